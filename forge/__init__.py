@@ -1,0 +1,1 @@
+"""GitHub and Linear: connections, grants, stored pull requests and issues, and the gate."""

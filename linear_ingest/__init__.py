@@ -1,0 +1,1 @@
+"""Keeps Linear issues fresh, and maps their workflow states."""

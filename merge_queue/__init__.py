@@ -1,0 +1,1 @@
+"""Where each pull request stands in its merge queue."""
