@@ -1,0 +1,161 @@
+"""Who can call GitHub: accounts, the App, its installations and their tokens."""
+
+from __future__ import annotations
+
+import secrets
+from dataclasses import dataclass, field
+from datetime import datetime, timedelta
+from functools import cache
+from typing import TYPE_CHECKING
+
+from cryptography.hazmat.primitives import serialization
+from cryptography.hazmat.primitives.asymmetric import rsa
+
+from tests.fakes.budget import Budget
+from tests.fakes.clock import this_second
+from tests.fakes.github import webhooks
+from tests.fakes.github.ids import node_id, small_id
+from tests.fakes.server import change
+
+if TYPE_CHECKING:
+    from tests.fakes.github.repository import Repository
+    from tests.fakes.github.server import FakeGitHub
+
+APP_PERMISSIONS = {
+    "actions": "read",
+    "checks": "read",
+    "contents": "write",
+    "issues": "write",
+    "metadata": "read",
+    "pull_requests": "write",
+    "statuses": "read",
+}
+HOURLY_POINTS = 5000
+
+
+@dataclass(eq=False)
+class Account:
+    login: str
+    type: str
+    id: int = field(default_factory=small_id)
+
+    @property
+    def node_id(self) -> str:
+        return node_id({"User": "U", "Organization": "O", "Bot": "BOT"}[self.type], self.id)
+
+
+@cache
+def signing_key() -> rsa.RSAPrivateKey:
+    return rsa.generate_private_key(public_exponent=65537, key_size=2048)
+
+
+@dataclass
+class App:
+    id: int = 4242
+    client_id: str = "Iv23liCompassFake001"
+    slug: str = "compass-test"
+
+    @property
+    def private_key(self) -> str:
+        """In PKCS#1 PEM, as GitHub hands it out."""
+        return (
+            signing_key()
+            .private_bytes(
+                serialization.Encoding.PEM, serialization.PrivateFormat.TraditionalOpenSSL, serialization.NoEncryption()
+            )
+            .decode()
+        )
+
+
+def new_budgets() -> dict[str, Budget]:
+    return {"core": Budget(HOURLY_POINTS), "graphql": Budget(HOURLY_POINTS)}
+
+
+def allows(permissions: dict[str, str], name: str, level: str) -> bool:
+    return permissions.get(name) in (level, "write")
+
+
+@dataclass(eq=False)
+class Installation:
+    fake: FakeGitHub = field(repr=False)
+    owner: Account
+    permissions: dict[str, str]
+    selected: list[Repository] | None
+    id: int = field(default_factory=small_id)
+    created_at: datetime = field(default_factory=this_second)
+    suspended_at: datetime | None = None
+    budgets: dict[str, Budget] = field(default_factory=new_budgets)
+
+    def covers(self, repo: Repository) -> bool:
+        return repo.owner is self.owner and (self.selected is None or repo in self.selected)
+
+    def mint(self, permissions: dict[str, str], repos: list[Repository] | None) -> Token:
+        parts = ".".join(f"{secrets.token_urlsafe(length)}-_" for length in (27, 285, 64))
+        token = Token(
+            value=f"ghs_{self.fake.app.id}_{parts}",
+            account=self.fake.account(f"{self.fake.app.slug}[bot]"),
+            permissions=permissions,
+            repos=repos,
+            budgets=self.budgets,
+            installation=self,
+            expires_at=this_second() + timedelta(hours=1),
+        )
+        self.fake.tokens[token.value] = token
+        return token
+
+    @change
+    def revoke_tokens(self) -> None:
+        self.fake.tokens = {key: token for key, token in self.fake.tokens.items() if token.installation is not self}
+
+    @change
+    def suspend(self) -> None:
+        self.suspended_at = this_second()
+        webhooks.installation(self, "suspend")
+
+    @change
+    def unsuspend(self) -> None:
+        self.suspended_at = None
+        webhooks.installation(self, "unsuspend")
+
+    @change
+    def uninstall(self) -> None:
+        self.revoke_tokens()
+        del self.fake.installations[self.owner.login.lower()]
+        webhooks.installation(self, "deleted")
+
+    @change
+    def select(self, *repos: Repository) -> None:
+        """From now on the App reaches only these repositories."""
+        before = [repo for repo in self.fake.repos if self.covers(repo)]
+        self.selected = list(repos)
+        if added := [repo for repo in repos if repo not in before]:
+            webhooks.installation_repositories(self, "added", added)
+        if removed := [repo for repo in before if repo not in repos]:
+            webhooks.installation_repositories(self, "removed", removed)
+
+
+@dataclass(eq=False)
+class Token:
+    """None, for `permissions` or `repos`, means that the token is not narrowed in that way."""
+
+    value: str
+    account: Account
+    permissions: dict[str, str] | None = None
+    repos: list[Repository] | None = None
+    budgets: dict[str, Budget] = field(default_factory=new_budgets)
+    installation: Installation | None = None
+    expires_at: datetime | None = None
+
+    def sees(self, repo: Repository) -> bool:
+        in_installation = self.installation is None or self.installation.covers(repo)
+        return in_installation and (self.repos is None or repo in self.repos)
+
+    def may(self, name: str, level: str = "read") -> bool:
+        if name == "metadata":
+            return True
+        still_granted = self.installation is None or allows(self.installation.permissions, name, level)
+        return still_granted and (self.permissions is None or allows(self.permissions, name, level))
+
+    @property
+    def denial(self) -> str:
+        return f"Resource not accessible by {'integration' if self.installation else 'personal access token'}"

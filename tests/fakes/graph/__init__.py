@@ -1,0 +1,1 @@
+"""A GraphQL executor that needs no schema."""
