@@ -1,0 +1,73 @@
+"""GitHub's REST and GraphQL APIs, called on behalf of one repository."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from forge.clients.failures import ForgeError, NotFoundError, PermanentError
+from forge.clients.github.auth import App, AppKey, Person, PersonalToken
+from forge.clients.github.transport import GitHubTransport
+from forge.clients.replies import Reply, dig
+from forge.clients.transport import DEADLINE_SECONDS, Call, Caller
+
+T = TypeVar("T")
+
+PAGE_SIZE = 100
+
+
+class GitHubApi:
+    """Keep one for as long as the credential lasts: it holds connections, tokens and rate-limit pauses."""
+
+    def __init__(self, api_url: str, credential: AppKey | PersonalToken, *, deadline: float = DEADLINE_SECONDS) -> None:
+        self.transport = GitHubTransport(api_url, deadline=deadline)
+        self.identity = App(credential, self.transport) if isinstance(credential, AppKey) else Person(credential)
+
+    def rest(self, method: str, repo: str, path: str, *, json: Any = None) -> Reply:
+        call = Call(method, self._url(repo, path), json=json, writes=method != "GET")
+        return self.transport.request(call, self.identity.caller_for(repo))
+
+    def rest_pages(self, repo: str, path: str, params: Mapping[str, str] | None = None) -> Iterator[Reply]:
+        call = Call("GET", self._url(repo, path), params={"per_page": PAGE_SIZE, **(params or {})})
+        return self.transport.pages(call, self.identity.caller_for(repo))
+
+    def query(self, repo: str, document: str, **variables: Any) -> Reply:
+        """Runs a query about `repository(owner: $owner, name: $name)`. Errors further in are left to the caller."""
+        owner, name = repo.split("/")
+        body = {"query": document, "variables": {"owner": owner, "name": name, **variables}}
+
+        def ask(caller: Caller) -> Reply:
+            reply = self.transport.request(Call("POST", self.transport.graphql_url, json=body), caller)
+            if isinstance(dig(reply.json, "data", "repository"), dict):
+                return reply
+            if not reply.graphql_errors:
+                raise reply.failure("sent a reply that Compass cannot read")
+            if reply.graphql_errors[0].get("type") == "NOT_FOUND":
+                raise NotFoundError(f"GitHub has no repository {repo}, or Compass's credentials cannot see it.")
+            raise graphql_failure(reply, reply.graphql_errors[0])
+
+        return self._through_current_installation(repo, ask)
+
+    def _through_current_installation(self, repo: str, ask: Callable[[Caller], T]) -> T:
+        caller = self.identity.caller_for(repo)
+        try:
+            return ask(caller)
+        except NotFoundError:
+            # The repository may have been transferred, or the App installed afresh.
+            if not self.identity.forget(repo) or (current := self.identity.caller_for(repo)) is caller:
+                raise
+            return ask(current)
+
+    def _url(self, repo: str, path: str) -> str:
+        return f"{self.transport.api_url}/repos/{repo}{path}"
+
+
+def graphql_failure(reply: Reply, error: Mapping[str, Any]) -> ForgeError:
+    words = reply.quote(error.get("message"))
+    if error.get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
+        fields = [part for part in error_path(error) if isinstance(part, str) and part != "nodes"]
+        return PermanentError(f"A permission is missing to read {reply.quote('.'.join(fields))} on GitHub: {words}.")
+    return reply.failure(f"could not answer: {words}")
+
+
+def error_path(error: Mapping[str, Any]) -> list[Any]:
+    path = error.get("path")
+    return path if isinstance(path, list) else []

@@ -1,0 +1,142 @@
+"""What Compass asks of GitHub."""
+
+from collections.abc import Sequence
+from datetime import datetime
+from typing import Any
+
+from pydantic import BaseModel, Field
+
+from compass.refs import Ref
+from forge.clients.failures import ForgeError, NotFoundError, RateLimitedError
+from forge.clients.github import queries, rules, shapes
+from forge.clients.github.api import GitHubApi, error_path, graphql_failure
+from forge.clients.replies import Page, Reply, dig
+from forge.observations import IssueObservation, PullRequestObservation, Pulse, RequiredChecks, Survey
+
+BATCH_SIZE = 10
+"""Pull requests to one query. GitHub gives up on a query after ten seconds."""
+
+DISPENSABLE = ("workflowRun", "headRepository", "closingIssuesReferences", "stack")
+"""Fields whose refusal leaves a pull request's gate as it would have been."""
+
+Reading = PullRequestObservation | IssueObservation | ForgeError
+
+
+class _IssueAddress(BaseModel):
+    number: shapes.Number
+    repository_url: str = Field(pattern=r"/repos/[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")
+
+
+class GitHub:
+    def __init__(self, api: GitHubApi) -> None:
+        self.api = api
+
+    def locate(self, repo: str) -> tuple[str, str]:
+        """The repository's present name and its id."""
+        found = self.api.query(repo, queries.LOCATE).read(shapes.Repository, "data", "repository")
+        return found.name_with_owner, str(found.database_id)
+
+    def survey(self, repo: str, *, since: datetime) -> Survey:
+        """One request, unless the repository has over 50 open pull requests or has been busy since `since`."""
+        return self._survey(repo, ("open", "closed", "issues"), {"since": since.isoformat(timespec="seconds")}, since)
+
+    def open_issues(self, repo: str) -> tuple[IssueObservation, ...]:
+        return self._survey(repo, ("issues",), {"states": ["OPEN"]}, None).issues
+
+    def read(self, repo: str, numbers: Sequence[int]) -> dict[int, Reading]:
+        """Reads up to `BATCH_SIZE` issues and pull requests in full. One that fails is returned as its error."""
+        native_stacks = not self.api.transport.is_enterprise_server
+        reply = self.api.query(repo, queries.items(numbers, native_stacks=native_stacks))
+        repository = reply.read(shapes.Repository, "data", "repository")
+        readings: dict[int, Reading] = {}
+        for number in numbers:
+            try:
+                readings[number] = self._item(repo, repository, reply, number)
+            except RateLimitedError:
+                raise
+            except ForgeError as error:
+                readings[number] = error
+        return readings
+
+    def trace(self, ref: Ref) -> Ref | None:
+        """Where an issue that left its repository went. None if it was deleted or is out of sight."""
+        try:
+            address = self.api.rest("GET", ref.repo, f"/issues/{ref.number}").read(_IssueAddress)
+        except NotFoundError:
+            return None
+        return Ref("/".join(address.repository_url.lower().split("/")[-2:]), address.number)
+
+    def required_checks(self, repo: str, branch: str) -> RequiredChecks:
+        return rules.read_required_checks(self.api, repo, branch)
+
+    def _survey(self, repo: str, lists: Sequence[str], issue_filter: dict[str, Any], since: datetime | None) -> Survey:
+        cursors: dict[str, str | None] = dict.fromkeys(lists)
+        pulses: dict[int, Pulse] = {}
+        issues: list[IssueObservation] = []
+        sent_at = []
+        for _ in self.api.transport.page_budget():
+            wanted = {name: name in cursors for name in ("open", "closed", "issues")}
+            after = {f"{name}After": cursor for name, cursor in cursors.items()}
+            reply = self.api.query(repo, queries.SURVEY, issueFilter=issue_filter, **wanted, **after)
+            sent_at.append(reply.sent_at)
+            page = reply.read(shapes.SurveyPage, "data", "repository")
+            if any(getattr(page, name) is None for name in cursors):
+                raise reply.failure("left a list out of its reply")
+            closed = [node.pulse() for node in _present(page.closed)]
+            pulses |= {pulse.number: pulse for pulse in (*(node.pulse() for node in _present(page.open)), *closed)}
+            issues += [node.observation(page, reply.sent_at) for node in _present(page.issues)]
+            cursors = {name: cursor for name in cursors if (cursor := getattr(page, name).next_cursor)}
+            if since and closed and closed[-1].updated_at < since:
+                cursors.pop("closed", None)
+            if not cursors:
+                break
+        return Survey(
+            repo=page.name_with_owner,
+            repo_id=str(page.database_id),
+            default_branch=page.default_branch_ref.name if page.default_branch_ref else "",
+            pulses=tuple(pulses.values()),
+            issues=tuple(issues),
+            open_issue_count=page.open_issues.total_count,
+            observed_at=sent_at[0],
+        )
+
+    def _item(self, repo: str, repository: shapes.Repository, reply: Reply, number: int) -> Reading:
+        path = ("data", "repository", queries.alias(number))
+        _raise_errors_under(reply, queries.alias(number), Ref(repo, number))
+        if dig(reply.json, *path, "__typename") == "Issue":
+            return reply.read(shapes.Issue, *path).observation(repository, reply.sent_at)
+        pull_request = reply.read(shapes.PullRequest, *path)
+        for name, page in pull_request.pages().items():
+            if page.next_cursor:
+                page.nodes.extend(self._later_pages(repo, pull_request, name, page.next_cursor))
+        return pull_request.observation(repository, reply.sent_at)
+
+    def _later_pages(self, repo: str, pull_request: shapes.PullRequest, name: str, cursor: str | None) -> list[Any]:
+        nodes = []
+        for _ in self.api.transport.page_budget():
+            reply = self.api.query(repo, queries.next_page(pull_request.number, name), after=cursor)
+            _raise_errors_under(reply, "pullRequest", Ref(repo, pull_request.number))
+            later = reply.read(shapes.Lists, "data", "repository", "pullRequest")
+            page = later.pages().get(name)
+            if page is None or later.head_ref_oid != pull_request.head_ref_oid:
+                raise reply.failure(f"changed {repo}#{pull_request.number} between two pages")
+            nodes += page.nodes
+            if not (cursor := page.next_cursor):
+                break
+        return nodes
+
+
+def _present(page: Page[Any] | None) -> list[Any]:
+    """GitHub leaves a null for an item that it failed on. Its row is then missed, and read on its own."""
+    return [node for node in page.nodes if node] if page else []
+
+
+def _raise_errors_under(reply: Reply, key: str, ref: Ref) -> None:
+    """A field that failed is null, and a null list of checks must not pass for a pull request without any."""
+    for error in reply.graphql_errors:
+        path = error_path(error)
+        if path == ["repository", key] and error.get("type") == "NOT_FOUND":
+            raise NotFoundError(f"GitHub has no {ref}.")
+        excused = error.get("type") == "FORBIDDEN" and any(field in path for field in DISPENSABLE)
+        if path[:2] in ([], ["repository", key]) and not excused:
+            raise graphql_failure(reply, error)

@@ -1,0 +1,47 @@
+"""Where GitHub lives, and how it words a rate limit or a refusal."""
+
+from urllib.parse import urlsplit
+
+from forge.clients.replies import Reply, dig
+from forge.clients.transport import USUAL_PAUSE_SECONDS, Transport
+
+PUBLIC_API_URL = "https://api.github.com"
+ENTERPRISE_SERVER_PATH = "/api/v3"
+
+
+def web_url(api_url: str) -> str:
+    """Where people browse the GitHub whose REST API is at `api_url`."""
+    address = urlsplit(api_url)
+    on_own_host = address.path.rstrip("/") != ENTERPRISE_SERVER_PATH
+    return f"{address.scheme}://{address.netloc.removeprefix('api.') if on_own_host else address.netloc}"
+
+
+class GitHubTransport(Transport):
+    service = "GitHub"
+    headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
+
+    @property
+    def is_enterprise_server(self) -> bool:
+        return self.api_url.endswith(ENTERPRISE_SERVER_PATH)
+
+    @property
+    def graphql_url(self) -> str:
+        return f"{self.api_url.removesuffix('/v3')}/graphql"
+
+    def pause_asked(self, reply: Reply) -> float | None:
+        said = [dig(reply.json, "message")] if reply.status == 403 else []
+        said += [error.get(member) for error in reply.graphql_errors for member in ("type", "message")]
+        says_so = any(words == "RATE_LIMITED" or "rate limit" in str(words).lower() for words in said)
+        retry_after, spent = reply.number("Retry-After"), reply.number("X-RateLimit-Remaining") == 0
+        if not (says_so or reply.status == 429 or (reply.status == 403 and (spent or retry_after is not None))):
+            return None
+        if retry_after is not None:
+            return retry_after
+        if spent and (reset := reply.number("X-RateLimit-Reset")):
+            return reset - reply.sent_at.timestamp()
+        return USUAL_PAUSE_SECONDS
+
+    def complaint(self, reply: Reply) -> str:
+        message = str(dig(reply.json, "message") or "")
+        needed = reply.headers.get("X-Accepted-GitHub-Permissions")
+        return f"{message} (it needs {needed})" if needed and reply.status == 403 else message

@@ -1,0 +1,130 @@
+"""What Compass asks of Linear."""
+
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Annotated, Any
+
+from pydantic import AwareDatetime, Field
+
+from compass.refs import Ref
+from forge.clients.linear.api import LinearApi
+from forge.clients.replies import CamelShape, Page
+from forge.observations import ForgeState, IssueObservation, WorkflowState
+
+FINISHED_TYPES = ("completed", "canceled", "duplicate")
+PAGE_SIZE = 100
+
+WORKSPACE = """
+query Workspace($after: String) {
+  organization { id urlKey }
+  teams(first: 250, after: $after) { pageInfo { hasNextPage endCursor } nodes { id key } }
+}
+"""
+
+# Paging by creation keeps an issue that is edited meanwhile from jumping to a page already read.
+ISSUES = """
+query Issues($filter: IssueFilter!, $first: Int!, $after: String) {
+  issues(filter: $filter, first: $first, after: $after, orderBy: createdAt, includeArchived: true) {
+    pageInfo { hasNextPage endCursor }
+    nodes {
+      id identifier previousIdentifiers title url createdAt updatedAt completedAt canceledAt archivedAt trashed
+      team { id key }
+      state { id type name }
+    }
+  }
+}
+"""
+
+Identifier = Annotated[str, Field(pattern="^[A-Z0-9]{1,50}-[1-9][0-9]{0,14}$")]
+
+
+class Organization(CamelShape):
+    id: str
+    url_key: str = Field(pattern=r"^[^/?#{}\s]+$")
+
+
+class Team(CamelShape):
+    id: str
+    key: str = Field(pattern="^[A-Z0-9]{1,50}$")
+
+
+class _Issue(CamelShape):
+    id: str
+    identifier: Identifier
+    previous_identifiers: list[Identifier]
+    title: str
+    url: str = Field(pattern="^https?://")
+    created_at: AwareDatetime
+    updated_at: AwareDatetime
+    completed_at: AwareDatetime | None
+    canceled_at: AwareDatetime | None
+    archived_at: AwareDatetime | None
+    trashed: bool | None
+    team: Team
+    state: WorkflowState
+
+    def observation(self, observed_at: datetime) -> IssueObservation:
+        if self.archived_at or self.trashed:
+            state = ForgeState.ARCHIVED
+        else:
+            state = ForgeState.CLOSED if self.state.type in FINISHED_TYPES else ForgeState.OPEN
+        return IssueObservation(
+            forge_id=self.id,
+            node_id=self.id,
+            ref=Ref.from_stored(self.identifier),
+            former_refs=tuple(map(Ref.from_stored, self.previous_identifiers)),
+            repo_id=self.team.id,
+            url=self.url,
+            title=self.title,
+            author="",
+            state=state,
+            workflow_state=self.state,
+            created_at=self.created_at,
+            updated_at=self.updated_at,
+            closed_at=self.completed_at or self.canceled_at,
+            observed_at=observed_at,
+        )
+
+
+class Linear:
+    def __init__(self, api: LinearApi) -> None:
+        self.api = api
+
+    def workspace(self) -> tuple[Organization, list[Team]]:
+        """The organisation, and the teams that these credentials can see."""
+        teams: list[Team] = []
+        cursor = None
+        for _ in self.api.transport.page_budget():
+            reply = self.api.run(WORKSPACE, after=cursor)
+            page = reply.read(Page[Team], "data", "teams")
+            teams += page.nodes
+            if not (cursor := page.next_cursor):
+                break
+        return reply.read(Organization, "data", "organization"), teams
+
+    def team_issues(self, team_id: str, *, finished_since: datetime) -> Iterator[IssueObservation]:
+        """What is open in the team, and whatever else changed since then."""
+        unfinished = {"state": {"type": {"nin": list(FINISHED_TYPES)}}, "archivedAt": {"null": True}}
+        return self._issues({"team": {"id": {"eq": team_id}}, "or": [unfinished, *_touched(finished_since)]})
+
+    def changed_issues(self, since: datetime) -> Iterator[IssueObservation]:
+        """In every team, because an issue that moves leaves no trace in the one that it left."""
+        return self._issues({"or": _touched(since)})
+
+    def issues_by_id(self, ids: Sequence[str]) -> Iterator[IssueObservation]:
+        """One that no longer exists is left out."""
+        for start in range(0, len(ids), PAGE_SIZE):
+            yield from self._issues({"id": {"in": list(ids[start : start + PAGE_SIZE])}})
+
+    def _issues(self, conditions: dict[str, Any]) -> Iterator[IssueObservation]:
+        cursor = None
+        for _ in self.api.transport.page_budget():
+            reply = self.api.run(ISSUES, filter=conditions, first=PAGE_SIZE, after=cursor)
+            page = reply.read(Page[_Issue], "data", "issues")
+            yield from (issue.observation(reply.sent_at) for issue in page.nodes)
+            if not (cursor := page.next_cursor):
+                return
+
+
+def _touched(since: datetime) -> list[dict[str, Any]]:
+    return [{field: {"gte": since.isoformat(timespec="milliseconds")}} for field in ("updatedAt", "archivedAt")]

@@ -1,0 +1,104 @@
+"""A service's reply, which is trusted only as far as it fits the expected shape."""
+
+import json
+import re
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from datetime import datetime
+from functools import cached_property
+from typing import Any, Generic, TypeVar
+
+from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic.alias_generators import to_camel
+
+from forge.clients.failures import ForgeError, RetryableError, UncertainError
+
+T = TypeVar("T")
+ShapeT = TypeVar("ShapeT", bound=BaseModel)
+
+UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
+LONGEST_QUOTE = 200
+
+
+class CamelShape(BaseModel):
+    model_config = ConfigDict(alias_generator=to_camel, frozen=True)
+
+
+class PageInfo(CamelShape):
+    has_next_page: bool
+    end_cursor: str | None
+
+
+class Nodes(CamelShape, Generic[T]):
+    nodes: list[T]
+
+
+class Page(Nodes[T], Generic[T]):
+    page_info: PageInfo
+
+    @property
+    def next_cursor(self) -> str | None:
+        return self.page_info.end_cursor if self.page_info.has_next_page else None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Reply:
+    service: str
+    status: int
+    headers: Mapping[str, str]
+    body: bytes = field(repr=False)
+    next_url: str | None
+    sent_at: datetime
+    to_a_write: bool
+    secrets: tuple[str, ...] = field(repr=False)
+
+    @cached_property
+    def json(self) -> Any:
+        """The decoded body without the characters that PostgreSQL refuses, or None if it is not JSON."""
+        try:
+            return _storable(json.loads(self.body))
+        except (ValueError, RecursionError):
+            return None
+
+    def read(self, shape: type[ShapeT], *path: str) -> ShapeT:
+        """Validates the part of the body at `path`."""
+        try:
+            return shape.model_validate(dig(self.json, *path))
+        except ValidationError as error:
+            place = ".".join(map(str, (*path, *error.errors()[0]["loc"])))
+            # The validation error quotes its input, which can be a freshly minted token.
+            raise self.failure(f"sent a reply that Compass cannot read (at {place or 'its start'})") from None
+
+    def failure(self, what_it_did: str) -> ForgeError:
+        return (UncertainError if self.to_a_write else RetryableError)(f"{self.service} {what_it_did}.")
+
+    def quote(self, text: object) -> str:
+        """The service's own words on one line, in case they echo the request without its credentials."""
+        quoted = UNSTORABLE.sub("", str(text))
+        for secret in self.secrets:
+            quoted = quoted.replace(secret, "[secret]")
+        return " ".join(quoted.split())[:LONGEST_QUOTE].rstrip(".")
+
+    def number(self, header: str) -> int | None:
+        text = self.headers.get(header, "")
+        return int(text) if re.fullmatch("[0-9]{1,15}", text) else None
+
+    @property
+    def graphql_errors(self) -> list[dict[str, Any]]:
+        errors = dig(self.json, "errors")
+        return [error for error in errors if isinstance(error, dict)] if isinstance(errors, list) else []
+
+
+def dig(value: Any, *path: str) -> Any:
+    """The member at `path` of decoded JSON, or None wherever the way is blocked."""
+    for name in path:
+        value = value.get(name) if isinstance(value, dict) else None
+    return value
+
+
+def _storable(value: Any) -> Any:
+    if isinstance(value, str):
+        return UNSTORABLE.sub("", value)
+    if isinstance(value, dict):
+        return {name: _storable(member) for name, member in value.items()}
+    return [_storable(item) for item in value] if isinstance(value, list) else value

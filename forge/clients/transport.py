@@ -1,0 +1,209 @@
+"""The one place where Compass calls an outside service: deadlines, redirects, rate limits and failures."""
+
+import threading
+import time
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from datetime import UTC, datetime, timedelta
+from typing import Any, ClassVar
+from urllib.parse import urljoin, urlsplit
+
+import requests
+from urllib3 import Timeout
+from urllib3.exceptions import MaxRetryError
+
+from forge.clients.failures import (
+    ForgeError,
+    NotFoundError,
+    PermanentError,
+    RateLimitedError,
+    RetryableError,
+    UncertainError,
+)
+from forge.clients.replies import Reply
+
+DEADLINE_SECONDS = 30.0
+LONGEST_WAIT_SECONDS = 5
+"""A rate limit that lifts this soon is waited out. A longer one goes back to the caller, who has other work."""
+USUAL_PAUSE_SECONDS = 60
+LONGEST_PAUSE_SECONDS = 3600
+LARGEST_REPLY_BYTES = 32 * 2**20
+MOST_ROUNDS = 5
+MOST_PAGES = 500
+
+
+class Caller:
+    """One identity at a service, and so one rate budget. This one has a fixed credential."""
+
+    def __init__(self, credentials: Mapping[str, str] | None = None) -> None:
+        self._credentials = credentials or {}
+        self.paused_until = datetime.min.replace(tzinfo=UTC)
+
+    def credentials(self) -> Mapping[str, str]:
+        """The headers that say who is calling."""
+        return self._credentials
+
+    def renew(self) -> bool:
+        """Told that the credentials were refused. Returns whether the next ones will differ."""
+        return False
+
+
+@dataclass(frozen=True)
+class Call:
+    method: str
+    url: str
+    params: Mapping[str, str | int] | None = None
+    json: Any = None
+    form: Mapping[str, str] | None = field(default=None, repr=False)
+    writes: bool = False
+    """Whether doing it twice would show. It makes a lost reply uncertain instead of retryable."""
+
+
+class _Session(requests.Session):
+    def get_redirect_target(self, resp: requests.Response) -> None:
+        """Even when told not to follow a redirect, requests would parse its target and read its body unbounded."""
+
+
+class Transport:
+    """A subclass teaches it one service's way of saying "slow down" and "no"."""
+
+    service: ClassVar[str]
+    headers: ClassVar[Mapping[str, str]] = {}
+
+    def __init__(self, api_url: str, *, deadline: float = DEADLINE_SECONDS) -> None:
+        self.api_url = api_url.rstrip("/")
+        self.deadline = deadline
+        self._session = _Session()
+        self._session.headers.update({"User-Agent": "compass-board", **self.headers})
+        # Without an `auth`, requests would replace our Authorization header with an entry of ~/.netrc.
+        self._session.auth = lambda request: request
+
+    def pause_asked(self, reply: Reply) -> float | None:
+        """How many seconds the service wants us to stay away, or None if this is no rate limit."""
+        return (reply.number("Retry-After") or USUAL_PAUSE_SECONDS) if reply.status == 429 else None
+
+    def complaint(self, reply: Reply) -> str:
+        """The service's explanation of a refusal."""
+        return reply.body.decode(errors="replace")
+
+    def request(self, call: Call, caller: Caller) -> Reply:
+        """Returns a 2xx reply within the deadline, or raises a `ForgeError`."""
+        give_up_at = time.monotonic() + self.deadline
+        may_renew = True
+        for _ in range(MOST_ROUNDS):
+            self._wait_for_budget(caller, give_up_at)
+            reply = self._exchange(call, caller.credentials(), give_up_at)
+            if (pause := self.pause_asked(reply)) is not None:
+                pause = min(max(pause, 1), LONGEST_PAUSE_SECONDS)
+                caller.paused_until = datetime.now(UTC) + timedelta(seconds=pause)
+            elif reply.status == 401 and may_renew and caller.renew():
+                may_renew = False
+            elif reply.status in (307, 308) or (reply.status in (301, 302) and call.method == "GET"):
+                call = self._follow(call, reply.headers.get("Location", ""))
+            elif 200 <= reply.status < 300:
+                return reply
+            else:
+                raise self._refusal(reply)
+        if caller.paused_until > datetime.now(UTC):
+            raise RateLimitedError(self.service, caller.paused_until)
+        raise RetryableError(f"{self.service} kept redirecting the request.")
+
+    def pages(self, call: Call, caller: Caller) -> Iterator[Reply]:
+        """Every page of a list, by its `Link` headers."""
+        for _ in self.page_budget():
+            reply = self.request(call, caller)
+            yield reply
+            if not reply.next_url:
+                return
+            call = self._follow(call, reply.next_url)
+
+    def page_budget(self) -> Iterator[int]:
+        """For a loop over pages, which must neither run for ever nor pass off a part as the whole."""
+        yield from range(MOST_PAGES)
+        raise RetryableError(f"{self.service} sent more than {MOST_PAGES} pages of one list.")
+
+    def _wait_for_budget(self, caller: Caller, give_up_at: float) -> None:
+        wait = (caller.paused_until - datetime.now(UTC)).total_seconds()
+        if wait > 0:
+            if wait > min(LONGEST_WAIT_SECONDS, give_up_at - time.monotonic()):
+                raise RateLimitedError(self.service, caller.paused_until)
+            time.sleep(wait)
+
+    def _follow(self, call: Call, location: str) -> Call:
+        with suppress(ValueError):
+            url = urljoin(call.url, location)
+            if urlsplit(url.lower())[:2] == urlsplit(self.api_url.lower())[:2]:
+                return replace(call, url=url, params=None)
+        raise PermanentError(f"{self.service} pointed to another host, where Compass sends no credentials.")
+
+    def _exchange(self, call: Call, credentials: Mapping[str, str], give_up_at: float) -> Reply:
+        sent_at = datetime.now(UTC)
+        try:
+            with self._session.request(
+                call.method,
+                call.url,
+                params=call.params,
+                json=call.json,
+                data=call.form,
+                headers=credentials,
+                timeout=Timeout(total=max(give_up_at - time.monotonic(), 0.001)),  # type: ignore[arg-type]
+                stream=True,
+            ) as response:
+                body = _read_body(response, give_up_at)
+        except (requests.RequestException, UnicodeError) as error:
+            # The cause stays behind because requests quotes headers in its messages.
+            raise self._breakdown(call, error, timed_out=time.monotonic() >= give_up_at) from None
+        form_secrets = [value for name, value in (call.form or {}).items() if "secret" in name]
+        return Reply(
+            service=self.service,
+            status=response.status_code,
+            headers=response.headers,
+            body=body,
+            next_url=response.links.get("next", {}).get("url"),
+            sent_at=sent_at,
+            to_a_write=call.writes,
+            secrets=(*(value.removeprefix("Bearer ") for value in credentials.values()), *form_secrets),
+        )
+
+    def _breakdown(self, call: Call, error: Exception, *, timed_out: bool) -> ForgeError:
+        host = urlsplit(self.api_url).netloc.rpartition("@")[2]
+        if isinstance(error, ValueError):
+            return PermanentError(f"The address or the credential for {self.service} holds a character that it cannot.")
+        if error.args and isinstance(error.args[0], MaxRetryError):
+            if not isinstance(error, requests.exceptions.SSLError):
+                return RetryableError(f"{self.service} cannot be reached at {host}.")
+            what = f"at {host} could not be reached securely. For a private authority, set REQUESTS_CA_BUNDLE"
+        elif timed_out or isinstance(error, requests.Timeout):
+            what = f"did not answer within {self.deadline:g} seconds"
+        else:
+            what = "did not send a whole reply"
+        return (UncertainError if call.writes else RetryableError)(f"{self.service} {what}.")
+
+    def _refusal(self, reply: Reply) -> ForgeError:
+        if reply.status >= 500 or reply.status == 408:
+            return reply.failure(f"is in trouble (HTTP {reply.status})")
+        what = "the credentials" if reply.status == 401 else "the request"
+        words = reply.quote(self.complaint(reply))
+        message = f"{self.service} refused {what} (HTTP {reply.status}){': ' if words else ''}{words}."
+        return (NotFoundError if reply.status in (404, 410) else PermanentError)(message, reply.status)
+
+
+def _read_body(response: requests.Response, give_up_at: float) -> bytes:
+    """A socket's timeout starts again with each byte, so a timer has to end a reply that trickles."""
+
+    def hang_up() -> None:
+        with suppress(RuntimeError, ValueError, OSError):  # The reply ended just in time.
+            response.raw.shutdown()
+
+    timer = threading.Timer(give_up_at - time.monotonic(), hang_up)
+    timer.start()
+    try:
+        body = bytearray()
+        for chunk in response.iter_content(2**16):
+            body += chunk
+            if len(body) > LARGEST_REPLY_BYTES:
+                raise requests.RequestException("The reply is too large.")
+        return bytes(body)
+    finally:
+        timer.cancel()

@@ -1,0 +1,179 @@
+"""What a forge said about one object at one moment, in words that belong to no vendor."""
+
+from dataclasses import dataclass
+from datetime import datetime
+from enum import StrEnum
+
+from compass.refs import Ref
+
+
+class ForgeState(StrEnum):
+    OPEN = "open"
+    CLOSED = "closed"
+    MERGED = "merged"
+    ARCHIVED = "archived"
+    """Archived or trashed in Linear."""
+    DELETED = "deleted"
+
+
+class IssueState(StrEnum):
+    BACKLOG = "backlog"
+    TODO = "todo"
+    QUEUED = "queued"
+    BLOCKED = "blocked"
+    IN_PROGRESS = "in_progress"
+    IN_REVIEW = "in_review"
+    DONE = "done"
+    ARCHIVED = "archived"
+
+
+class QueueState(StrEnum):
+    QUEUED = "queued"
+    TESTING = "testing"
+    FAILED = "failed"
+    REMOVED = "removed"
+    MERGED = "merged"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Check:
+    """One run of a check, or one commit status."""
+
+    name: str
+    result: str
+    """GitHub's word in lower case: a run's conclusion once it has one, else its status."""
+    required: bool = False
+    check_run_id: int | None = None
+    app: str = ""
+    app_id: int | None = None
+    workflow: str = ""
+    event: str = ""
+    url: str = ""
+
+
+@dataclass(frozen=True)
+class Requirement:
+    name: str
+    app_id: int | None = None
+    """When set, no other app's check of that name counts."""
+
+
+@dataclass(frozen=True)
+class RequiredChecks:
+    requirements: tuple[Requirement, ...] = ()
+    complete: bool = True
+    """False when GitHub refused one of the sources, so that more may be required."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Review:
+    id: str
+    author: str | None
+    state: str
+    """`approved`, `changes_requested`, `commented` or `dismissed`."""
+    commit: str | None
+    submitted_at: datetime
+    is_bot: bool = False
+    can_push: bool = True
+
+
+@dataclass(frozen=True, kw_only=True)
+class Thread:
+    id: str
+    path: str
+    resolved: bool
+    outdated: bool = False
+    resolved_by: str | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class QueueEntry:
+    state: QueueState
+    provider_state: str
+    changed_at: datetime
+    head_sha: str
+    """The head of the pull request that the entry was about."""
+    may_recover: bool = False
+    """It failed, yet is still in the queue and may be tested again."""
+
+    @property
+    def in_flight(self) -> bool:
+        return self.may_recover or self.state in (QueueState.QUEUED, QueueState.TESTING)
+
+
+@dataclass(frozen=True, kw_only=True)
+class Observation:
+    forge_id: str
+    """The forge's own id, which outlives a rename."""
+    node_id: str
+    """What the forge's GraphQL API calls it."""
+    ref: Ref
+    repo_id: str
+    url: str
+    title: str
+    author: str
+    state: ForgeState
+    created_at: datetime
+    updated_at: datetime
+    closed_at: datetime | None
+    observed_at: datetime
+    """When the request left. The object was at least this fresh."""
+
+
+@dataclass(frozen=True)
+class WorkflowState:
+    id: str
+    type: str
+    name: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class IssueObservation(Observation):
+    labels: tuple[str, ...] = ()
+    workflow_state: WorkflowState | None = None
+    former_refs: tuple[Ref, ...] = ()
+
+
+@dataclass(frozen=True, kw_only=True)
+class PullRequestObservation(Observation):
+    draft: bool
+    head_sha: str
+    head_branch: str
+    head_repo: str
+    """Empty once a fork is deleted."""
+    base_branch: str
+    rules_branch: str
+    """Whose rules apply: the base, or in one of GitHub's own stacks the base of the stack."""
+    mergeable_state: str
+    checks: tuple[Check, ...]
+    reviews: tuple[Review, ...]
+    threads: tuple[Thread, ...]
+    force_pushed_at: datetime | None
+    unmatched_dismissal_at: datetime | None
+    closes: tuple[Ref, ...]
+    fingerprint: str
+
+
+@dataclass(frozen=True, kw_only=True)
+class Pulse:
+    """Just enough of a pull request to tell whether it is worth reading."""
+
+    number: int
+    is_open: bool
+    updated_at: datetime
+    fingerprint: str
+    conflicting: bool | None
+    """None while GitHub is working it out."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class Survey:
+    """Every open pull request of a repository, and whatever else changed lately."""
+
+    repo: str
+    repo_id: str
+    default_branch: str
+    pulses: tuple[Pulse, ...]
+    issues: tuple[IssueObservation, ...]
+    open_issue_count: int
+    observed_at: datetime

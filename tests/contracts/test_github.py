@@ -1,0 +1,95 @@
+from datetime import UTC, datetime, timedelta
+
+import pytest
+import requests
+
+from compass.refs import Ref
+from forge.clients.failures import NotFoundError
+from forge.clients.github import AppKey, GitHub, GitHubApi
+from merge_queue.providers import Candidate
+from merge_queue.providers.github import GitHubQueue
+from tests.contracts.vendors import graphql_violations, rest_violations
+
+
+def violations(github):
+    return [
+        problem
+        for exchange in github.log.history
+        for problem in (
+            graphql_violations("github.graphql", exchange) if exchange.request.document else rest_violations(exchange)
+        )
+    ]
+
+
+def eventful_repository(github):
+    """Every kind of object, and a null wherever GitHub can leave one."""
+    repo = github.add_repo("acme/api")
+    repo.require_checks("main", "lint", app="github-actions")
+    repo.require_checks("main", "ci/legacy", source="protection")
+    repo.require_approvals("main")
+    busy = repo.open_pull_request(closes=[repo.open_issue(labels=["bug"])])
+    busy.review("ann")
+    busy.push(force=True)
+    busy.check("lint", "failure")
+    busy.check("build", "queued", app="buildkite")
+    busy.status("ci/legacy", "pending")
+    busy.dismiss(busy.review("bob"))
+    busy.dismiss(busy.review(None), matched=False)
+    busy.add_thread().resolve()
+    busy.enqueue("awaiting_checks")
+    for _ in range(100):
+        busy.review("helper[bot]", "commented")
+    orphan = repo.open_pull_request(fork=True, author=None, draft=True)
+    orphan.head_repo = None
+    orphan.conflict()
+    merged = repo.open_pull_request()
+    merged.enqueue()
+    merged.merge()
+    repo.stack(repo.open_pull_request(head="one"), repo.open_pull_request(base="one"))
+    return repo
+
+
+@pytest.mark.parametrize("base", ["url", "enterprise_url"])
+def test_every_call_of_the_client_and_its_reply_fit_githubs_schemas(github, base):
+    repo = eventful_repository(github)
+    moved, deleted = repo.open_issue(), repo.open_issue()
+    moved.transfer(github.add_repo("acme/web"))
+    deleted.delete()
+    client = GitHub(GitHubApi(getattr(github, base), AppKey(str(github.app.id), github.app.private_key)))
+
+    client.survey("acme/api", since=datetime.now(UTC) - timedelta(days=1))
+    client.open_issues("acme/api")
+    client.read("acme/api", [*repo.items, deleted.number])
+    client.trace(Ref("acme/api", moved.number))
+    client.trace(Ref("acme/api", deleted.number))
+    client.required_checks("acme/api", "main")
+    client.required_checks("acme/api", "no/such-branch")
+    GitHubQueue(client.api).entries("acme/api", "main", [Candidate(pr.number, "") for pr in repo.pull_requests])
+    repo.rename("core")
+    GitHub(GitHubApi(getattr(github, base), AppKey(str(github.app.id), github.app.private_key))).locate("acme/api")
+    with pytest.raises(NotFoundError):
+        client.locate("acme/nothing")
+
+    operations = {request.operation for request in github.log.requests()}
+    assert operations == {None, "Survey", "Items", "NextPage", "Queue", "Locate"}
+    assert violations(github) == []
+
+
+def test_the_fakes_other_routes_fit_too(github):
+    eventful_repository(github)
+    for path in ("/user", "/repos/acme/api", "/repos/acme/api/issues", "/repos/acme/api/branches/main/protection"):
+        assert requests.get(github.url + path, headers={"Authorization": f"Bearer {github.token}"}).ok
+    as_app = GitHubApi(github.url, AppKey(str(github.app.id), github.app.private_key)).identity.credentials()
+    assert requests.get(f"{github.url}/app", headers=as_app).ok
+    assert violations(github) == []
+
+
+def test_a_request_or_reply_that_github_would_not_recognise_is_caught(github):
+    eventful_repository(github)
+    client = GitHub(GitHubApi(github.url, AppKey(str(github.app.id), github.app.private_key)))
+    client.locate("acme/api")
+    installation, token, query = github.log.history
+    installation.request.query["colour"] = "red"
+    token.reply.body = b'{"token": "t"}'
+    query.reply.body = b'{"data": {"repository": {"databaseId": 1, "nameWithOwner": null}}}'
+    assert len(violations(github)) == 3

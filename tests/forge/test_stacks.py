@@ -1,0 +1,41 @@
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from compass.refs import Ref
+from forge.stacks import Layer, find_stacks
+
+
+def layer(number, head, base, *, repo="acme/api", head_repo=None):
+    return Layer(Ref(repo, number), head_repo or repo, head, base)
+
+
+def places(*layers):
+    return {ref.number: (place.position, place.size, place.tip.number) for ref, place in find_stacks(layers).items()}
+
+
+def test_positions_count_from_the_bottom_and_a_lone_pull_request_has_none():
+    found = places(layer(3, "a", "main"), layer(1, "b", "a"), layer(2, "c", "b"), layer(9, "z", "main"))
+    assert found == {3: (1, 3, 2), 1: (2, 3, 2), 2: (3, 3, 2)}
+
+
+def test_the_shared_ancestor_of_a_branching_stack_names_the_lowest_tip():
+    found = places(layer(1, "a", "main"), layer(2, "b", "a"), layer(7, "c", "b"), layer(5, "d", "a"))
+    assert found == {1: (1, 4, 5), 2: (2, 4, 7), 7: (3, 4, 7), 5: (2, 4, 5)}
+
+
+def test_nothing_stacks_on_a_forks_branch_or_on_another_repository():
+    assert places(layer(1, "main", "main", head_repo="outsider/api"), layer(2, "b", "main")) == {}
+    assert places(layer(1, "a", "main", repo="acme/web"), layer(2, "b", "a")) == {}
+
+
+def test_a_cycle_is_cut_below_its_lowest_number():
+    assert places(layer(1, "a", "b"), layer(2, "b", "a")) == {1: (1, 2, 2), 2: (2, 2, 2)}
+
+
+@settings(derandomize=True, max_examples=100, database=None, deadline=None)
+@given(st.lists(st.tuples(st.sampled_from("abcde"), st.sampled_from("abcde")), max_size=8), st.randoms())
+def test_any_tangle_of_branches_gives_the_same_sound_stacks_in_any_order(branches, random):
+    layers = [layer(number, *pair) for number, pair in enumerate(branches, 1)]
+    found = places(*layers)
+    assert places(*random.sample(layers, len(layers))) == found
+    assert all(position <= found[tip][0] <= size for position, size, tip in found.values())
