@@ -1,0 +1,104 @@
+"""An MCP server on stdin and stdout that passes requests on to Compass, so that no harness has to hold a token."""
+
+from __future__ import annotations
+
+import json
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from compass.agent import AgentError, identity, tools
+from compass.agent.server import NotListening, Refused, Unavailable
+
+PARSE_ERROR = -32700
+METHOD_NOT_FOUND = -32601
+RESTART_SECONDS = 8  # How long a tool call waits for a server that is not listening.
+RETRY_SECONDS = 0.5
+WATCH_SECONDS = 2
+
+
+def run() -> None:
+    bridge = _Bridge(identity.find(Path.cwd()))
+    for line in sys.stdin.buffer:
+        if line.strip():
+            threading.Thread(target=bridge.handle, args=(line,)).start()
+
+
+class _Bridge:
+    def __init__(self, seat: identity.Seat | None) -> None:
+        self.seat = seat
+        self.version = tools.PROTOCOL_VERSION
+        self._writing = threading.Lock()
+        self._watching = threading.Lock()
+
+    def handle(self, line: bytes) -> None:
+        try:
+            message = json.loads(line)
+        except ValueError:
+            message = None
+        if not isinstance(message, dict):
+            self._send({"id": None, "error": {"code": PARSE_ERROR, "message": "Expected one JSON object on a line."}})
+        elif "id" in message and "method" in message:  # A server without sessions has no use for notifications.
+            self._send({**self._answer(message), "id": message["id"]})
+
+    def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
+        method = request["method"]
+        if method == "ping":
+            return {"result": {}}
+        if method not in ("initialize", "tools/list", "tools/call"):
+            # A client that probes with `server/discover` takes this as the cue to use `initialize`.
+            return {"error": {"code": METHOD_NOT_FOUND, "message": f"Compass has no method {method}."}}
+        if self.seat is None:
+            return {"result": _without_server(request, "failed_precondition: This folder is not connected to Compass.")}
+        try:
+            answer = self._forward(self.seat, request, patience=RESTART_SECONDS if method == "tools/call" else 0)
+        except (AgentError, OSError) as error:
+            print(f"compass-agent: {error}", file=sys.stderr)
+            if method == "tools/list" and isinstance(error, Unavailable) and self._watching.acquire(blocking=False):
+                threading.Thread(target=self._announce_return, args=(self.seat,), daemon=True).start()
+            reason = str(error) if isinstance(error, Refused) else f"unavailable: {error}"
+            return {"result": _without_server(request, reason)}
+        if method == "initialize" and "result" in answer:
+            self.version = answer["result"]["protocolVersion"]
+            answer["result"]["capabilities"] = {"tools": {"listChanged": True}}
+        return answer
+
+    def _forward(self, seat: identity.Seat, request: dict[str, Any], *, patience: float) -> dict[str, Any]:
+        give_up_at = time.monotonic() + patience
+        while True:
+            try:
+                return tools.exchange(seat.server(), request, self.version)
+            except NotListening:
+                if time.monotonic() >= give_up_at:
+                    raise
+                time.sleep(RETRY_SECONDS)
+
+    def _announce_return(self, seat: identity.Seat) -> None:
+        """A harness lists tools once. If Compass was away just then, tell the harness when to ask again."""
+        while True:
+            time.sleep(WATCH_SECONDS)
+            with suppress(AgentError):
+                seat.server().get("me")
+                break
+        self._watching.release()
+        self._send({"method": "notifications/tools/list_changed"})
+
+    def _send(self, message: dict[str, Any]) -> None:
+        with self._writing, suppress(BrokenPipeError):
+            print(json.dumps({"jsonrpc": "2.0", **message}), flush=True)
+
+
+def _without_server(request: dict[str, Any], reason: str) -> dict[str, Any]:
+    """A server with no tools, since a harness drops one that fails to start and complains in every conversation."""
+    if request["method"] == "initialize":
+        return {
+            "protocolVersion": request.get("params", {}).get("protocolVersion", tools.PROTOCOL_VERSION),
+            "capabilities": {"tools": {"listChanged": True}},
+            "serverInfo": {"name": "compass", "version": "0"},
+        }
+    if request["method"] == "tools/list":
+        return {"tools": []}
+    return {"content": [{"type": "text", "text": reason}], "isError": True}

@@ -1,0 +1,60 @@
+"""The subcommands and their arguments."""
+
+from __future__ import annotations
+
+import argparse
+import sys
+from typing import NoReturn
+
+from compass.agent import HARNESSES, AgentError, bridge, status, tools, wait
+from compass.agent.connect import connection
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        # argparse would exit with 2, which tells a harness to block the agent.
+        raise AgentError(f"{message}. See {self.prog} --help.")
+
+
+def run(arguments: list[str]) -> int:
+    try:
+        options = vars(_parser().parse_args(arguments))
+        return int(options.pop("command")(**options) or 0)
+    except (AgentError, OSError) as error:
+        print(f"compass-agent: {error}", file=sys.stderr)
+        return 1
+    except KeyboardInterrupt:
+        return 130
+
+
+def _parser() -> argparse.ArgumentParser:
+    parser = _Parser(prog="compass-agent", description="Connects a coding agent to its Compass board.")
+    add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
+
+    command = add("connect", help="connect this repository, and set up a harness for Compass")
+    command.add_argument("harness", type=str.lower, choices=HARNESSES)
+    command.add_argument("--url", help="the server's address (default: COMPASS_URL, or the saved one)")
+    command.add_argument("--token", help="an enrolment key or an agent's token (default: COMPASS_TOKEN, or the saved)")
+    command.add_argument("--git", action="store_true", help="have git in this worktree ask Compass for GitHub tokens")
+    command.set_defaults(command=connection.connect)
+
+    command = add("disconnect", help="undo connect")
+    command.add_argument("harness", type=str.lower, choices=HARNESSES)
+    command.add_argument("--everywhere", action="store_true", help="in every connected repository, not just this one")
+    command.set_defaults(command=connection.disconnect)
+
+    add("status", help="show who this folder acts as, and whether hooks arrive").set_defaults(command=status.show)
+    add("tools", help="list the MCP tools").set_defaults(command=tools.show)
+
+    command = add("call", help="call an MCP tool")
+    command.add_argument("tool")
+    command.add_argument("arguments", nargs="?", default="{}", metavar="JSON", help="an object, or - to read stdin")
+    command.set_defaults(command=tools.call)
+
+    command = add("wait", help="block until a notice arrives, and print it")
+    command.add_argument("harness", nargs="?", type=str.lower, choices=wait.WAKERS, help="wake the session on stdin")
+    command.set_defaults(command=wait.run)
+
+    add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
+    add("hook", help="answer one hook event on stdin").add_argument("harness", choices=HARNESSES)
+    return parser

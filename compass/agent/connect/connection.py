@@ -1,0 +1,161 @@
+"""Connects and disconnects a repository or a folder. A harness's settings serve them all, and go with the last."""
+
+from __future__ import annotations
+
+import getpass
+import sys
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from compass.agent import AgentError, git_credential, identity, state
+from compass.agent.connect import git_config, harnesses, program, settings_files
+from compass.agent.server import Refused, Server, tidy_token, tidy_url
+from compass.agent.worktree import Worktree
+
+if TYPE_CHECKING:
+    from compass.agent.state import Connection, State
+
+
+def connect(harness: str, url: str | None, token: str | None, git: bool) -> None:
+    folder, setup = Path.cwd().resolve(), harnesses.BY_NAME[harness]
+    worktree = Worktree.around(folder)
+    server = _server(folder, url, token)
+    connection = _checked(server)
+    if git and worktree is None:
+        raise AgentError(f"--git needs a git worktree, and {folder} is not in one.")
+    github_url = _github_url(server) if git else None
+
+    with state.editing() as saved:
+        changes = settings_files.plan_install(setup.edits(program.path()), saved["receipts"])
+        scope = _scope(folder, worktree, connection, saved)
+        done = [f"Saved the credential in {_short(state.folder())}"] if _save(saved, scope, connection, harness) else []
+        if program.install():
+            done.append(f"Installed {_short(program.path())}")
+        if worktree and github_url and git_config.install(worktree, github_url, saved["receipts"]):
+            done.append(f"Made Compass git's only credential helper for {github_url} in this worktree")
+        for change in changes:
+            settings_files.write(change)
+            saved["receipts"][str(change.edit.path)] = change.receipt
+            done.append(f"Added {change.edit.what} to {_short(change.edit.path)}")
+
+    who = f"@{connection['handle']}"
+    if not connection["enrols"]:
+        print(f"{setup.title} in {_place(scope)} is {who} on {server.url}.")
+    else:
+        where = f"each worktree of {_place(scope)}" if worktree else _place(scope)
+        print(f"{setup.title} in {where} becomes an agent of {who} on {server.url}.")
+    print("\n".join(f"  {line}" for line in done or ["Nothing needed changing."]))
+    if changes:
+        print(f"Next: {setup.next_step}")
+
+
+def disconnect(harness: str, everywhere: bool) -> None:
+    setup, done = harnesses.BY_NAME[harness], []
+    with state.editing() as saved:
+        seat = identity.from_folder(Path.cwd().resolve(), saved)
+        using = [scope for scope, connection in saved["connections"].items() if harness in connection["harnesses"]]
+        leaving = [scope for scope in using if everywhere or (seat and scope == seat.scope) or not Path(scope).exists()]
+        staying = [scope for scope in using if scope not in leaving]
+        changes = [] if staying else settings_files.plan_removal(setup.edits(program.path()), saved["receipts"])
+        for change in changes:
+            settings_files.write(change)
+            done.append(f"Removed {change.edit.what} from {_short(change.edit.path)}")
+        for scope in leaving:
+            done += _leave(saved, scope, harness)
+
+    print("\n".join(done or [f"{setup.title} is not connected here."]))
+    if staying:
+        places = ", ".join(map(_place, staying))
+        print(f"{setup.title}'s settings stay, as it is connected in {places}. --everywhere removes them.")
+
+
+def _server(folder: Path, url: str | None, token: str | None) -> Server:
+    seat = identity.from_folder(folder, state.read())
+    url = url or identity.setting("COMPASS_URL") or (seat.url if seat else None)
+    if not url:
+        raise AgentError("Give the server's address with --url, such as --url http://127.0.0.1:8000.")
+    url = tidy_url(url)
+    token = token or identity.setting("COMPASS_TOKEN") or (seat.connection["token"] if seat and seat.url == url else "")
+    if not token and sys.stdin.isatty():
+        token = getpass.getpass("Enrolment key or agent token: ")
+    if not token:
+        raise AgentError("Give an enrolment key or an agent's token with --token.")
+    return Server(url, tidy_token(token))
+
+
+def _checked(server: Server) -> Connection:
+    try:
+        me = server.get("me")
+    except Refused as error:
+        raise AgentError(f"{server.url} refused the token ({error})") from error
+    if me.get("kind") == "user":
+        fix = f"compass create_enrolment_key {me['handle']}"
+        raise AgentError(f"That is @{me['handle']}'s own token, which no agent should hold. Make a key with `{fix}`.")
+    if me.get("kind") not in ("agent", "enrolment_key"):
+        raise AgentError(f"{server.url} did not answer like Compass.")
+    return {
+        "url": server.url,
+        "token": server.token,
+        "enrols": me["kind"] == "enrolment_key",
+        "handle": me["handle"],
+        "tenant": me["tenant"],
+        "harnesses": [],
+        "agents": {},
+    }
+
+
+def _github_url(server: Server) -> str:
+    try:
+        return str(server.get(git_credential.ROUTE)["url"])
+    except Refused as error:
+        raise AgentError(f"--git needs a GitHub App on the server, so nothing was changed ({error})") from error
+
+
+def _scope(folder: Path, worktree: Worktree | None, connection: Connection, saved: State) -> str:
+    """A key serves the whole repository, and an agent's token only this folder."""
+    seat = identity.from_folder(folder, saved)
+    if seat and seat.connection["token"] == connection["token"]:
+        return seat.scope
+    if not (connection["enrols"] and worktree):
+        return str(folder)
+    # The worktree's own binding would go on hiding the key.
+    if seat and seat.scope == str(worktree.root):
+        connection["harnesses"] = saved["connections"].pop(seat.scope)["harnesses"]
+    return str(worktree.shared_dir)
+
+
+def _save(saved: State, scope: str, connection: Connection, harness: str) -> bool:
+    """Returns whether the credential is new."""
+    earlier = saved["connections"].get(scope)
+    connection["harnesses"] = sorted({harness, *connection["harnesses"], *(earlier["harnesses"] if earlier else ())})
+    if earlier and _account(earlier) == _account(connection):
+        connection["agents"] = earlier["agents"]  # A rotated key keeps the agents that the old one enrolled.
+    saved["connections"][scope] = connection
+    return earlier is None or (earlier["url"], earlier["token"]) != (connection["url"], connection["token"])
+
+
+def _account(connection: Connection) -> tuple[str, str, str]:
+    return connection["url"], connection["tenant"], connection["handle"]
+
+
+def _leave(saved: State, scope: str, harness: str) -> list[str]:
+    remaining = saved["connections"][scope]["harnesses"]
+    remaining.remove(harness)
+    if remaining:
+        return [f"Kept the credential for {_place(scope)}, which is still connected for {', '.join(remaining)}"]
+    del saved["connections"][scope]
+    worktree = Worktree.around(Path(scope))
+    shared_dir = worktree.shared_dir if worktree and scope not in saved["receipts"] else Path(scope)
+    files = git_config.remove(
+        shared_dir, saved["receipts"], in_use=lambda root: identity.from_folder(root, saved) is not None
+    )
+    removed = [f"Removed the credential helper from {_short(file)}" for file in files]
+    return [*removed, f"Forgot the credentials for {_place(scope)}"]
+
+
+def _place(scope: str) -> str:
+    return _short(Path(scope.removesuffix("/.git")))
+
+
+def _short(path: Path) -> str:
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)

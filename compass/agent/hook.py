@@ -1,0 +1,109 @@
+"""Reports one hook event and prints the server's reply. Whatever goes wrong, the agent carries on."""
+
+from __future__ import annotations
+
+import json
+import os
+import sys
+import threading
+import time
+from contextlib import suppress
+from pathlib import Path
+
+from compass.agent import HARNESSES, AgentError, identity, state
+from compass.agent.disclosure import disclose
+from compass.agent.server import Refused
+from compass.agent.worktree import Worktree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, NoReturn
+
+DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
+PAUSE_SECONDS = 15
+
+
+def run(harness: str) -> NoReturn:
+    call = _Call(harness)
+    # Socket time-outs bound neither a name lookup, a reply that trickles in, nor a stdin that stays open.
+    worker = threading.Thread(target=call.attempt, daemon=True)
+    worker.start()
+    worker.join(DEADLINE_SECONDS)
+    with suppress(OSError):
+        if call.reply({}) and call.url:
+            state.leave_note(failure_note(call.url), call.failure or f"{call.url} did not answer in time.")
+    os._exit(0)
+
+
+def failure_note(url: str) -> Path:
+    """Holds why the last failed hook failed. While it is fresh, hooks skip the network."""
+    return state.note("failure", url)
+
+
+def conversation_folder(harness: str, event: dict[str, Any]) -> Path:
+    # Claude Code's `cwd` follows the agent's shell around, while its MCP server stays where the conversation began.
+    began_in = os.environ.get("CLAUDE_PROJECT_DIR") if harness == "claude" else None
+    return Path(began_in or event.get("cwd") or Path.cwd())
+
+
+class _Call:
+    def __init__(self, harness: str) -> None:
+        self.harness = harness
+        self.url = ""  # Set while a failure would be that server's.
+        self.failure = ""
+        self._replied = False
+        self._printing = threading.Lock()
+
+    def reply(self, reply: dict[str, Any]) -> bool:
+        """Prints the reply, unless one was printed already."""
+        with self._printing:
+            if self._replied:
+                return False
+            self._replied = True
+            print(json.dumps(reply), flush=True)
+            return True
+
+    def attempt(self) -> None:
+        try:
+            self._report(json.loads(sys.stdin.buffer.read()))
+        except Exception as error:
+            self.failure = str(error) if isinstance(error, AgentError) else repr(error)
+
+    def _report(self, event: dict[str, Any]) -> None:
+        # Cursor runs Claude Code's hooks as well, but has neither its tools nor its limit on blocked stops.
+        if self.harness not in HARNESSES or "cursor_version" in event:
+            return
+        report = disclose(self.harness, event)
+        seat = identity.find(conversation_folder(self.harness, event))
+        if seat is None or _paused(seat.url) or not {"hook_event_name", "session_id"} <= report.keys():
+            return
+        report.update(_whereabouts(seat.folder))
+
+        self.url = seat.url
+        try:
+            server = seat.server()
+            answer = server.post(f"hooks/{self.harness}", report)
+        except Refused as error:
+            if error.code != "unavailable":
+                self.url = ""  # A prompt refusal slows nobody, and says nothing about the server's other agents.
+            raise
+        if not isinstance(answer["reply"], dict) or not self.reply(answer["reply"]):
+            return
+        if answer["notices"]:
+            server.post("notices/confirm", {"notices": answer["notices"]})
+        if answer["idle"] and self.harness == "codex":
+            from compass.agent import wait
+
+            wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
+
+
+def _paused(url: str) -> bool:
+    note = failure_note(url)
+    return note.exists() and 0 <= time.time() - note.stat().st_mtime < PAUSE_SECONDS
+
+
+def _whereabouts(folder: Path) -> dict[str, str]:
+    worktree = Worktree.around(folder)
+    if worktree and (branch := worktree.branch()) and (repository := worktree.repository()):
+        return {"repository": repository, "branch": branch}
+    return {}

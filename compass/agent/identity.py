@@ -1,0 +1,97 @@
+"""Decides which agent a process acts as. The hook, the bridge and git's helper must all arrive at the same one."""
+
+from __future__ import annotations
+
+import os
+from pathlib import Path
+
+from compass.agent import AgentError, state
+from compass.agent.server import Server, tidy_token, tidy_url
+from compass.agent.worktree import Worktree
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from compass.agent.state import Connection, Login, State
+
+
+class Seat:
+    """A connected folder, which one agent works in."""
+
+    def __init__(self, folder: Path, scope: str, connection: Connection) -> None:
+        self.folder = folder
+        self.scope = scope
+        self.connection = connection
+        self.name = setting("COMPASS_AGENT").lower()
+
+    @property
+    def url(self) -> str:
+        return self.connection["url"]
+
+    def login(self) -> Login | None:
+        """None until the folder's first conversation has enrolled its agent."""
+        if self.connection["enrols"]:
+            return self.connection["agents"].get(str(self.folder), {}).get(self.name)
+        return {"handle": self.connection["handle"], "token": self.connection["token"]}
+
+    def server(self) -> Server:
+        return Server(self.url, (self.login() or self._enrol())["token"])
+
+    def _enrol(self) -> Login:
+        # A conversation's hook and its bridge start together. The second to get the lock finds the first one's agent.
+        with state.editing() as saved:
+            self.connection = saved["connections"].setdefault(self.scope, self.connection)
+            login = self.login()
+            if login is None:
+                agent = Server(self.url, self.connection["token"]).post(
+                    "enrol", {"name": self.name or self.folder.name}
+                )
+                login = {"handle": agent["handle"], "token": agent["token"]}
+                self.connection["agents"].setdefault(str(self.folder), {})[self.name] = login
+        return login
+
+
+def setting(name: str) -> str:
+    value = os.environ.get(name, "").strip()
+    # Gemini hands an MCP server the reference itself when the variable that it names is unset.
+    return "" if value == f"${name}" else value
+
+
+def find(folder: Path) -> Seat | None:
+    """The environment decides where it is set, and otherwise the folder."""
+    if setting("COMPASS_URL") and setting("COMPASS_TOKEN"):
+        return _from_environment(folder.resolve())
+    return from_folder(folder.resolve(), state.read())
+
+
+def require() -> Seat:
+    seat = find(Path.cwd())
+    if seat is None:
+        raise AgentError(
+            f"{Path.cwd()} is not connected. Run `compass-agent connect`, or set both COMPASS_URL and COMPASS_TOKEN."
+        )
+    return seat
+
+
+def from_folder(folder: Path, saved: State) -> Seat | None:
+    connections = saved["connections"]
+    for candidate in (folder, *folder.parents):
+        worktree = Worktree.at(candidate)
+        for scope in (str(candidate), str(worktree.shared_dir)) if worktree else (str(candidate),):
+            if scope in connections:
+                return Seat(candidate, scope, connections[scope])
+        if worktree and not worktree.is_submodule:
+            break  # A repository that merely sits inside a connected folder is not connected.
+    return None
+
+
+def _from_environment(folder: Path) -> Seat:
+    connection: Connection = {
+        "url": tidy_url(setting("COMPASS_URL")),
+        "token": tidy_token(setting("COMPASS_TOKEN")),
+        "enrols": False,
+        "handle": "",
+        "tenant": "",
+        "harnesses": [],
+        "agents": {},
+    }
+    return Seat(folder, "environment", connection)

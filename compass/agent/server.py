@@ -1,0 +1,89 @@
+"""Requests to a Compass server. Redirects are not followed, so a token goes only to its own address."""
+
+from __future__ import annotations
+
+import http.client
+import json
+from urllib.parse import urlsplit
+
+from compass.agent import AgentError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any
+
+
+class Unavailable(AgentError):
+    """No answer came, or none that Compass would give."""
+
+
+class NotListening(Unavailable):
+    """The connection was refused, so the request had no effect and is safe to repeat."""
+
+
+class Refused(AgentError):
+    def __init__(self, code: str, detail: str) -> None:
+        super().__init__(f"{code}: {detail}")
+        self.code = code
+
+
+def tidy_url(text: str) -> str:
+    """The server's base address, from that or from the address of its API or MCP endpoint."""
+    url = text.strip().rstrip("/").removesuffix("/mcp").removesuffix("/api/v1")
+    try:
+        parts = urlsplit(url)
+        usable = parts.scheme in ("http", "https") and parts.hostname and parts.port != 0 and not parts.username
+    except ValueError:
+        usable = False
+    if not usable:
+        raise AgentError(f"{text!r} is not a server's address. It should look like http://127.0.0.1:8000.")
+    return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
+
+
+def tidy_token(text: str) -> str:
+    token = text.strip()
+    if not (token.isascii() and token.isprintable()) or " " in token:
+        raise AgentError("The token holds a space or a special character. Copy it again, on its own.")
+    return token
+
+
+class Server:
+    def __init__(self, url: str, token: str) -> None:
+        self.url = url
+        self.token = token
+
+    def get(self, route: str) -> dict[str, Any]:
+        return self.request("GET", f"/api/v1/{route}", None)
+
+    def post(self, route: str, body: object, *, timeout: float = 10) -> dict[str, Any]:
+        return self.request("POST", f"/api/v1/{route}", body, timeout=timeout)
+
+    def request(
+        self, method: str, path: str, body: object, *, timeout: float = 10, headers: dict[str, str] | None = None
+    ) -> dict[str, Any]:
+        parts = urlsplit(self.url)
+        connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **(headers or {})}
+        connection = connect(parts.netloc, timeout=timeout)
+        try:
+            connection.request(method, parts.path + path, None if body is None else json.dumps(body).encode(), headers)
+            response = connection.getresponse()
+            return self._decode(response.status, response.read())
+        except ConnectionRefusedError as error:
+            raise NotListening(f"Nothing is listening at {self.url}. Is Compass running?") from error
+        except (OSError, http.client.HTTPException) as error:
+            raise Unavailable(f"No answer from {self.url}: {error}.") from error
+        finally:
+            connection.close()
+
+    def _decode(self, status: int, content: bytes) -> dict[str, Any]:
+        try:
+            answer = json.loads(content)
+        except ValueError:
+            answer = None
+        if isinstance(answer, dict):
+            if status < 300 or "jsonrpc" in answer:
+                return answer
+            if "code" in answer and "detail" in answer:
+                raise Refused(answer["code"], answer["detail"])
+        raise Unavailable(f"{self.url} did not answer like Compass (HTTP {status}).")

@@ -1,0 +1,91 @@
+"""What `compass-agent` keeps between runs, in a private folder of the user's."""
+
+from __future__ import annotations
+
+import fcntl
+import json
+import os
+from collections.abc import Iterator
+from contextlib import contextmanager
+from pathlib import Path
+from urllib.parse import quote
+
+from compass.agent import AgentError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, TypedDict
+
+    class Login(TypedDict):
+        handle: str
+        token: str
+
+    class Connection(TypedDict):
+        url: str
+        token: str
+        enrols: bool  # The token is an enrolment key.
+        handle: str  # The agent's, or that of the key's user.
+        tenant: str
+        harnesses: list[str]
+        agents: dict[str, dict[str, Login]]  # By folder, then by COMPASS_AGENT.
+
+    class State(TypedDict):
+        connections: dict[str, Connection]  # By a repository's git folder, or by a plain folder.
+        receipts: dict[str, Any]  # By path: what `disconnect` needs to put things back as they were.
+
+
+def folder() -> Path:
+    # Not $XDG_CONFIG_HOME: Codex passes it to hooks but not to MCP servers, and both must find the same agent.
+    return Path.home() / ".compass-agent"
+
+
+def read() -> State:
+    file = folder() / "state.json"
+    try:
+        state: State = json.loads(file.read_bytes())
+    except FileNotFoundError:
+        return {"connections": {}, "receipts": {}}
+    except ValueError as error:
+        raise AgentError(f"{file} is damaged ({error}). Delete it and connect again.") from error
+    return state
+
+
+@contextmanager
+def editing() -> Iterator[State]:
+    """Yields the state under a lock, and saves it unless the block fails."""
+    with (_created() / "lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        state = read()
+        before = json.dumps(state, indent=2)
+        yield state
+        after = json.dumps(state, indent=2)
+        if after != before:
+            replace(folder() / "state.json", after.encode(), mode=0o600)
+
+
+def note(kind: str, subject: str) -> Path:
+    """A scratch file through which runs of this command tell each other something about a subject."""
+    return folder() / "notes" / f"{kind}-{quote(subject, safe='')[:200]}"
+
+
+def leave_note(file: Path, text: str) -> None:
+    _created()
+    file.parent.mkdir(exist_ok=True)
+    replace(file, text.encode(), mode=0o600)
+
+
+def replace(file: Path, content: bytes, *, mode: int) -> None:
+    """Writes a file so that no reader ever finds half of it."""
+    draft = file.with_name(f".{file.name}.{os.getpid()}")
+    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+        stream.write(content)
+    draft.chmod(mode)
+    draft.replace(file)
+
+
+def _created() -> Path:
+    folder().mkdir(mode=0o700, exist_ok=True)
+    ignore = folder() / ".gitignore"
+    if not ignore.exists():
+        ignore.write_text("*\n")  # Some people keep their whole home folder in git.
+    return folder()

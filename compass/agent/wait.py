@@ -1,0 +1,103 @@
+"""Waits for a notice, and with it wakes an idle conversation in the way that its harness allows."""
+
+from __future__ import annotations
+
+import json
+import os
+import subprocess
+import sys
+import time
+from collections.abc import Callable
+from contextlib import suppress
+from typing import Any
+
+from compass.agent import MARK, AgentError, identity, state
+from compass.agent.hook import conversation_folder
+from compass.agent.server import Refused, Server, Unavailable
+
+WAKERS = ("claude", "codex", "omp")
+LIFETIME_SECONDS = 24 * 3600  # A harness that was killed never says that its conversation has ended.
+POLL_SECONDS = 25
+RETRY_SECONDS = 3
+CLAUDE_WAKE_STATUS = 2
+
+
+def run(harness: str | None) -> int:
+    if harness is None:
+        server = identity.require().server()
+        answer = _next_notices(server, {}, wanted=lambda: True)
+        if answer:
+            print(answer["text"], flush=True)
+            _confirm(server, answer)
+        return 0
+    try:
+        return _wake(harness, json.loads(sys.stdin.buffer.read()))
+    except (AgentError, OSError, ValueError, LookupError, subprocess.SubprocessError):
+        return 0  # Like any hook it fails open. The notice stays undelivered, and rides on the next event.
+
+
+def in_background(harness: str, event: dict[str, str]) -> None:
+    """Starts a waiter that outlives this hook, for a harness that has no background hooks of its own."""
+    command = [sys.executable, sys.argv[0], "wait", harness]
+    waiter = subprocess.Popen(
+        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
+    )
+    assert waiter.stdin
+    with waiter.stdin:
+        waiter.stdin.write(json.dumps(event).encode())
+
+
+def _wake(harness: str, event: dict[str, Any]) -> int:
+    # `claude -p` waits for this hook instead of backgrounding it, and has no idle time to be woken from.
+    if harness == "claude" and os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+        return 0
+    seat = identity.find(conversation_folder(harness, event))
+    if seat is None or "cursor_version" in event:
+        return 0
+    server, session = seat.server(), event["session_id"]
+
+    # Every stop starts a waiter. The newest takes over, and the others leave when they see that.
+    claim, me = state.note("waiter", session), str(os.getpid())
+    state.leave_note(claim, me)
+    give_up_at = time.monotonic() + LIFETIME_SECONDS
+    answer = _next_notices(
+        server,
+        {"harness": harness, "session_id": session},
+        wanted=lambda: claim.read_text() == me and time.monotonic() < give_up_at,
+    )
+    if claim.read_text() == me:
+        claim.unlink()
+    if answer is None:
+        return 0
+
+    if harness == "codex":
+        # A queued message reads as the user's own, so it only rings the bell. The prompt hook brings the notice.
+        bell = ["codex", "queue", "--thread", session, "--message", f"{MARK} A notice has arrived."]
+        subprocess.run(bell, stdin=subprocess.DEVNULL, check=True, timeout=60)
+        return 0
+    print(answer["text"], file=sys.stderr if harness == "claude" else sys.stdout, flush=True)
+    _confirm(server, answer)
+    return CLAUDE_WAKE_STATUS if harness == "claude" else 0
+
+
+def _next_notices(server: Server, conversation: dict[str, str], *, wanted: Callable[[], bool]) -> dict[str, Any] | None:
+    """None once the conversation has ended, or the notices are no longer wanted. It outlasts a server restart."""
+    while wanted():
+        try:
+            answer = server.post("notices/wait", {**conversation, "seconds": POLL_SECONDS}, timeout=POLL_SECONDS + 10)
+        except (Unavailable, Refused) as error:
+            if isinstance(error, Refused) and error.code not in ("unavailable", "resource_exhausted"):
+                raise
+            time.sleep(RETRY_SECONDS)
+            continue
+        if answer["ended"]:
+            break
+        if answer["notices"] and wanted():
+            return answer
+    return None
+
+
+def _confirm(server: Server, answer: dict[str, Any]) -> None:
+    # Unconfirmed, the notice is only told again. A failure here must not undo the wake-up.
+    with suppress(AgentError):
+        server.post("notices/confirm", {"notices": answer["notices"]})
