@@ -34,7 +34,9 @@ class Child:
 
     def revive(self) -> None:
         if self.process.poll() is not None and time.monotonic() - self.started_at > _RESTART_SECONDS:
-            logger.warning("The %s process ended with status %s. Starting it again.", self.name, self.process.returncode)
+            logger.warning(
+                "The %s process ended with status %s. Starting it again.", self.name, self.process.returncode
+            )
             self.process.communicate()
             self.start()
 

@@ -1,0 +1,1 @@
+"""Users, agents, tokens and channels; who sees whom; presence."""

@@ -1,0 +1,48 @@
+"""Signed-in people. The session names its tenant, because the account can be read only inside that scope."""
+
+from collections.abc import Callable
+from functools import wraps
+from typing import Any, cast
+
+from django.contrib import auth
+from django.contrib.auth.backends import BaseBackend
+from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends.base import SessionBase
+from django.http import HttpRequest, HttpResponse
+from django.template.response import SimpleTemplateResponse
+
+from compass.accounts.models import Account
+from compass.core.tenancy import tenant_scope
+
+View = Callable[..., HttpResponse]
+
+_TENANT = "tenant"
+
+
+class AccountBackend(BaseBackend):
+    def get_user(self, user_id: Any) -> Account | None:
+        return Account.objects.filter(pk=user_id, owner=None, retired_at=None).first()
+
+
+def sign_in(request: HttpRequest, user: Account) -> None:
+    auth.login(request, user, backend=f"{__name__}.{AccountBackend.__name__}")
+    request.session[_TENANT] = user.tenant_id
+
+
+def tenant_of(session: SessionBase) -> int | None:
+    return cast("int | None", session.get(_TENANT))
+
+
+def signed_in(view: View) -> View:
+    """Runs a view, and the rendering of its template, in one transaction of the signed-in user's tenant."""
+
+    @wraps(view)
+    def scoped(request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
+        if (tenant_id := tenant_of(request.session)) is not None:
+            with tenant_scope(tenant_id):
+                if request.user.is_authenticated:
+                    response = view(request, *arguments, **named)
+                    return response.render() if isinstance(response, SimpleTemplateResponse) else response
+        return redirect_to_login(request.get_full_path())
+
+    return scoped

@@ -1,0 +1,155 @@
+from django.contrib.auth.base_user import AbstractBaseUser
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from compass.accounts.presence import Presence, RunState, derive
+from compass.core.models import TenantModel
+
+HANDLE_LENGTH = 39
+DISPLAY_NAME_LENGTH = 80
+ACTIVITY_LENGTH = 140
+
+
+class Account(TenantModel, AbstractBaseUser):
+    """A user, or an agent: one that has an owner."""
+
+    handle = models.CharField(max_length=HANDLE_LENGTH, db_collation="C")
+    display_name = models.CharField(max_length=DISPLAY_NAME_LENGTH, blank=True)
+    is_admin = models.BooleanField("tenant admin", default=False)
+    owner = models.ForeignKey("self", models.PROTECT, null=True, related_name="agents")
+    parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children")
+    created_at = models.DateTimeField(default=timezone.now)
+    retired_at = models.DateTimeField(null=True)
+
+    activity = models.CharField(max_length=ACTIVITY_LENGTH, blank=True)
+    last_seen_at = models.DateTimeField(null=True)
+    run_state = models.TextField(choices=RunState.choices(), default=RunState.NO_HOOKS.value)
+    run_state_since = models.DateTimeField(null=True)
+    turn = models.PositiveIntegerField(null=True)
+    has_open_ask = models.BooleanField(default=False)
+    announced_presence = models.TextField(default=Presence.OFFLINE.value)
+    """What sockets were last told, so that a change by the passing of time is announced once."""
+
+    USERNAME_FIELD = "handle"
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "handle"], name="account_handle"),
+            models.CheckConstraint(condition=Q(owner=None) | Q(is_admin=False), name="account_admin_is_user"),
+        ]
+
+    def __str__(self) -> str:
+        return self.handle
+
+    @property
+    def is_agent(self) -> bool:
+        return self.owner_id is not None
+
+    @property
+    def presence(self) -> Presence:
+        return derive(self.run_state, self.has_open_ask, self.last_seen_at, timezone.now())
+
+    # The rest is what Django's admin asks of a user. A tenant admin may do all that the admin offers.
+
+    @property
+    def is_active(self) -> bool:  # type: ignore[override]
+        return self.retired_at is None
+
+    @property
+    def is_staff(self) -> bool:
+        return self.is_admin
+
+    def has_perm(self, permission: str, target: object = None) -> bool:
+        return self.is_admin
+
+    def has_module_perms(self, app_label: str) -> bool:
+        return self.is_admin
+
+
+class User(Account):
+    class Meta:
+        proxy = True
+
+
+class Agent(Account):
+    class Meta:
+        proxy = True
+
+
+class Token(TenantModel):
+    class Kind(models.TextChoices):
+        API = "api", "API token"
+        ENROLMENT = "enrolment"
+        SIGN_IN = "sign_in", "Sign-in link"
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
+    kind = models.TextField(choices=Kind.choices, default=Kind.API)
+    digest = models.TextField(unique=True, editable=False)
+    last_four = models.CharField(max_length=4, editable=False)
+    created_at = models.DateTimeField(default=timezone.now)
+    expires_at = models.DateTimeField(null=True, blank=True)
+    revoked_at = models.DateTimeField(null=True)
+
+    def __str__(self) -> str:
+        return f"{self.get_kind_display()} …{self.last_four}"
+
+
+class Channel(TenantModel):
+    name = models.CharField(max_length=HANDLE_LENGTH, db_collation="C")
+    open = models.BooleanField(default=False)
+    creator = models.ForeignKey(Account, models.PROTECT, related_name="+")
+    home_of = models.OneToOneField(Account, models.PROTECT, null=True, related_name="home")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="channel_name")]
+
+    def __str__(self) -> str:
+        return self.name
+
+
+class Membership(TenantModel):
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="memberships", db_index=False)
+    account = models.ForeignKey(Account, models.CASCADE, related_name="memberships")
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["channel", "account"], name="membership_once")]
+
+    def __str__(self) -> str:
+        return f"{self.account} in {self.channel}"
+
+
+class Sight(models.Model):
+    """The one predicate for who sees an agent, as a view that the ORM and hand-written SQL share.
+
+    The viewer is the agent, its owner, another agent of that owner, or a fellow member of one of its channels.
+    A pair may appear more than once.
+    """
+
+    pk = models.CompositePrimaryKey("viewer_id", "agent_id")
+    viewer = models.ForeignKey(Account, models.DO_NOTHING, related_name="+")
+    agent = models.ForeignKey(Account, models.DO_NOTHING, related_name="+")
+
+    class Meta:
+        managed = False
+
+    def __str__(self) -> str:
+        return f"{self.viewer} sees {self.agent}"
+
+
+class Receipt(TenantModel):
+    """The result of a call that created something, kept so that a repeat of the call gets it again."""
+
+    account = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
+    key = models.TextField()
+    fingerprint = models.TextField()
+    result = models.TextField()
+    """Encrypted, because it may hold a new token."""
+    created_at = models.DateTimeField(default=timezone.now)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["account", "key"], name="receipt_key")]
+
+    def __str__(self) -> str:
+        return self.key

@@ -1,0 +1,100 @@
+import re
+from datetime import datetime
+from typing import Annotated, Literal
+
+from pydantic import AfterValidator, BaseModel, Field
+
+from compass.accounts.models import ACTIVITY_LENGTH, DISPLAY_NAME_LENGTH, HANDLE_LENGTH
+from compass.accounts.presence import Presence
+from compass.core.fence import one_line
+from compass.core.schemas import Input
+
+RESERVED = frozenset({"me", "compass", "everyone"})
+
+_HANDLE = re.compile(rf"[a-z0-9][a-z0-9-]{{0,{HANDLE_LENGTH - 1}}}")
+
+
+def tidy_handle(text: str) -> str:
+    return text.strip().removeprefix("@").lower()
+
+
+def _well_formed(handle: str) -> str:
+    if not _HANDLE.fullmatch(handle):
+        raise ValueError(f"should be 1 to {HANDLE_LENGTH} letters, digits or hyphens, and not start with a hyphen")
+    return handle
+
+
+def _not_reserved(handle: str) -> str:
+    if handle in RESERVED:
+        raise ValueError(f"cannot be {handle!r}, which is reserved")
+    return handle
+
+
+Handle = Annotated[str, AfterValidator(tidy_handle), AfterValidator(_well_formed)]
+NewHandle = Annotated[Handle, AfterValidator(_not_reserved)]
+HandleOrEmpty = Annotated[str, AfterValidator(lambda text: text and _well_formed(tidy_handle(text)))]
+DisplayName = Annotated[str, Field(max_length=DISPLAY_NAME_LENGTH), AfterValidator(one_line)]
+
+
+class NewTenant(Input):
+    slug: Handle
+
+
+class NewUser(Input):
+    handle: NewHandle
+    display_name: DisplayName = ""
+    admin: bool = False
+
+
+class NewAgent(Input):
+    handle: NewHandle
+    display_name: DisplayName = ""
+    parent: HandleOrEmpty = ""
+
+
+class AgentChange(Input):
+    display_name: DisplayName | None = None
+    parent: HandleOrEmpty | None = None
+    """Another agent of the same owner, or "" for none."""
+    retired: bool | None = None
+    """Retiring revokes the agent's tokens and hides it from lists. Nothing is deleted."""
+
+
+class Enrolment(Input):
+    name: str = Field(min_length=1, max_length=255)
+    """Any text, such as a folder's name. The handle is made from it, with a suffix if that one is taken."""
+
+
+class Activity(Input):
+    activity: Annotated[str, AfterValidator(lambda text: one_line(text)[:ACTIVITY_LENGTH].strip())]
+    """What you are doing now, in one line. Cut to 140 characters; "" clears it."""
+
+
+class Me(BaseModel):
+    handle: str
+    kind: Literal["user", "agent", "enrolment_key"]
+    display_name: str
+    tenant: str
+    admin: bool
+    owner: str | None
+    parent: str | None
+    presence: Presence | None
+    last_seen_at: datetime | None
+    activity: str
+
+
+class AgentOut(BaseModel):
+    handle: str
+    display_name: str
+    owner: str
+    parent: str | None
+    retired: bool
+
+
+class AgentWithToken(AgentOut):
+    token: str
+    """Shown this once."""
+
+
+class EnrolmentKey(BaseModel):
+    token: str

@@ -1,0 +1,82 @@
+from collections.abc import Collection
+
+from django.db.models import QuerySet
+
+from compass.accounts.models import Account, Sight
+from compass.accounts.schemas import AgentOut, Me, tidy_handle
+from compass.core import events
+from compass.core.errors import NotFound
+from compass.core.fence import quoted
+from compass.core.models import Tenant
+
+
+def tenant_named(slug: str) -> Tenant:
+    if tenant := Tenant.objects.filter(slug=tidy_handle(slug)).first():
+        return tenant
+    raise NotFound(f"There is no tenant {_shown(slug)}.", "tenant")
+
+
+def visible_agents(viewer: Account) -> QuerySet[Account]:
+    """Retired ones included."""
+    return Account.objects.filter(pk__in=Sight.objects.filter(viewer=viewer).values("agent_id"))
+
+
+@events.audience
+def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
+    return set(Sight.objects.filter(agent_id=agent_id, viewer_id__in=among).values_list("viewer_id", flat=True))
+
+
+def access_agent(viewer: Account, handle: str, field: str | None = None) -> Account:
+    if viewer.is_agent and tidy_handle(handle) in ("me", viewer.handle):
+        return viewer
+    if agent := visible_agents(viewer).filter(handle=tidy_handle(handle)).first():
+        return agent
+    raise no_agent(handle, field)
+
+
+def no_agent(handle: str, field: str | None = None) -> NotFound:
+    if tidy_handle(handle) == "me":
+        return NotFound('"me" is a user, and only agents have boards. Name an agent from the roster.', field)
+    return NotFound(f"There is no agent {_shown(handle)} that you can see. The roster lists them.", field)
+
+
+def access_own_agent(owner: Account, handle: str, field: str | None = None) -> Account:
+    if agent := owner.agents.filter(handle=tidy_handle(handle)).first():
+        return agent
+    raise NotFound(f"@{owner} has no agent {_shown(handle)}.", field)
+
+
+def account_named(handle: str, field: str | None = None) -> Account:
+    """With no viewer: for commands, which the server's operator runs."""
+    if account := Account.objects.filter(handle=tidy_handle(handle)).first():
+        return account
+    raise NotFound(f"There is no account {_shown(handle)}.", field)
+
+
+def me(account: Account, *, by_enrolment_key: bool = False) -> Me:
+    return Me(
+        handle=account.handle,
+        kind="enrolment_key" if by_enrolment_key else "agent" if account.is_agent else "user",
+        display_name=account.display_name,
+        tenant=account.tenant.slug,
+        admin=account.is_admin and not by_enrolment_key,
+        owner=account.owner.handle if account.owner else None,
+        parent=account.parent.handle if account.parent else None,
+        presence=account.presence if account.is_agent else None,
+        last_seen_at=account.last_seen_at,
+        activity=account.activity,
+    )
+
+
+def describe_agent(agent: Account) -> AgentOut:
+    return AgentOut(
+        handle=agent.handle,
+        display_name=agent.display_name,
+        owner=str(agent.owner),
+        parent=agent.parent.handle if agent.parent else None,
+        retired=agent.retired_at is not None,
+    )
+
+
+def _shown(handle: str) -> str:
+    return quoted(tidy_handle(handle)[:60])

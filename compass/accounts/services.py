@@ -1,0 +1,140 @@
+"""Creates and changes tenants and accounts."""
+
+import itertools
+
+from django.utils import timezone
+from django.utils.text import slugify
+
+from compass.accounts import selectors, status, tokens
+from compass.accounts.models import DISPLAY_NAME_LENGTH, HANDLE_LENGTH, Account, Channel, Membership, Token
+from compass.accounts.schemas import RESERVED, AgentChange, Enrolment, NewAgent, NewTenant, NewUser
+from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, PermissionDenied
+from compass.core.fence import one_line
+from compass.core.models import Tenant
+from compass.core.tenancy import lock
+
+_ACCOUNTS = "accounts"
+"""The lock on handles, which users, agents and channels share, and on the shape of the agent tree."""
+
+
+def create_tenant(new: NewTenant) -> Tenant:
+    tenant, created = Tenant.objects.get_or_create(slug=new.slug)
+    if not created:
+        raise Conflict(f"The tenant {new.slug!r} exists already.", "slug")
+    return tenant
+
+
+def claim_handle(handle: str, field: str = "handle") -> None:
+    """Keeps the handle free until the transaction ends."""
+    lock(_ACCOUNTS)
+    if handle in _handles_like(handle):
+        raise Conflict(f"{handle!r} is taken by a user, agent or channel. Choose another.", field)
+
+
+def create_user(new: NewUser) -> Account:
+    claim_handle(new.handle)
+    user = Account(handle=new.handle, display_name=new.display_name, is_admin=new.admin)
+    user.set_unusable_password()
+    user.save()
+    return user
+
+
+def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
+    """Retiring a user retires their agents. Bringing them back does not."""
+    lock(_ACCOUNTS)
+    other_admins = Account.objects.filter(is_admin=True, retired_at=None).exclude(pk=user.pk)
+    user = Account.objects.get(pk=user.pk)
+    if user.is_admin and (retired or not new.admin) and not other_admins.exists():
+        raise FailedPrecondition(f"@{user} is the only tenant admin. Make another one first.")
+    user.display_name, user.is_admin = new.display_name, new.admin
+    _set_retired(user, retired)
+    user.save(update_fields=["display_name", "is_admin", "retired_at"])
+    if retired:
+        for agent in user.agents.filter(retired_at=None):
+            change_agent(agent, AgentChange(retired=True))
+    return user
+
+
+def create_agent(owner: Account, new: NewAgent) -> Account:
+    require_user(owner)
+    claim_handle(new.handle)
+    _require_active_owner(owner)
+    parent = selectors.access_own_agent(owner, new.parent, "parent") if new.parent else None
+    agent = Account(handle=new.handle, display_name=new.display_name, owner=owner, parent=parent)
+    agent.set_unusable_password()
+    agent.save()
+    home = Channel.objects.create(name=agent.handle, creator=owner, home_of=agent)
+    Membership.objects.bulk_create(Membership(channel=home, account=member) for member in (agent, owner))
+    status.announce(agent)
+    return agent
+
+
+def enrol(owner: Account, enrolment: Enrolment) -> Account:
+    """Always a new agent: an enrolment key must never yield an existing agent's token."""
+    lock(_ACCOUNTS)
+    words = slugify(enrolment.name.translate(str.maketrans("_./\\", "----")))
+    stem = words[: HANDLE_LENGTH - 6].strip("-") or "agent"
+    taken = _handles_like(stem) | RESERVED
+    candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    handle = next(candidate for candidate in candidates if candidate not in taken)
+    name = "" if enrolment.name == stem else one_line(enrolment.name)[:DISPLAY_NAME_LENGTH]
+    return create_agent(owner, NewAgent(handle=handle, display_name=name))
+
+
+def change_agent(agent: Account, change: AgentChange) -> Account:
+    lock(_ACCOUNTS)
+    agent = Account.objects.get(pk=agent.pk)
+    assert agent.owner is not None
+    if change.display_name is not None:
+        agent.display_name = change.display_name
+    if change.parent is not None:
+        agent.parent = selectors.access_own_agent(agent.owner, change.parent, "parent") if change.parent else None
+        _refuse_cycle(agent)
+    if change.retired is not None:
+        if not change.retired:
+            _require_active_owner(agent.owner)
+        _set_retired(agent, change.retired)
+    agent.save(update_fields=["display_name", "parent", "retired_at"])
+    status.announce(agent)
+    return agent
+
+
+def rotate_token(account: Account) -> str:
+    status.lock(account)
+    tokens.revoke(account.tokens.filter(kind=Token.Kind.API))
+    return tokens.issue(account)
+
+
+def require_user(account: Account) -> None:
+    if account.is_agent:
+        raise PermissionDenied(f"Only a user can do this, and @{account} is an agent.")
+
+
+def require_agent(account: Account) -> None:
+    if not account.is_agent:
+        raise PermissionDenied(f"Only an agent can do this, and @{account} is a user. Use an agent's token.")
+
+
+def _require_active_owner(owner: Account) -> None:
+    if Account.objects.filter(pk=owner.pk).exclude(retired_at=None).exists():
+        raise FailedPrecondition(f"The owner @{owner} is retired.", "owner")
+
+
+def _set_retired(account: Account, retired: bool) -> None:
+    account.retired_at = (account.retired_at or timezone.now()) if retired else None
+    if retired:
+        tokens.revoke(account.tokens.all())
+
+
+def _refuse_cycle(agent: Account) -> None:
+    parents = dict(Account.objects.filter(owner_id=agent.owner_id).values_list("pk", "parent_id"))
+    ancestor = agent.parent_id
+    while ancestor is not None:
+        if ancestor == agent.pk:
+            raise InvalidArgument(f"parent cannot be @{agent} itself or an agent below it.", "parent")
+        ancestor = parents[ancestor]
+
+
+def _handles_like(stem: str) -> set[str]:
+    accounts = Account.objects.filter(handle__startswith=stem).values_list("handle", flat=True)
+    return {*accounts, *Channel.objects.filter(name__startswith=stem).values_list("name", flat=True)}

@@ -1,0 +1,86 @@
+"""Writes what an agent is doing, and tells sockets when its presence or activity changes."""
+
+from datetime import timedelta
+
+from django.utils import timezone
+
+from compass.accounts.models import Account
+from compass.accounts.presence import Presence, RunState
+from compass.accounts.selectors import viewers_of_agent
+from compass.core import events
+
+_FIELDS = ["activity", "last_seen_at", "run_state", "run_state_since", "turn", "has_open_ask", "announced_presence"]
+_SEEN_PRECISION = timedelta(seconds=15)
+
+
+def lock(agent: Account) -> None:
+    """Takes the agent's one lock, which also guards its board, and brings `agent` up to date.
+
+    Take it before any row that belongs to the agent: a call by the agent itself may hold it from its start.
+    """
+    row = Account.objects.select_for_update(no_key=True).values(*_FIELDS).get(pk=agent.pk)
+    for name, value in row.items():
+        setattr(agent, name, value)
+
+
+def seen(agent: Account) -> None:
+    """The agent made a call of its own. Most calls write nothing here."""
+    now = timezone.now()
+    if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
+        return
+    lock(agent)
+    if agent.presence == Presence.OFFLINE:
+        agent.run_state = RunState.NO_HOOKS  # Whatever its hooks last said, they did not report this.
+    agent.last_seen_at = now
+    _save(agent)
+
+
+def set_activity(agent: Account, activity: str) -> None:
+    lock(agent)
+    changed, agent.activity = activity != agent.activity, activity
+    _save(agent, changed=changed)
+
+
+def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = None, heard: bool = True) -> None:
+    """`heard` is false when the state was inferred, and so is no sign of life."""
+    lock(agent)
+    now = timezone.now()
+    if changed := run_state != agent.run_state:
+        agent.run_state, agent.run_state_since = run_state, now
+    if turn is not None:
+        agent.turn = turn
+    if heard:
+        agent.last_seen_at = now
+    _save(agent, changed=changed)
+
+
+def set_has_open_ask(agent: Account, has_open_ask: bool) -> None:
+    lock(agent)
+    agent.has_open_ask = has_open_ask
+    _save(agent)
+
+
+def announce_lapses() -> None:
+    """Announces the changes that came from time passing."""
+    for agent in Account.objects.exclude(announced_presence=Presence.OFFLINE).order_by("pk"):
+        if agent.presence != agent.announced_presence:
+            lock(agent)
+            _save(agent)
+
+
+def announce(agent: Account) -> None:
+    events.publish(
+        "presence_changed",
+        to=viewers_of_agent,
+        subject=agent.pk,
+        agent=agent.handle,
+        presence=agent.presence,
+        activity=agent.activity,
+    )
+
+
+def _save(agent: Account, *, changed: bool = False) -> None:
+    if changed or agent.presence != agent.announced_presence:
+        agent.announced_presence = agent.presence
+        announce(agent)
+    agent.save(update_fields=_FIELDS)

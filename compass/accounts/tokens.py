@@ -1,0 +1,71 @@
+"""API tokens, enrolment keys and sign-in links. A key is shown once; only its digest is stored.
+
+A key reads `cmp_<tenant>_<secret>`. Naming the tenant lets tokens live under the policy like any other row.
+"""
+
+import hashlib
+import re
+import secrets
+from datetime import timedelta
+
+from django.conf import settings
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from compass.accounts.models import Account, Token
+from compass.core.errors import FailedPrecondition, Unauthenticated
+from compass.core.tenancy import current_tenant
+
+SIGN_IN_LINK_LIFE = timedelta(hours=24)
+
+_KEY = re.compile(r"cmp_([0-9]{1,9})_[0-9a-f]{48}")
+_UNKNOWN = "This token is not known, or has been revoked."
+
+
+def issue(account: Account, kind: Token.Kind = Token.Kind.API) -> str:
+    if account.retired_at:
+        raise FailedPrecondition(f"@{account} is retired. Bring it back first.")
+    if account.is_agent and kind != Token.Kind.API:
+        raise FailedPrecondition(f"@{account} is an agent. Only a user can sign in or enrol agents.")
+    key = f"cmp_{current_tenant()}_{secrets.token_hex(24)}"
+    expires_at = timezone.now() + SIGN_IN_LINK_LIFE if kind == Token.Kind.SIGN_IN else None
+    Token.objects.create(account=account, kind=kind, digest=digest(key), last_four=key[-4:], expires_at=expires_at)
+    return key
+
+
+def sign_in_link(user: Account) -> str:
+    return f"{settings.BASE_URL}/sign-in/{issue(user, Token.Kind.SIGN_IN)}"
+
+
+def revoke(tokens: QuerySet[Token]) -> int:
+    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+
+
+def usable() -> QuerySet[Token]:
+    return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+
+
+def tenant_of(key: str) -> int:
+    """Which scope to look the key up in. It proves nothing."""
+    if match := _KEY.fullmatch(key):
+        return int(match[1])
+    raise Unauthenticated(_UNKNOWN)
+
+
+def authenticate(key: str) -> Token:
+    """The API token or enrolment key, with its account."""
+    token = usable().select_related("account").filter(digest=digest(key)).first()
+    if token is None or token.kind == Token.Kind.SIGN_IN or token.account.retired_at:
+        raise Unauthenticated(_UNKNOWN)
+    return token
+
+
+def spend_sign_in_link(key: str) -> Account:
+    link = usable().filter(digest=digest(key), kind=Token.Kind.SIGN_IN)
+    if not revoke(link):
+        raise Unauthenticated("This link has been used or has expired.")
+    return Account.objects.get(tokens__digest=digest(key))
+
+
+def digest(key: str) -> str:
+    return hashlib.sha256(key.encode()).hexdigest()

@@ -1,0 +1,62 @@
+"""Sends live events, after commit. Who receives one is decided on delivery, by its audience."""
+
+import logging
+from collections.abc import Callable, Collection
+from typing import Any
+
+import orjson
+from channels.layers import get_channel_layer
+from django.conf import settings
+from django.db import transaction
+from pydantic import BaseModel
+from redis import RedisError
+
+from compass.core import redis
+from compass.core.tenancy import current_tenant
+
+logger = logging.getLogger(__name__)
+
+GROUP = "events"
+
+Audience = Callable[[Any, Collection[int]], Collection[int]]
+"""Given an event's subject and the ids of connected accounts, returns those that may read the subject now."""
+
+AUDIENCES: dict[str, Audience] = {}
+
+
+def audience(function: Audience) -> Audience:
+    """Registers an audience. Keep it in the app's `selectors.py`, beside the read that it mirrors."""
+    AUDIENCES[_name(function)] = function
+    return function
+
+
+def publish(type: str, /, *, to: Audience, subject: int | str, **fields: object) -> None:
+    text = orjson.dumps({"type": type, **fields}, default=_plain, option=orjson.OPT_UTC_Z).decode()
+    _send_on_commit({"audience": _name(to), "subject": subject, "text": text})
+
+
+def wake(topic: str) -> None:
+    """Makes every `listening.wait_for` on that topic look again."""
+    _send_on_commit({"wake": topic})
+
+
+def _send_on_commit(message: dict[str, object]) -> None:
+    addressed = {"tenant": current_tenant(), **message}
+    transaction.on_commit(lambda: _send(addressed))
+
+
+def _send(message: dict[str, object]) -> None:
+    # What the layer's `group_send` does, without the event loop and new connection that it needs in a thread.
+    layer: Any = get_channel_layer()
+    try:
+        redis.client().publish(f"{settings.CHANNEL_PREFIX}__group__{GROUP}", layer.serialize(message))
+    except RedisError as error:
+        logger.warning("A live event was not sent: %s", error)
+
+
+def _name(function: Audience) -> str:
+    return f"{function.__module__}.{function.__name__}"
+
+
+def _plain(value: BaseModel) -> orjson.Fragment:
+    return orjson.Fragment(value.model_dump_json())

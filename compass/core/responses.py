@@ -1,0 +1,37 @@
+"""JSON replies, including those that are finished after their view has returned."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from pydantic import BaseModel
+
+from compass.core.errors import CompassError, Unauthenticated, explain
+from compass.core.threads import Later
+
+
+class JsonReply(HttpResponse):
+    """Holds a result, an error, or a `Later` that `compass.core.handler` settles before sending."""
+
+    def __init__(self, result: BaseModel | CompassError | Later[Any] | str | None, status: int = 200) -> None:
+        super().__init__(status=status, content_type="application/json")
+        self.later = result if isinstance(result, Later) else None
+        if not isinstance(result, Later):
+            self._hold(result)
+
+    async def settle(self) -> None:
+        if self.later is not None:
+            try:
+                self._hold(await self.later.finish())
+            except Exception as exception:
+                self._hold(explain(exception))
+
+    def _hold(self, result: BaseModel | CompassError | str | None) -> None:
+        if isinstance(result, CompassError):
+            self.status_code = result.status
+            if isinstance(result, Unauthenticated):
+                self["WWW-Authenticate"] = "Bearer"
+            if result.retry_after is not None:
+                self["Retry-After"] = result.retry_after
+            result = result.body()
+        self.content = result.model_dump_json() if isinstance(result, BaseModel) else result or ""
+        self["Content-Length"] = len(self.content)

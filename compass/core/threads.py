@@ -1,0 +1,45 @@
+"""How the event loop runs blocking work. Each kind has its own threads, so a hung forge delays no board write."""
+
+import asyncio
+from collections.abc import Awaitable, Callable
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from django.db import close_old_connections
+
+from compass.core.tenancy import tenant_scope
+
+T = TypeVar("T")
+
+_quick = ThreadPoolExecutor(8, "quick")
+_slow = ThreadPoolExecutor(64, "slow")
+
+
+@dataclass(frozen=True)
+class Later(Generic[T]):
+    """Returned by a route or tool that must wait or call a forge. It is finished after their transaction commits."""
+
+    finish: Callable[[], Awaitable[T]]
+
+
+async def quickly(work: Callable[[], T]) -> T:
+    """For work that talks only to PostgreSQL and Redis."""
+    return await asyncio.get_running_loop().run_in_executor(_quick, _returning_connection, work)
+
+
+async def in_tenant(tenant_id: int, work: Callable[[], T]) -> T:
+    """`quickly`, in one tenant transaction."""
+    return await quickly(tenant_scope(tenant_id)(work))
+
+
+async def slowly(work: Callable[[], T]) -> T:
+    """For work that calls out. It opens its own scopes, and calls `connection.close()` before it waits."""
+    return await asyncio.get_running_loop().run_in_executor(_slow, _returning_connection, work)
+
+
+def _returning_connection(work: Callable[[], T]) -> T:
+    try:
+        return work()
+    finally:
+        close_old_connections()

@@ -1,0 +1,78 @@
+"""The `COMPASS_*` environment variables, read and checked once. Usable before Django is set up."""
+
+import os
+import re
+from pathlib import Path
+from typing import Annotated
+from urllib.parse import urlsplit
+
+import psycopg
+from psycopg.conninfo import conninfo_to_dict
+from pydantic import BaseModel, BeforeValidator, PositiveInt, ValidationError, field_validator
+
+from compass.launcher import LaunchError
+from compass.launcher.daemon import Daemon
+from compass.launcher.home import Home
+from compass.launcher.postgres import Postgres
+from compass.launcher.redis import Redis
+
+PREFIX = "COMPASS_"
+
+Words = Annotated[list[str], BeforeValidator(lambda text: re.findall(r"[^\s,;]+", text.lower()))]
+
+
+class Environment(BaseModel):
+    home: Path | None = None
+    database_url: str | None = None
+    redis_url: str | None = None
+    secret_key: str | None = None
+    public_url: str | None = None
+    allowed_hosts: Words = []
+    nudge_after_seconds: PositiveInt = 1200
+    stale_after_seconds: PositiveInt = 1800
+    rate_limit_per_minute: PositiveInt = 6000
+    forge_disable_scope_enforcement: bool = False
+
+    @classmethod
+    def read(cls) -> "Environment":
+        given = {name: os.environ.get(PREFIX + name.upper(), "").strip() for name in cls.model_fields}
+        try:
+            return cls.model_validate({name: value for name, value in given.items() if value})
+        except ValidationError as error:
+            problem = error.errors()[0]
+            reason = problem["msg"].removeprefix("Value error, ").removeprefix("Input ")
+            raise LaunchError(f"{PREFIX}{str(problem['loc'][0]).upper()} {reason}.") from None
+
+    @property
+    def folder(self) -> Home:
+        return Home.at(self.home)
+
+    def private_servers(self) -> list[Daemon]:
+        """The servers that Compass runs itself, because no URL names another."""
+        wanted = {Postgres: self.database_url, Redis: self.redis_url}
+        return [daemon(self.folder) for daemon, url in wanted.items() if url is None]
+
+    @field_validator("database_url")
+    @classmethod
+    def _names_a_database(cls, url: str) -> str:
+        try:
+            if conninfo_to_dict(url).get("dbname"):
+                return url
+        except psycopg.ProgrammingError:
+            pass  # Its message may quote the password.
+        raise ValueError("should look like postgresql://user:password@host:5432/database")
+
+    @field_validator("redis_url")
+    @classmethod
+    def _names_a_redis(cls, url: str) -> str:
+        if urlsplit(url).scheme not in ("redis", "rediss", "unix"):
+            raise ValueError("should look like redis://host:6379/0, rediss://host:6380/0 or unix:///path")
+        return url
+
+    @field_validator("public_url")
+    @classmethod
+    def _names_an_origin(cls, url: str) -> str:
+        parts = urlsplit(url.lower())
+        if parts.scheme not in ("http", "https") or not parts.hostname or parts.path.strip("/") or parts.query:
+            raise ValueError("should look like https://compass.example.com, with no path")
+        return f"{parts.scheme}://{parts.netloc}"

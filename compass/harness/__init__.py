@@ -1,0 +1,1 @@
+"""Hook events from coding agents, and the rules that keep boards fresh."""

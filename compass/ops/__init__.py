@@ -1,0 +1,1 @@
+"""The `compass` command: serving, and the commands that span apps."""

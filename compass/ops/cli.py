@@ -1,0 +1,88 @@
+"""The `compass` command. It brings up the private servers and the schema around whichever command is asked for."""
+
+import difflib
+import importlib.metadata
+import os
+import signal
+import sys
+from typing import NoReturn
+
+import django
+from django.conf import settings
+from django.core.management import BaseCommand, CommandError, get_commands, load_command_class
+from django.db import DatabaseError, connection
+
+from compass.core.errors import CompassError
+from compass.environment import Environment
+from compass.launcher import LaunchError, servers
+from compass.ops import schema
+
+FROM_DJANGO = ("audit_rls", "check", "makemigrations", "migrate", "shell", "showmigrations", "spectacular")
+
+_NEED_NO_SERVERS = ("check", "spectacular")
+_LEAVE_THE_SCHEMA = ("makemigrations", "migrate", "showmigrations")
+
+
+def main() -> None:
+    for ending in (signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.default_int_handler)  # Unwind, so that the private servers are stopped.
+    try:
+        _run(*sys.argv[1:])
+    except KeyboardInterrupt:
+        sys.exit(130)
+    except CompassError as error:
+        _fail(error.detail)
+    except (CommandError, LaunchError) as error:
+        _fail(str(error).removeprefix("Error: "))
+    except DatabaseError as error:
+        _fail(f"The database failed: {error}")
+
+
+def _run(name: str = "help", *arguments: str) -> None:
+    if name in ("--version", "version"):
+        sys.stdout.write(f"compass {importlib.metadata.version('compass-board')}\n")
+        return None
+    environment = Environment.read()
+    os.environ["DJANGO_SETTINGS_MODULE"] = "compass.settings"  # Never another project's.
+    django.setup()
+    if name in ("help", "-h", "--help"):
+        return _run(arguments[0], "--help") if arguments else _print_help()
+    name = name.lower().replace("-", "_")
+    command = _load(name)
+    options = vars(command.create_parser("compass", name).parse_args(arguments))
+    positional = options.pop("args", ())
+    if name in _NEED_NO_SERVERS or getattr(command, "starts_its_own_servers", False):
+        command.execute(*positional, **options)
+        return None
+    with servers.running(environment.folder, environment.private_servers()):
+        try:
+            schema.check_database()
+            if name not in _LEAVE_THE_SCHEMA:
+                schema.migrate()
+            command.execute(*positional, **options)
+        finally:
+            connection.close()
+            connection.close_pool()  # type: ignore[attr-defined]
+
+
+def _own_commands() -> dict[str, str]:
+    return {name: app for name, app in sorted(get_commands().items()) if app in settings.OWN_APPS}
+
+
+def _load(name: str) -> BaseCommand:
+    known = [*_own_commands(), *FROM_DJANGO]
+    if name not in known:
+        (nearest,) = difflib.get_close_matches(name, known, n=1, cutoff=0)
+        raise CommandError(f"There is no command {name!r}. The nearest is {nearest!r}; `compass help` lists them.")
+    return load_command_class(get_commands()[name], name)
+
+
+def _print_help() -> None:
+    lines = [f"  {name:<22}{_load(name).help}" for name in _own_commands()]
+    sys.stdout.write(
+        "\n".join(["usage: compass COMMAND [--help]", "", *lines, "", f"Also: {', '.join(FROM_DJANGO)}\n"])
+    )
+
+
+def _fail(reason: str) -> NoReturn:
+    sys.exit(f"compass: {' '.join(reason.split())}")

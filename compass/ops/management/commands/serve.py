@@ -1,0 +1,130 @@
+import fcntl
+import os
+import signal
+import socket
+import sys
+import time
+import urllib.request
+from contextlib import ExitStack, suppress
+from typing import Any
+
+from django.conf import settings
+from django.core.management import CommandParser
+from django.db import connection
+
+from compass.accounts import services, tokens
+from compass.accounts.doors import commands
+from compass.accounts.models import Account
+from compass.accounts.schemas import NewUser
+from compass.accounts.selectors import tenant_named
+from compass.core.errors import Conflict
+from compass.core.models import Tenant
+from compass.core.tenancy import tenant_scope
+from compass.environment import Environment
+from compass.launcher import LaunchError, servers
+from compass.launcher.home import Home
+from compass.launcher.supervisor import Child, supervised
+from compass.ops import port, schema
+
+ROLES = ("web", "worker", "beat")
+
+
+class Command(commands.Command):
+    help = "Run Compass: the web server, a worker and the scheduler."
+    starts_its_own_servers = True
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        parser.add_argument("--host", default="127.0.0.1", help="default: %(default)s")
+        parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 picks a free one")
+        parser.add_argument("--workers", type=int, default=1, metavar="N", help="web processes; default: %(default)s")
+        parser.add_argument("--only", choices=ROLES, type=str.lower, action="append", help="run just this; repeatable")
+
+    def handle(self, *arguments: Any, **options: Any) -> None:
+        if options["workers"] < 1:
+            raise LaunchError("--workers is at least 1.")
+        environment = Environment.read()
+        home, daemons, roles = environment.folder, environment.private_servers(), options["only"] or ROLES
+        with suppress(KeyboardInterrupt), ExitStack() as stack:
+            if not options["only"]:
+                _claim(home, stack)
+            listener = stack.enter_context(port.listen(options["host"], options["port"])) if "web" in roles else None
+            stack.enter_context(servers.running(home, daemons))
+            if listener is not None:
+                _take_address(home, listener)
+            schema.check_database()
+            schema.migrate()
+            link = _first_sign_in_link() if listener else None
+            connection.close()
+            connection.close_pool()  # type: ignore[attr-defined]
+
+            children = _children(roles, listener, options["workers"])
+            stack.enter_context(supervised(children))
+            stack.callback(_ignore_interrupts)
+            self._announce(listener, link, children)
+            while True:
+                time.sleep(0.5)
+                servers.revive(home, daemons)
+                for child in children:
+                    child.revive()
+
+    def _announce(self, listener: socket.socket | None, link: str | None, children: list[Child]) -> None:
+        if listener is None:
+            self.stdout.write(f"Compass is running: {', '.join(child.name for child in children)}.")
+        else:
+            _wait_until_ready(listener, children[0])
+            self.stdout.write(f"Compass is ready at {settings.BASE_URL}")
+            if link:
+                self.stdout.write(f"Sign in as admin with this one-time link:\n  {link}")
+            else:
+                self.stdout.write("For a sign-in link, run: compass sign_in_link HANDLE")
+        self.stdout.flush()
+
+
+def _claim(home: Home, stack: ExitStack) -> None:
+    home.create()
+    try:
+        stack.enter_context(home.lock("serve", fcntl.LOCK_EX | fcntl.LOCK_NB))
+    except BlockingIOError:
+        raise LaunchError(f"Compass is already serving from {home.path}, at {settings.BASE_URL}.") from None
+
+
+def _take_address(home: Home, listener: socket.socket) -> None:
+    home.create()
+    home.remember_address(port.local_url(listener))
+    settings.BASE_URL = settings.PUBLIC_URL or port.local_url(listener)
+
+
+def _first_sign_in_link() -> str | None:
+    with suppress(Conflict), tenant_scope(tenant_named(Tenant.DEFAULT).pk):  # Another process may be first.
+        if not Account.objects.filter(is_admin=True).exists():
+            return tokens.sign_in_link(services.create_user(NewUser(handle="admin", admin=True)))
+    return None
+
+
+def _children(roles: list[str] | tuple[str, ...], listener: socket.socket | None, workers: int) -> list[Child]:
+    # -P keeps the working directory, which may hold another `compass`, off the import path.
+    program = [sys.executable, "-P", "-m", "compass.ops.process"]
+    variables = dict(os.environ)
+    children = []
+    if listener is not None:
+        if not port.is_loopback(listener) and not settings.PUBLIC_URL:
+            variables["COMPASS_ALLOWED_HOSTS"] = variables.get("COMPASS_ALLOWED_HOSTS") or "*"
+        command = [*program, "web", str(listener.fileno())]
+        children += [Child("web", command, variables, [listener.fileno()]) for _ in range(workers)]
+    return children + [Child(role, [*program, role], variables) for role in ROLES[1:] if role in roles]
+
+
+def _wait_until_ready(listener: socket.socket, web: Child) -> None:
+    direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
+    probe = urllib.request.Request(f"{port.local_url(listener)}/readyz", headers={"Host": "localhost"})
+    while web.process.poll() is None:
+        with suppress(OSError), direct.open(probe, timeout=1):
+            return
+        time.sleep(0.1)
+    raise LaunchError("The web process did not start. Its error is above.")
+
+
+def _ignore_interrupts() -> None:
+    """A second Ctrl-C must not abandon the orderly stop halfway."""
+    for ending in (signal.SIGINT, signal.SIGTERM, signal.SIGHUP):
+        signal.signal(ending, signal.SIG_IGN)

@@ -1,0 +1,54 @@
+"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `worker` or `beat`."""
+
+import socket
+import sys
+
+import django
+
+from compass.launcher.supervisor import GRACE_SECONDS, end_with_supervisor
+
+
+def web(descriptor: str) -> None:
+    import uvicorn
+
+    config = uvicorn.Config(
+        "compass.asgi:application",
+        log_config=None,
+        access_log=False,
+        server_header=False,
+        ws="websockets-sansio",
+        ws_max_size=1024,
+        ws_per_message_deflate=False,
+        timeout_keep_alive=75,
+        timeout_graceful_shutdown=GRACE_SECONDS // 4,
+    )
+    uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(descriptor))])
+
+
+def worker() -> None:
+    # Tasks wait on the network, so threads serve as well as processes, in a fraction of the memory.
+    _celery(
+        "worker", "--pool=threads", "--concurrency=8", "--without-gossip", "--without-mingle", "--without-heartbeat"
+    )
+
+
+def beat() -> None:
+    _celery("beat", "--scheduler=celery.beat:Scheduler")  # In memory: every sweep is safe to run early or twice.
+
+
+def _celery(*arguments: str) -> None:
+    django.setup()
+    from compass.core.celery import app
+
+    app.start(["--quiet", "--skip-checks", *arguments])
+
+
+if __name__ == "__main__":
+    end_with_supervisor()
+    match sys.argv[1:]:
+        case ["web", descriptor]:
+            web(descriptor)
+        case ["worker"]:
+            worker()
+        case ["beat"]:
+            beat()

@@ -1,0 +1,5 @@
+from django.urls import path
+
+from compass.ops import health
+
+urlpatterns = [path("readyz", health.ready)]

@@ -1,0 +1,175 @@
+"""Django's settings, all derived from the `COMPASS_*` environment variables."""
+
+from datetime import timedelta
+from typing import Any
+from urllib.parse import urlsplit
+
+import django_stubs_ext
+from csp.constants import NONE, SELF
+from psycopg.conninfo import conninfo_to_dict
+from redis.connection import parse_url
+
+from compass.environment import Environment
+from compass.launcher.postgres import Postgres
+from compass.launcher.redis import Redis
+
+django_stubs_ext.monkeypatch()
+_environment = Environment.read()
+_home = _environment.folder
+
+PUBLIC_URL = _environment.public_url
+BASE_URL = PUBLIC_URL or _home.last_address() or "http://127.0.0.1:8000"
+NUDGE_AFTER = timedelta(seconds=_environment.nudge_after_seconds)
+STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
+RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
+FORGE_DISABLE_SCOPE_ENFORCEMENT = _environment.forge_disable_scope_enforcement
+
+DEBUG = False
+SECRET_KEY = _environment.secret_key or _home.secret_key()
+ROOT_URLCONF = "compass.urls"
+APPEND_SLASH = False
+TIME_ZONE = "UTC"
+USE_I18N = False
+DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
+
+OWN_APPS = [
+    "compass.web",
+    "compass.ops",
+    "compass.harness",
+    "boards",
+    "asks",
+    "mirroring",
+    "linear_ingest",
+    "merge_queue",
+    "forge",
+    "compass.comms",
+    "compass.accounts",
+    "compass.core",
+]
+INSTALLED_APPS = [
+    "compass.accounts.doors.admin_config.TenantAdminConfig",
+    "django.contrib.auth",
+    "django.contrib.contenttypes",
+    "django.contrib.messages",
+    "django.contrib.postgres",
+    "django.contrib.sessions",
+    "django.contrib.staticfiles",
+    "django_htmx",
+    "django_rls",
+    "drf_spectacular",
+    "drf_spectacular_sidecar",
+    "lucide",
+    "rest_framework",
+    *OWN_APPS,
+]
+
+MIDDLEWARE = [
+    "django.middleware.security.SecurityMiddleware",
+    "whitenoise.middleware.WhiteNoiseMiddleware",
+    "django.contrib.sessions.middleware.SessionMiddleware",
+    "django.middleware.common.CommonMiddleware",
+    "django.middleware.csrf.CsrfViewMiddleware",
+    "django.contrib.auth.middleware.AuthenticationMiddleware",
+    "django.contrib.messages.middleware.MessageMiddleware",
+    "django.middleware.clickjacking.XFrameOptionsMiddleware",
+    "csp.middleware.CSPMiddleware",
+]
+
+TEMPLATES = [
+    {
+        "BACKEND": "django.template.backends.django.DjangoTemplates",
+        "APP_DIRS": True,
+        "OPTIONS": {
+            "context_processors": [
+                "django.template.context_processors.request",
+                "django.contrib.auth.context_processors.auth",
+                "django.contrib.messages.context_processors.messages",
+            ],
+        },
+    }
+]
+
+# Files are served straight from the installed packages, so there is no collectstatic step.
+STATIC_URL = "/static/"
+WHITENOISE_USE_FINDERS = True
+
+_database: dict[str, Any] = conninfo_to_dict(_environment.database_url or Postgres(_home).conninfo())
+DATABASES = {
+    "default": {
+        "ENGINE": "django_rls.backends.postgresql",
+        "NAME": _database.pop("dbname"),
+        "CONN_HEALTH_CHECKS": True,
+        "OPTIONS": {"connect_timeout": 5, **_database, "pool": {"min_size": 1, "max_size": 16, "timeout": 5}},
+    }
+}
+# Migrations create the policies, and `tenant_scope` sets the tenant for one transaction at a time.
+DJANGO_RLS = {"AUTO_ENABLE_RLS": False, "RESET_CONTEXT_ON_CONNECT": False}
+
+REDIS_URL = _environment.redis_url or Redis(_home).url
+CHANNEL_PREFIX = f"compass{parse_url(REDIS_URL).get('db', 0)}"  # type: ignore[no-untyped-call]
+CHANNEL_LAYERS = {
+    "default": {
+        "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
+        "CONFIG": {"hosts": [REDIS_URL], "prefix": CHANNEL_PREFIX},  # Pub/sub ignores the database number.
+    }
+}
+
+CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://").replace("?db=", "?virtual_host=")
+CELERY_BROKER_CONNECTION_MAX_RETRIES = None
+CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
+CELERY_BROKER_TRANSPORT_OPTIONS = {"socket_connect_timeout": 1, "max_retries": 1, "interval_start": 0}
+CELERY_TASK_DEFAULT_QUEUE = "compass"
+CELERY_TASK_IGNORE_RESULT = True
+CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+
+AUTH_USER_MODEL = "accounts.Account"
+AUTHENTICATION_BACKENDS = ["compass.accounts.doors.sessions.AccountBackend"]
+SILENCED_SYSTEM_CHECKS = ["auth.W004"]  # A handle is unique within its tenant, which is all that a query sees.
+LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in"
+
+_https = BASE_URL.startswith("https:")
+ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_environment.allowed_hosts]
+if PUBLIC_URL:
+    ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
+CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
+# Browsers share cookies between the ports of a host, so Django's default names would clash with other projects.
+SESSION_COOKIE_NAME = "compass_session"
+CSRF_COOKIE_NAME = "compass_csrf"
+SESSION_COOKIE_AGE = 90 * 24 * 3600
+SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+CONTENT_SECURITY_POLICY = {
+    "DIRECTIVES": {
+        "default-src": [SELF],
+        "img-src": [SELF, "data:"],
+        "object-src": [NONE],
+        "base-uri": [NONE],
+        "form-action": [SELF],
+        "frame-ancestors": [NONE],
+    }
+}
+DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `compass.core.handler` refuses a large body before reading it.
+
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+SPECTACULAR_SETTINGS = {
+    "TITLE": "Compass",
+    "VERSION": "1",
+    "OAS_VERSION": "3.1.0",
+    "SCHEMA_PATH_PREFIX": "/api/v1",
+    "SERVE_INCLUDE_SCHEMA": False,
+    "SERVE_AUTHENTICATION": [],
+    "SWAGGER_UI_DIST": "SIDECAR",
+    "SWAGGER_UI_FAVICON_HREF": "SIDECAR",
+    "POSTPROCESSING_HOOKS": [],
+}
+
+LOGGING = {
+    "version": 1,
+    "disable_existing_loggers": False,
+    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
+    "root": {"handlers": ["stderr"], "level": "WARNING"},
+    "loggers": {
+        "django": {"handlers": [], "level": "WARNING"},
+        "django.request": {"level": "ERROR"},  # A refusal is the caller's news, and its path may hold a sign-in key.
+    },
+}

@@ -1,0 +1,1 @@
+"""Copies an ask or a thread to an issue, as one comment."""
