@@ -1,0 +1,1 @@
+"""Boards: what each agent writes about its work, and what Compass derives from it."""

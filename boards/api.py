@@ -1,0 +1,46 @@
+from django.urls import path
+
+from boards import selectors, services
+from boards.inputs import Patch, RosterQuery, Search
+from boards.roster import roster
+from boards.schemas import Board, BoardPage, Roster
+from boards.search import search
+from compass.accounts.doors.rest import Door, endpoint
+from compass.accounts.models import Account
+from compass.accounts.selectors import access_agent
+from compass.accounts.services import require_agent
+from compass.core.errors import PermissionDenied
+
+
+class BoardViewSet(Door):
+    @endpoint()
+    def list(self, caller: Account, query: Search) -> BoardPage:
+        """Searches boards. The filters all apply."""
+        return search(caller, query, query.agent)
+
+    @endpoint()
+    def retrieve(self, caller: Account, handle: str) -> Board:
+        """One agent's board; `me` is the caller's."""
+        return selectors.board(caller, handle)
+
+    @endpoint()
+    def partial_update(self, caller: Account, handle: str, body: Patch) -> Board:
+        """Changes the calling agent's own board, `me`."""
+        require_agent(caller)
+        if access_agent(caller, handle) != caller:
+            raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
+        return selectors.boards(caller, [caller], {caller.pk: services.patch_board(caller, body).after})[0]
+
+
+class RosterViewSet(Door):
+    @endpoint()
+    def list(self, caller: Account, query: RosterQuery) -> Roster:
+        """A summary of each agent in the scope."""
+        return roster(caller, query)
+
+
+urlpatterns = [
+    path("boards", BoardViewSet.as_view({"get": "list"})),
+    path("boards/<str:handle>", BoardViewSet.as_view({"get": "retrieve", "patch": "partial_update"})),
+    path("roster", RosterViewSet.as_view({"get": "list"})),
+]

@@ -1,0 +1,163 @@
+"""What a caller sends. The `…Edit` classes are the part that a model is offered; their docstrings are its manual."""
+
+from datetime import UTC, datetime
+from typing import Annotated, Any, Self
+
+from pydantic import AfterValidator, AwareDatetime, Field, model_validator
+
+from boards.schemas import HaltKind, SubagentStatus, TaskState, WaitingOn
+from compass.accounts.schemas import HandleOrEmpty
+from compass.core.schemas import UNIX_LINES, Choice, Input, problem
+
+MAX_TASKS = 30
+MAX_SUBAGENTS = 20
+MAX_ENTRIES = 100
+"""Of a list in one patch. Above the board's own caps, so that their more helpful errors come first."""
+
+Key = Annotated[str, Field(max_length=64)]
+
+
+def _in_utc(moment: datetime) -> datetime:
+    if not 1970 <= moment.year < 9999:
+        raise ValueError("should be a time between the years 1970 and 9998")
+    return moment.astimezone(UTC)
+
+
+Moment = Annotated[AwareDatetime, AfterValidator(_in_utc)]
+
+
+class WaitingEdit(Input):
+    on: WaitingOn
+    agent: HandleOrEmpty = ""
+    """Its handle, when on is agent."""
+    what: str = Field("", max_length=200)
+    """Up to 200 characters."""
+    ref: str = ""
+    blocks: list[str] = Field([], max_length=10)
+    """Up to 10 refs that this holds up."""
+
+
+class SubagentPatch(Input):
+    id: str = Field(min_length=1, max_length=128)
+    agent: str | None = Field(None, max_length=64)
+    description: str | None = Field(None, max_length=200)
+    status: SubagentStatus | None = None
+    started_at: Moment | None = None
+    ended_at: Moment | None = None
+
+
+class TaskEdit(Input):
+    key: Key = Field(min_length=1)
+    """Your own short, stable name for it. Up to 64 characters."""
+    title: str | None = Field(None, min_length=1, max_length=120)
+    """Needed for a new key. Up to 120 characters."""
+    primary_ref: str | None = None
+    """Its issue: ENG-12 or owner/repo#12."""
+    refs: list[str] | None = Field(None, max_length=10)
+    """Up to 10 PRs and other issues."""
+    state: TaskState | None = None
+    note: Annotated[str, Field(max_length=500), UNIX_LINES] | None = None
+    """Context only, never PR or issue state. Up to 500 characters."""
+    waiting: list[WaitingEdit] | None = Field(None, max_length=5)
+    """Up to 5."""
+
+
+class TaskPatch(TaskEdit):
+    subagents: list[SubagentPatch] = Field([], max_length=MAX_ENTRIES)
+    """Merged by id."""
+
+
+class HaltEdit(Input):
+    kind: HaltKind
+    ref: str = ""
+    reason: str = Field("", max_length=200)
+    """Up to 200 characters."""
+
+
+class _BoardFields(Input):
+    remove: list[Key] = Field([], max_length=MAX_ENTRIES)
+    """Keys of tasks to drop."""
+    focus: Key | None = None
+    """Key of the task you are on."""
+    halt: HaltEdit | None = None
+    """Why you are stopping."""
+    clear_halt: bool = False
+    """Set it when you resume."""
+
+    @model_validator(mode="wrap")
+    @classmethod
+    def _null_clears_the_halt(cls, data: Any, validate: Any) -> Any:
+        return validate(
+            {**data, "clear_halt": True} if isinstance(data, dict) and data.get("halt", 0) is None else data
+        )
+
+
+class BoardEdit(_BoardFields):
+    tasks: list[TaskEdit] = Field([], max_length=MAX_ENTRIES)
+    """Tasks to add or change, by key. A board holds 30."""
+
+
+class Patch(_BoardFields):
+    """An absent or null field keeps its value. "" clears a string, and [] a list."""
+
+    tasks: list[TaskPatch] = Field([], max_length=MAX_ENTRIES)
+    turn: int | None = Field(None, ge=0, le=2**31 - 1)
+    automatic: bool = False
+    """From the runtime: it carries only subagents, and does not count as the agent writing."""
+
+    @model_validator(mode="after")
+    def _consistent(self) -> Self:
+        if self.halt and self.clear_halt:
+            raise problem("clear_halt", "cannot come with a halt. Send one of the two")
+        keys = [task.key for task in self.tasks]
+        for index, key in enumerate(keys):
+            if key in keys[:index]:
+                raise problem(f"tasks[{index}].key", f"repeats {key!r}. Put a task's changes in one entry")
+        if self.automatic and (field := self._beyond_subagents()):
+            raise problem(field, "cannot be in an automatic patch, which carries only subagents")
+        return self
+
+    def _beyond_subagents(self) -> str | None:
+        fields = [name for name in ("remove", "halt", "clear_halt") if getattr(self, name)]
+        fields += [] if self.focus is None else ["focus"]
+        for index, task in enumerate(self.tasks):
+            fields += [f"tasks[{index}].{name}" for name in sorted(task.model_fields_set - {"key", "subagents"})]
+        return next(iter(fields), None)
+
+
+class Filters(Input):
+    query: str = Field("", max_length=200)
+    """Words in a task's title or note; "a phrase", or, -not. Up to 200 characters."""
+    ref: str = ""
+    waiting_on: WaitingOn | None = None
+    state: TaskState | None = None
+    halt: HaltKind | None = None
+    limit: Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, 100))] = 20
+    """20 by default, 100 at most."""
+    cursor: str = ""
+
+
+class Search(Filters):
+    agent: list[str] = Field([], max_length=500)
+
+
+class ToolSearch(Filters):
+    agents: list[str] = Field([], max_length=500)
+    """Handles; "me" is you."""
+
+
+class Scope(Choice):
+    NEIGHBORHOOD = "neighborhood"
+    SUBTREE = "subtree"
+    OWNER = "owner"
+    ALL = "all"
+
+
+class RosterQuery(Input):
+    scope: Scope | None = None
+    """neighborhood is parent, siblings and children."""
+    agent: str = ""
+    """Whose scope; yours by default."""
+    limit: int = Field(500, ge=1, le=5000)
+    """500 by default, 5,000 at most."""
+    cursor: str = ""

@@ -1,0 +1,60 @@
+"""Read and written by `boards.storage`."""
+
+from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.search import SearchVector, SearchVectorField
+from django.db import models
+
+from compass.accounts.models import Account
+from compass.core.models import TenantModel
+
+
+class Board(TenantModel):
+    agent = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="board")
+    version = models.BigIntegerField()
+    task_order = ArrayField(models.TextField())
+    focus = models.TextField(null=True)  # noqa: DJ001
+    halt = models.JSONField(null=True)
+    written_turn = models.IntegerField(null=True)
+    written_at = models.DateTimeField(null=True)
+    summary = models.JSONField()
+    """What the roster needs of the tasks, written with them, so that a roster reads no task."""
+    subagents_announced_at = models.DateTimeField(null=True)
+    """When the latest event about subagents was sent, or is due."""
+
+    def __str__(self) -> str:
+        return str(self.agent)
+
+
+class Task(TenantModel):
+    agent = models.ForeignKey(Account, models.CASCADE, related_name="tasks", db_index=False)
+    key = models.TextField()
+    document = models.JSONField()
+    """The whole task, as `schemas.Task`. The other columns repeat parts of it for search."""
+    state = models.TextField()
+    refs = ArrayField(models.TextField())
+    waiting_on = ArrayField(models.TextField())
+    words = models.TextField()
+    # Not indexed: PostgreSQL uses no GIN index under a policy, and scanning stored vectors is quick.
+    stems = models.GeneratedField(
+        expression=SearchVector("words", config="english"), output_field=SearchVectorField(), db_persist=True
+    )
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "key"], name="task_key")]
+
+    def __str__(self) -> str:
+        return self.key
+
+
+class NamedRef(TenantModel):
+    """Finds the boards that name a ref anywhere."""
+
+    agent = models.ForeignKey(Account, models.CASCADE, related_name="named_refs", db_index=False)
+    ref = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "ref"], name="named_ref_once")]
+        indexes = [models.Index(fields=["tenant", "ref"], name="named_ref_lookup")]
+
+    def __str__(self) -> str:
+        return self.ref

@@ -1,0 +1,94 @@
+"""The roster: a line for each agent in a scope."""
+
+from collections import defaultdict
+from collections.abc import Iterator, Sequence
+from datetime import datetime
+from typing import Any
+
+from django.utils import timezone
+
+from boards import derived, storage
+from boards.inputs import RosterQuery, Scope
+from boards.schemas import Roster, RosterEntry
+from boards.storage import Member
+from compass.accounts import presence
+from compass.accounts.models import Account
+from compass.accounts.schemas import tidy_handle
+from compass.accounts.selectors import no_agent
+from compass.core import paging
+
+
+def roster(viewer: Account, query: RosterQuery) -> Roster:
+    """In the order of handles."""
+    fleet = storage.fleet(viewer.pk)
+    scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
+    after = paging.read_cursor(query.cursor, str) if query.cursor else ""
+    in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
+    members = [member for member in fleet if member.id in in_scope and not member.retired and member.handle > after]
+    members, cursor = paging.split(members, query.limit, lambda member: member.handle)
+    handles = {member.id: member.handle for member in fleet}
+    now = timezone.now()
+    return Roster.model_validate({"results": [_entry(member, handles, now) for member in members], "next": cursor})
+
+
+def as_tree(entries: Sequence[RosterEntry]) -> Iterator[tuple[int, RosterEntry]]:
+    """Each entry under its parent, with its depth. One whose parent is not among them is a root."""
+    present = {entry.handle for entry in entries}
+    children = defaultdict(list)
+    for entry in reversed(entries):
+        children[entry.parent if entry.parent in present else None].append(entry)
+    pending = [(0, root) for root in children[None]]
+    while pending:
+        depth, entry = pending.pop()
+        yield depth, entry
+        pending += [(depth + 1, child) for child in children[entry.handle]]
+
+
+def _centre(viewer: Account, handle: str, fleet: list[Member]) -> Member | None:
+    """The agent that the scope is seen from. A user who names none stands above their own roots."""
+    wanted = viewer.handle if tidy_handle(handle) in ("", "me") else tidy_handle(handle)
+    centre = next((member for member in fleet if member.handle == wanted), None)
+    if centre is None and wanted != viewer.handle:
+        raise no_agent(handle, "agent")
+    return centre
+
+
+def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: Account) -> set[int]:
+    if scope == Scope.ALL:
+        return {member.id for member in fleet}
+    children: defaultdict[int | None, list[int]] = defaultdict(list)
+    for member in fleet:
+        if member.owner_id == (centre.owner_id if centre else viewer.pk):
+            children[member.parent_id].append(member.id)
+    if scope == Scope.NEIGHBORHOOD:
+        if centre is None:
+            return set(children[None])
+        return {*children[centre.parent_id], *children[centre.id], centre.parent_id or centre.id}
+    if scope == Scope.OWNER or centre is None:
+        return {agent_id for siblings in children.values() for agent_id in siblings}
+    subtree = [centre.id]
+    for agent_id in subtree:
+        subtree += children[agent_id]
+    return set(subtree)
+
+
+def _entry(member: Member, handles: dict[int, str], now: datetime) -> dict[str, Any]:
+    summary = member.summary()
+    state = presence.derive(member.run_state, member.has_open_ask, member.last_seen_at, now)
+    return {
+        "handle": member.handle,
+        "display_name": member.display_name,
+        "owner": member.owner,
+        "parent": handles.get(member.parent_id or 0),
+        "presence": state,
+        "last_seen_at": member.last_seen_at,
+        "activity": member.activity,
+        "board": {
+            **summary,
+            "task_count": sum(summary["task_counts"].values()),
+            "waiting_on_operator": len(summary["operator_waits"]),
+            "open_asks": 0,
+            "written_at": member.written_at,
+            "stale": derived.is_stale(state, member.written_at, now),
+        },
+    }

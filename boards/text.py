@@ -1,0 +1,120 @@
+"""Boards and rosters as fenced text for models. A board reads in the order of its page."""
+
+import re
+from collections.abc import Iterable
+from datetime import datetime
+
+from boards.schemas import Board, RefState, RosterEntry, Task, WrittenBoard
+from compass.core.fence import Fence, one_line, quoted
+
+_ROW_STRUCTURE = re.compile(r'[·•∙⋅‧()\[\]<>"@]')
+
+
+def write_board(fence: Fence, board: Board) -> None:
+    fence.open(
+        "board",
+        agent=board.agent,
+        name=board.display_name,
+        presence=board.presence,
+        focus=board.focus,
+        written_at=_minute(board.written_at) or "never",
+        stale=board.stale or None,
+        matched=board.matched_task_keys,
+    )
+    if board.halt:
+        fence.mark("halt", board.halt.reason, kind=board.halt.kind, ref=board.halt.ref)
+    refs = {state.ref: state for state in board.refs}
+    for task in board.tasks:
+        _write_task(fence, task, refs)
+    for ask in board.asks:
+        state = "answered" if ask.answered else "open"
+        fence.mark("ask", ask.header, id=ask.id, state=state, ref=ask.ref, mirror=ask.mirror_url or ask.mirror_state)
+    for ref in board.untracked_refs:
+        _write_ref(fence, "untracked", refs[ref])
+    fence.close("board")
+
+
+def write_roster(fence: Fence, rows: Iterable[tuple[int, RosterEntry]]) -> None:
+    """`rows` pairs each entry with its depth."""
+    fence.open("roster")
+    for depth, entry in rows:
+        fence.line("  " * min(depth, 20) + _row(entry))
+    fence.close("roster")
+
+
+def write_continuation(fence: Fence, cursor: str | None) -> None:
+    if cursor:
+        fence.mark("more", "There are more. Call again with this cursor.", cursor=cursor)
+
+
+def describe_change(before: WrittenBoard, after: WrittenBoard) -> str:
+    old, new = ({task.key: task for task in board.tasks} for board in (before, after))
+    changed = {
+        "added": [key for key in new if key not in old],
+        "updated": [key for key in new if key in old and new[key] is not old[key]],
+        "removed": [key for key in old if key not in new],
+    }
+    parts = [f"{verb} {', '.join(map(quoted, keys))}" for verb, keys in changed.items() if keys]
+    if after.focus != before.focus:
+        parts.append(f"focus {quoted(after.focus)}" if after.focus else "focus cleared")
+    if after.halt != before.halt:
+        parts.append(f"halt {after.halt.kind}" if after.halt else "halt cleared")
+    return f"Board saved: {'; '.join(parts) or 'nothing changed, marked as still true'}."
+
+
+def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:
+    fence.mark("task", task.title, key=task.key, state=task.state, primary_ref=task.primary_ref, refs=task.refs)
+    for ref in task.own_refs:
+        if refs[ref].kind != "unknown":
+            _write_ref(fence, "ref", refs[ref])
+    if task.note:
+        fence.mark("note", task.note)
+    for entry in task.waiting:
+        fence.mark("waiting", entry.what, on=entry.on, agent=entry.agent, ref=entry.ref, blocks=entry.blocks)
+    for subagent in task.subagents:
+        fence.mark("subagent", subagent.description, agent=subagent.agent, status=subagent.status)
+
+
+def _write_ref(fence: Fence, marker: str, state: RefState) -> None:
+    fence.mark(
+        marker,
+        state.title or "",
+        ref=state.ref,
+        gate=state.gate,
+        reason=state.gate_reason,
+        checks=state.checks_state,
+        stale_approval=state.stale_approval or None,
+        stack=state.stack_size and f"{state.stack_position}/{state.stack_size}, tip {state.stack_tip_ref}",
+        state=state.issue_state,
+        status=state.tracker_status,
+        owned=state.owned or None,
+    )
+
+
+def _row(entry: RosterEntry) -> str:
+    board = entry.board
+    name = entry.display_name and f"({_cell(entry.display_name)})"
+    focus = [board.focus.primary_ref, _cell(board.focus.title)] if board.focus else []
+    cells = [
+        " ".join(filter(None, [f"- @{entry.handle}", name, f"[{entry.presence}]", *focus])),
+        _counted(board.task_count, "task"),
+        board.waiting_on_operator and f"{board.waiting_on_operator} waiting on operator",
+        board.open_asks and _counted(board.open_asks, "open ask"),
+        board.halt and f"halt {board.halt.kind} {board.halt.ref or ''}".rstrip(),
+        board.stale and "stale",
+        entry.activity and f"doing {quoted(entry.activity)}",
+    ]
+    return " · ".join(str(cell) for cell in cells if cell)
+
+
+def _cell(text: str) -> str:
+    """Quoted where it could otherwise pass for a further cell of the row."""
+    return quoted(text) if _ROW_STRUCTURE.search(text) else one_line(text)
+
+
+def _counted(count: int, noun: str) -> str:
+    return f"{count} {noun}{'' if count == 1 else 's'}"
+
+
+def _minute(moment: datetime | None) -> str | None:
+    return moment.strftime("%Y-%m-%dT%H:%MZ") if moment else None

@@ -1,0 +1,47 @@
+from boards import services, text
+from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
+from boards.roster import as_tree, roster
+from boards.search import search
+from compass.accounts.doors.tools import Call, tool
+from compass.core.fence import Fence
+
+
+@tool(read_only=False)
+def compass_update_board(call: Call, edit: BoardEdit) -> str:
+    """Update your status board. Send only what changed: an absent field keeps its value, "" or [] clears it.
+    An empty call says "still true"."""
+    change = services.patch_board(call.agent, Patch.parse(edit.model_dump(exclude_none=True)))
+    return text.describe_change(*change)
+
+
+@tool(read_only=True)
+def compass_boards(call: Call, filters: ToolSearch) -> str:
+    """Read or search boards, yours or your peers', with the live state of their PRs and issues. Filters all apply."""
+    page = search(call.agent, filters, filters.agents, "agents")
+    if not page.results:
+        return "No board matches."
+    fence = Fence()
+    for board in page.results:
+        text.write_board(fence, board)
+    text.write_continuation(fence, page.next)
+    return str(fence)
+
+
+@tool(read_only=True)
+def compass_roster(call: Call, query: RosterQuery) -> str:
+    """One line for each agent: presence, focus and what it waits on. The default scope is neighborhood."""
+    page = roster(call.agent, query)
+    fence = Fence()
+    text.write_roster(fence, ((0, entry) for entry in page.results))
+    text.write_continuation(fence, page.next)
+    return str(fence)
+
+
+@tool(read_only=True)
+def compass_tree(call: Call, query: RosterQuery) -> str:
+    """The roster, indented by parent. The default scope is owner."""
+    page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER}))
+    fence = Fence()
+    text.write_roster(fence, as_tree(page.results))
+    text.write_continuation(fence, page.next)
+    return str(fence)

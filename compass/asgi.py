@@ -1,0 +1,41 @@
+"""The web process: Django, the MCP server and the websocket behind one ASGI application."""
+
+import os
+from typing import Any
+
+import django
+
+os.environ.setdefault("DJANGO_SETTINGS_MODULE", "compass.settings")
+django.setup()
+
+from django.urls import get_resolver  # noqa: E402
+
+from compass.core.handler import Handler, Receive, Scope, Send  # noqa: E402
+from compass.live.consumer import EventConsumer  # noqa: E402
+from compass.mcp.endpoint import Endpoint  # noqa: E402
+
+_django, _mcp = Handler(), Endpoint()
+_socket: Any = EventConsumer.as_asgi()
+get_resolver().url_patterns  # noqa: B018  Imports every app's routes, and with them its event audiences.
+
+
+async def application(scope: Scope, receive: Receive, send: Send) -> None:
+    match scope["type"], scope.get("path"):
+        case "lifespan", _:
+            await _lifespan(receive, send)
+        case "http", "/mcp" | "/mcp/":
+            await _mcp(scope, receive, send)
+        case "http", _:
+            await _django(scope, receive, send)
+        case "websocket", "/ws/events":
+            await _socket(scope, receive, send)
+        case _:
+            await send({"type": "websocket.close"})
+
+
+async def _lifespan(receive: Receive, send: Send) -> None:
+    await receive()
+    async with _mcp.transport.run():
+        await send({"type": "lifespan.startup.complete"})
+        await receive()
+    await send({"type": "lifespan.shutdown.complete"})

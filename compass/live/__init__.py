@@ -1,0 +1,1 @@
+"""The websocket, at /ws/events."""

@@ -1,0 +1,54 @@
+"""One socket. It only sends; what a client says is ignored."""
+
+import asyncio
+from typing import Any
+
+from channels.consumer import get_handler_name
+from channels.generic.websocket import AsyncWebsocketConsumer
+
+from compass.core.errors import explain
+from compass.core.listening import listener
+from compass.core.origins import headers_of
+from compass.core.responses import JsonReply
+from compass.core.threads import quickly
+from compass.live import hub
+from compass.live.viewers import Viewer, identify
+
+CREDENTIAL_ENDED = 4401
+
+
+class EventConsumer(AsyncWebsocketConsumer):
+    channel_layer_alias = "none"  # The process has one subscription, not one for each socket.
+    sender: asyncio.Task[None] | None = None
+
+    async def dispatch(self, message: Any) -> None:
+        await getattr(self, get_handler_name(message))(message)  # Without Channels' hop to a database thread.
+
+    async def connect(self) -> None:
+        headers = headers_of(dict(self.scope))
+        try:
+            viewer = await quickly(lambda: identify(headers))
+        except Exception as exception:
+            await self._refuse(JsonReply(explain(exception)))
+            return
+        await self.accept()
+        self.sender = asyncio.create_task(self._send_events(viewer))
+
+    async def disconnect(self, code: int) -> None:
+        if self.sender is not None:
+            self.sender.cancel()
+            await asyncio.gather(self.sender, return_exceptions=True)  # It may have met the closed socket first.
+
+    async def _send_events(self, viewer: Viewer) -> None:
+        await listener().live.wait()
+        with hub.joined(viewer) as outbox:
+            await self.send('{"type":"ready"}')
+            while (text := await outbox.queue.get()) is not None:
+                await self.send(text)
+        await self.close(CREDENTIAL_ENDED)
+
+    async def _refuse(self, reply: JsonReply) -> None:
+        headers = [(b"content-type", b"application/json")]
+        send: Any = self.base_send
+        await send({"type": "websocket.http.response.start", "status": reply.status_code, "headers": headers})
+        await send({"type": "websocket.http.response.body", "body": reply.content})

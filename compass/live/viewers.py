@@ -1,0 +1,65 @@
+"""Who is on a socket, and whether their credential still holds."""
+
+from collections.abc import Collection, Mapping
+from dataclasses import dataclass
+
+from django.conf import settings
+from django.contrib import auth
+from django.contrib.sessions.backends.db import SessionStore
+from django.contrib.sessions.models import Session
+from django.http import HttpRequest, parse_cookie
+from django.utils import timezone
+
+from compass.accounts import tokens
+from compass.accounts.doors import credentials, sessions
+from compass.accounts.models import Account, Token
+from compass.core import origins
+from compass.core.errors import PermissionDenied, Unauthenticated
+from compass.core.tenancy import tenant_scope
+
+
+@dataclass(frozen=True)
+class Viewer:
+    tenant_id: int
+    account_id: int
+    token_id: int | None = None
+    session_key: str | None = None
+
+
+def identify(headers: Mapping[str, str]) -> Viewer:
+    origins.check_host(headers)
+    cookie = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
+    if cookie and "authorization" not in headers:
+        origins.check_origin(headers)
+        return _by_session(cookie)
+    key = credentials.key_from(headers.get("authorization", ""))
+    tenant_id = tokens.tenant_of(key)
+    credentials.count_call(key)
+    with tenant_scope(tenant_id):
+        token = tokens.authenticate(key)
+    if token.kind != Token.Kind.API:
+        raise PermissionDenied("An enrolment key can only create agents.")
+    return Viewer(tenant_id, token.account_id, token_id=token.pk)
+
+
+def still_valid(viewers: Collection[Viewer]) -> set[Viewer]:
+    token_ids = [viewer.token_id for viewer in viewers if viewer.token_id]
+    people = [viewer for viewer in viewers if viewer.session_key]
+    usable = set(tokens.usable().filter(pk__in=token_ids).values_list("pk", flat=True))
+    unexpired = Session.objects.filter(pk__in=[each.session_key for each in people], expire_date__gt=timezone.now())
+    unretired = Account.objects.filter(pk__in=[each.account_id for each in people], retired_at=None)
+    keys, users = set(unexpired.values_list("pk", flat=True)), set(unretired.values_list("pk", flat=True))
+    return {
+        each for each in viewers if each.token_id in usable or (each.session_key in keys and each.account_id in users)
+    }
+
+
+def _by_session(session_key: str) -> Viewer:
+    credentials.count_call(session_key)
+    request = HttpRequest()
+    request.session = SessionStore(session_key)
+    if (tenant_id := sessions.tenant_of(request.session)) is not None:
+        with tenant_scope(tenant_id):
+            if user_id := auth.get_user(request).pk:
+                return Viewer(tenant_id, user_id, session_key=session_key)
+    raise Unauthenticated("Your session has ended. Sign in again.")

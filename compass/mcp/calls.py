@@ -1,0 +1,68 @@
+"""Runs one tool call."""
+
+from collections.abc import Mapping
+from datetime import timedelta
+from functools import cache
+from typing import Any
+
+from compass.accounts import receipts, status
+from compass.accounts.doors.tools import FOOTERS, TOOLS, Call, Repeats, Result, Tool
+from compass.accounts.models import Account
+from compass.core.errors import NotFound
+from compass.core.fence import quoted
+from compass.core.flat_schema import flat_schema
+from compass.core.schemas import Input
+from compass.core.threads import Later, in_tenant
+from compass.mcp.arguments import tidy
+
+REPEAT_WINDOW = timedelta(minutes=10)
+
+_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
+
+
+@cache
+def input_schema(tool: Tool) -> dict[str, Any]:
+    return flat_schema(tool.schema)
+
+
+async def call_tool(agent: Account, name: str, arguments: dict[str, Any], meta: Mapping[str, Any]) -> str:
+    call = Call(agent, next((str(meta[key]) for key in _CALL_ID_KEYS if meta.get(key)), None))
+    result = await in_tenant(agent.tenant_id, lambda: _start(call, name, arguments))
+    if isinstance(result, Later):
+        text = await result.finish()
+        return await in_tenant(agent.tenant_id, lambda: _with_footers(agent, text))
+    return result
+
+
+def _start(call: Call, name: str, arguments: dict[str, Any]) -> Result:
+    if (tool := TOOLS.get(name)) is None or not tool.offered():
+        names = ", ".join(tool.name for tool in TOOLS.values() if tool.offered())
+        raise NotFound(f"There is no tool {quoted(name[:80])}. The tools are: {names}.")
+    parsed = tool.schema.parse(tidy(arguments, input_schema(tool)))
+    status.seen(call.agent)
+    result = tool.run(call, parsed) if tool.repeats == Repeats.NEVER else _run_once(tool, call, parsed)
+    return result if isinstance(result, Later) else _with_footers(call.agent, result)
+
+
+def _run_once(tool: Tool, call: Call, parsed: Input) -> str:
+    content = receipts.fingerprint(tool.name, parsed.model_dump(mode="json"))
+    repeated = False
+
+    def by_arguments() -> str:
+        nonlocal repeated
+        if tool.repeats != Repeats.SAME_ARGUMENTS:
+            return str(tool.run(call, parsed))
+        text, repeated = receipts.once(
+            call.agent, f"arguments {content}", content, lambda: str(tool.run(call, parsed)), within=REPEAT_WINDOW
+        )
+        return text
+
+    if call.id is None:
+        text, same_id = by_arguments(), False
+    else:  # Some providers number their calls afresh in each conversation, so the id alone is no proof.
+        text, same_id = receipts.once(call.agent, f"call {receipts.fingerprint(call.id, content)}", "", by_arguments)
+    return f"This repeats an earlier call, so nothing new was done. {text}" if same_id or repeated else text
+
+
+def _with_footers(agent: Account, text: str) -> str:
+    return "\n\n".join(filter(None, [text, *(footer(agent) for footer in FOOTERS)]))

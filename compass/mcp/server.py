@@ -1,0 +1,60 @@
+"""The protocol: lists the apps' tools and calls them."""
+
+import importlib.metadata
+from typing import Any
+
+from django.utils.module_loading import autodiscover_modules
+from mcp import types
+from mcp.server.context import ServerRequestContext
+from mcp.server.lowlevel import Server
+
+from compass.accounts.doors.tools import TOOLS, Tool
+from compass.core.errors import explain
+from compass.core.threads import in_tenant
+from compass.mcp.calls import call_tool, input_schema
+
+INSTRUCTIONS = """\
+Compass is the status board that your operator and peer agents read. Keep yours true with compass_update_board: \
+one task for each primary issue, with its PRs in refs. Write context only; Compass knows PR and issue state itself. \
+Set a halt when you end a turn, and clear it when you resume. Write refs in full (ENG-12, owner/repo#12), never a \
+bare #12. Read peers with compass_roster, compass_tree and compass_boards."""
+
+
+def make_server() -> Server[Any]:
+    autodiscover_modules("tools")
+    return Server(
+        "compass",
+        version=importlib.metadata.version("compass-board"),
+        instructions=INSTRUCTIONS,
+        on_list_tools=_list_tools,
+        on_call_tool=_call_tool,
+    )
+
+
+async def _list_tools(context: ServerRequestContext[Any, Any], params: object) -> types.ListToolsResult:
+    agent = _scope(context)["agent"]
+    offered = await in_tenant(agent.tenant_id, lambda: [tool for tool in TOOLS.values() if tool.offered()])
+    return types.ListToolsResult(tools=[_describe(tool) for tool in sorted(offered, key=lambda tool: tool.name)])
+
+
+async def _call_tool(
+    context: ServerRequestContext[Any, Any], params: types.CallToolRequestParams
+) -> types.CallToolResult:
+    scope, failed = _scope(context), False
+    try:
+        text = await call_tool(scope["agent"], params.name, scope["arguments"], context.meta or {})
+    except Exception as exception:
+        error = explain(exception)
+        text, failed = f"{error.code}: {error.detail}", True
+    return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
+
+
+def _scope(context: ServerRequestContext[Any, Any]) -> Any:
+    """What `compass.mcp.endpoint` found out about the request."""
+    assert context.request is not None
+    return context.request.scope
+
+
+def _describe(tool: Tool) -> types.Tool:
+    hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=None if tool.read_only else False)
+    return types.Tool(name=tool.name, description=tool.description, input_schema=input_schema(tool), annotations=hints)

@@ -1,0 +1,76 @@
+// Keeps the page current. Any event makes it fetch itself again; a burst of them shares one request.
+
+import { morph } from "./morph.js";
+
+const BETWEEN_FETCHES_MS = 500;
+const REFRESH_MS = 60_000;
+const SILENCE_MS = 40_000; // The server pings every 25 s.
+const LONGEST_RETRY_MS = 5_000;
+
+const page = document.getElementById("page");
+const offline = document.getElementById("offline");
+let fetching = false;
+let outdated = false;
+
+htmx.defineExtension("morph", {
+  handleSwap(style, target, fragment) {
+    if (style !== "morph") return false;
+    morph(target, fragment.firstElementChild);
+    htmx.process(target);
+    return [];
+  },
+});
+
+async function refresh() {
+  outdated = true;
+  if (fetching) return;
+  fetching = true;
+  while (outdated) {
+    outdated = false;
+    const pause = new Promise((resolve) => setTimeout(resolve, BETWEEN_FETCHES_MS));
+    await fetchPage().catch(() => (offline.hidden = false));
+    await pause;
+  }
+  fetching = false;
+}
+
+async function fetchPage() {
+  const address = location.pathname + location.search;
+  const response = await fetch(address, { signal: AbortSignal.timeout(15_000) });
+  if (response.redirected || response.status === 404) return location.reload(); // Signed out, or no longer visible.
+  if (!response.ok) throw new Error(response.statusText);
+  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (address !== location.pathname + location.search) return void (outdated = true);
+  document.title = fresh.title;
+  morph(page, fresh.getElementById("page"));
+  htmx.process(page);
+  offline.hidden = "live" in document.body.dataset;
+}
+
+function connect(retryMs) {
+  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/events`);
+  let silence = setTimeout(giveUp, SILENCE_MS / 4);
+
+  // A connection that a proxy dropped may never report closing, so this does not wait for it.
+  function giveUp() {
+    clearTimeout(silence);
+    socket.onmessage = socket.onclose = null;
+    socket.close();
+    delete document.body.dataset.live;
+    offline.hidden = false;
+    refresh();
+    setTimeout(connect, retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS));
+  }
+
+  socket.onclose = giveUp;
+  socket.onmessage = ({ data }) => {
+    clearTimeout(silence);
+    silence = setTimeout(giveUp, SILENCE_MS);
+    retryMs = 250;
+    document.body.dataset.live = "";
+    if (JSON.parse(data).type !== "ping") refresh();
+  };
+}
+
+connect(250);
+setInterval(refresh, REFRESH_MS);

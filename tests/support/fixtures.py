@@ -1,0 +1,198 @@
+import asyncio
+import os
+import shutil
+import tempfile
+from contextlib import ExitStack
+
+import psycopg
+import pytest
+from django.db import connection, connections
+from playwright.sync_api import expect, sync_playwright
+
+from compass.accounts import tokens
+from compass.accounts.models import Token
+from compass.core.tenancy import tenant_scope
+from compass.environment import Environment
+from compass.launcher import servers
+from compass.launcher.postgres import Postgres
+from compass.ops import schema
+from tests.factories import AgentFactory, TenantFactory, UserFactory
+from tests.support import tasks
+from tests.support.clients import Api, Socket, Tools, Visitor
+from tests.support.server import Server
+from tests.support.threads import run_async
+
+# Playwright keeps an event loop in the test's thread. Servers that the tests start do not inherit this.
+os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+
+@pytest.fixture(scope="session")
+def database(django_db_blocker):
+    """Private servers and the schema. Gives an administrative connection, which no policy binds."""
+    environment = Environment.read()
+    with servers.running(environment.folder, environment.private_servers()), django_db_blocker.unblock():
+        with psycopg.connect(Postgres(environment.folder).conninfo("postgres"), dbname="compass") as admin:
+            admin.autocommit = True
+            admin.execute("ALTER DATABASE compass SET synchronous_commit = off")
+            admin.execute("SET session_replication_role = replica")
+            schema.migrate()
+            yield admin
+        connection.close_pool()
+
+
+@pytest.fixture(scope="session")
+def application(database):
+    """Holds the lifespan of the in-process ASGI application open."""
+    from compass.asgi import application
+
+    incoming, outgoing = asyncio.Queue(), asyncio.Queue()
+
+    async def tell(what):
+        await incoming.put({"type": f"lifespan.{what}"})
+        return await outgoing.get()
+
+    async def start():
+        return asyncio.create_task(application({"type": "lifespan"}, incoming.get, outgoing.put))
+
+    lifespan = run_async(start())
+    run_async(tell("startup"))
+    yield lifespan
+    run_async(tell("shutdown"))
+
+
+@pytest.fixture
+def new_tenant(database):
+    made = []
+    yield lambda: made.append(TenantFactory()) or made[-1]
+    # Without its tenant row, nothing that a test left can be reached by a sweep.
+    database.execute("DELETE FROM core_tenant WHERE id = ANY(%s)", [[tenant.pk for tenant in made]])
+    tasks.take()
+
+
+@pytest.fixture
+def tenant(new_tenant):
+    """The test's own queries see this tenant. A service called directly still needs `tenant_scope`."""
+    tenant = new_tenant()
+    pooled = connections["default"]
+    options = {**pooled.settings_dict["OPTIONS"], "pool": False, "options": f"-c rls.tenant_id={tenant.pk}"}
+    connections["default"] = type(pooled)({**pooled.settings_dict, "OPTIONS": options})
+    yield tenant
+    connection.close()
+    connections["default"] = pooled
+
+
+@pytest.fixture
+def user(tenant):
+    return UserFactory(tenant=tenant, handle="ada")
+
+
+@pytest.fixture
+def tenant_admin(tenant):
+    return UserFactory(tenant=tenant, handle="root", admin=True)
+
+
+@pytest.fixture
+def agent(user):
+    return AgentFactory(owner=user, handle="mira")
+
+
+@pytest.fixture
+def api(application):
+    """api(account) is a REST client in this process; api(account, server.url) one of a real server."""
+    return lambda account, *url: Api(account.token, *url)
+
+
+@pytest.fixture
+def tools(application):
+    return lambda account, *url: Tools(account.token, *url)
+
+
+@pytest.fixture
+def visitor(application):
+    def sign_in(user):
+        visitor = Visitor()
+        visitor.request("GET", sign_in_path(user), headers={"Sec-Fetch-Mode": "navigate"})
+        return visitor
+
+    return sign_in
+
+
+def sign_in_path(user):
+    with tenant_scope(user.tenant_id):
+        return f"/sign-in/{tokens.issue(user, Token.Kind.SIGN_IN)}"
+
+
+@pytest.fixture(scope="session")
+def shared_server(database):
+    server = Server(os.environ["COMPASS_HOME"], "--only", "web", "--only", "worker")
+    try:
+        yield server.start()
+    finally:
+        server.stop()
+
+
+@pytest.fixture
+def server(shared_server, monkeypatch):
+    """A real web process and worker on the tests' database. It has no beat: send a sweep with `.delay(tenant.pk)`."""
+    monkeypatch.setattr(tasks, "destination", "compass")
+    earlier = len(shared_server.output)
+    yield shared_server
+    print(shared_server.output[earlier:])
+
+
+@pytest.fixture
+def installation():
+    """installation(*arguments, **variables) is a `Server`, not yet started, with a data folder of its own."""
+    with ExitStack() as stack:
+
+        def make(*arguments, **options):
+            server = Server(stack.enter_context(tempfile.TemporaryDirectory(prefix="compass-")), *arguments, **options)
+            stack.callback(server.stop)
+            return server
+
+        yield make
+
+
+@pytest.fixture
+def open_socket(server):
+    with ExitStack() as stack:
+
+        def connect(account=None, **options):
+            if account is not None:
+                options["additional_headers"] = {"Authorization": f"Bearer {account.token}"}
+            socket = Socket(server.url, **options)
+            stack.callback(socket.connection.close)
+            return socket
+
+        yield connect
+
+
+@pytest.fixture(scope="session")
+def browser():
+    program = shutil.which("chromium") or shutil.which("chromium-browser") or shutil.which("google-chrome")
+    if program is None:
+        pytest.skip("Chromium is not installed")
+    expect.set_options(timeout=20_000)
+    with sync_playwright() as playwright:
+        yield playwright.chromium.launch(executable_path=program)
+
+
+@pytest.fixture
+def open_page(browser, server):
+    """open_page(user, "/fleet") is a signed-in Chromium page whose socket is live. A console error fails the test."""
+    errors = []
+    with ExitStack() as stack:
+
+        def visit(user, path, **options):
+            page = stack.enter_context(browser.new_context(base_url=server.url, **options)).new_page()
+            page.on("pageerror", lambda error: errors.append(str(error)))
+            page.on("console", lambda message: message.type == "error" and errors.append(message.text))
+            page.console_errors = errors
+            page.goto(sign_in_path(user))
+            page.goto(path)
+            if not path.startswith("/admin"):
+                page.wait_for_selector("body[data-live]")
+            return page
+
+        yield visit
+        assert errors == []
