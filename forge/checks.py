@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
-from enum import StrEnum
 
+from compass.core.schemas import Choice
 from forge.observations import Check, RequiredChecks, Requirement
 
 PASSING = frozenset({"success", "neutral", "skipped"})
@@ -12,7 +12,7 @@ NOT_REPORTED = "expected"
 NAMES_IN_A_REASON = 2
 
 
-class ChecksState(StrEnum):
+class ChecksState(Choice):
     NONE = "none"
     PENDING = "pending"
     FAILURE = "failure"

@@ -1,15 +1,15 @@
 """The gate: the one thing that a pull request is waiting for."""
 
 from dataclasses import dataclass
-from enum import StrEnum
 from typing import NamedTuple
 
+from compass.core.schemas import Choice
 from forge.checks import ChecksState, ChecksVerdict
 from forge.observations import ForgeState, QueueEntry, QueueState
 from forge.reviews import Coverage, ReviewsVerdict
 
 
-class Gate(StrEnum):
+class Gate(Choice):
     MERGED = "merged"
     CLOSED = "closed"
     QUEUED = "queued"

@@ -2,12 +2,12 @@
 
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
+from compass.core.schemas import Choice
 from compass.refs import Ref
 
 
-class ForgeState(StrEnum):
+class ForgeState(Choice):
     OPEN = "open"
     CLOSED = "closed"
     MERGED = "merged"
@@ -16,7 +16,7 @@ class ForgeState(StrEnum):
     DELETED = "deleted"
 
 
-class IssueState(StrEnum):
+class IssueState(Choice):
     BACKLOG = "backlog"
     TODO = "todo"
     QUEUED = "queued"
@@ -27,7 +27,7 @@ class IssueState(StrEnum):
     ARCHIVED = "archived"
 
 
-class QueueState(StrEnum):
+class QueueState(Choice):
     QUEUED = "queued"
     TESTING = "testing"
     FAILED = "failed"
@@ -176,4 +176,6 @@ class Survey:
     pulses: tuple[Pulse, ...]
     issues: tuple[IssueObservation, ...]
     open_issue_count: int
+    unreadable: int
+    """How many items GitHub failed on or garbled."""
     observed_at: datetime

@@ -3,12 +3,12 @@
 from collections.abc import Iterable
 from dataclasses import dataclass
 from datetime import datetime
-from enum import StrEnum
 
+from compass.core.schemas import Choice
 from forge.observations import Review
 
 
-class Coverage(StrEnum):
+class Coverage(Choice):
     COVERED = "covered"
     STALE = "stale"
     NONE = "none"

@@ -6,18 +6,29 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field
 from datetime import datetime
 from functools import cached_property
-from typing import Any, Generic, TypeVar
+from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError
+from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
 from pydantic.alias_generators import to_camel
 
+from compass.core.payloads import storable
 from forge.clients.failures import ForgeError, RetryableError, UncertainError
 
 T = TypeVar("T")
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
 
-UNSTORABLE = re.compile("[\x00\ud800-\udfff]")
 LONGEST_QUOTE = 200
+
+
+def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:
+    try:
+        return validate(value)
+    except ValidationError:
+        return None
+
+
+Lenient = Annotated[T | None, WrapValidator(_or_none)]
+"""An item that is None if it does not fit, so that it does not take the rest of its list with it."""
 
 
 class CamelShape(BaseModel):
@@ -56,7 +67,7 @@ class Reply:
     def json(self) -> Any:
         """The decoded body without the characters that PostgreSQL refuses, or None if it is not JSON."""
         try:
-            return _storable(json.loads(self.body))
+            return _cleaned(json.loads(self.body))
         except (ValueError, RecursionError):
             return None
 
@@ -74,7 +85,7 @@ class Reply:
 
     def quote(self, text: object) -> str:
         """The service's own words on one line, in case they echo the request without its credentials."""
-        quoted = UNSTORABLE.sub("", str(text))
+        quoted = storable(str(text))
         for secret in self.secrets:
             quoted = quoted.replace(secret, "[secret]")
         return " ".join(quoted.split())[:LONGEST_QUOTE].rstrip(".")
@@ -96,9 +107,9 @@ def dig(value: Any, *path: str) -> Any:
     return value
 
 
-def _storable(value: Any) -> Any:
+def _cleaned(value: Any) -> Any:
     if isinstance(value, str):
-        return UNSTORABLE.sub("", value)
+        return storable(value)
     if isinstance(value, dict):
-        return {name: _storable(member) for name, member in value.items()}
-    return [_storable(item) for item in value] if isinstance(value, list) else value
+        return {name: _cleaned(member) for name, member in value.items()}
+    return [_cleaned(item) for item in value] if isinstance(value, list) else value

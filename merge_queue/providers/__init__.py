@@ -12,7 +12,6 @@ class Candidate(NamedTuple):
     """A pull request that may be in the queue."""
 
     number: int
-    head_sha: str
     entry: QueueEntry | None = None
     """What the queue said last time."""
 

@@ -57,6 +57,7 @@ def test_every_call_of_the_client_and_its_reply_fit_githubs_schemas(github, base
     deleted.delete()
     client = GitHub(GitHubApi(getattr(github, base), AppKey(str(github.app.id), github.app.private_key)))
 
+    client.api.check_credential()
     client.survey("acme/api", since=datetime.now(UTC) - timedelta(days=1))
     client.open_issues("acme/api")
     client.read("acme/api", [*repo.items, deleted.number])
@@ -64,7 +65,7 @@ def test_every_call_of_the_client_and_its_reply_fit_githubs_schemas(github, base
     client.trace(Ref("acme/api", deleted.number))
     client.required_checks("acme/api", "main")
     client.required_checks("acme/api", "no/such-branch")
-    GitHubQueue(client.api).entries("acme/api", "main", [Candidate(pr.number, "") for pr in repo.pull_requests])
+    GitHubQueue(client.api).entries("acme/api", "main", [Candidate(pr.number) for pr in repo.pull_requests])
     repo.rename("core")
     GitHub(GitHubApi(getattr(github, base), AppKey(str(github.app.id), github.app.private_key))).locate("acme/api")
     with pytest.raises(NotFoundError):
@@ -79,8 +80,6 @@ def test_the_fakes_other_routes_fit_too(github):
     eventful_repository(github)
     for path in ("/user", "/repos/acme/api", "/repos/acme/api/issues", "/repos/acme/api/branches/main/protection"):
         assert requests.get(github.url + path, headers={"Authorization": f"Bearer {github.token}"}).ok
-    as_app = GitHubApi(github.url, AppKey(str(github.app.id), github.app.private_key)).identity.credentials()
-    assert requests.get(f"{github.url}/app", headers=as_app).ok
     assert violations(github) == []
 
 

@@ -12,7 +12,7 @@ from merge_queue.providers.trunk import Trunk
 
 def read_trunk(trunk, *numbers, token=None):
     provider = Trunk(trunk.api_url, token or trunk.token, github_host="github.com")
-    return provider.entries("acme/api", "main", [Candidate(number, "head") for number in numbers])
+    return provider.entries("acme/api", "main", [Candidate(number) for number in numbers])
 
 
 @pytest.mark.parametrize(
@@ -59,7 +59,7 @@ def pr(github):
 
 def read_github(pr, last=None):
     provider = GitHubQueue(GitHubApi(pr.fake.url, PersonalToken(pr.fake.token)))
-    return provider.entries("acme/api", "main", [Candidate(pr.number, pr.head_sha, last)])[pr.number]
+    return provider.entries("acme/api", "main", [Candidate(pr.number, last)])[pr.number]
 
 
 @pytest.mark.parametrize(

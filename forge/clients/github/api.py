@@ -21,6 +21,12 @@ class GitHubApi:
         self.transport = GitHubTransport(api_url, deadline=deadline)
         self.identity = App(credential, self.transport) if isinstance(credential, AppKey) else Person(credential)
 
+    def check_credential(self) -> None:
+        path = "/app" if isinstance(self.identity, App) else "/user"
+        reply = self.transport.request(Call("GET", self.transport.api_url + path), self.identity)
+        if not isinstance(dig(reply.json, "id"), int):
+            raise reply.failure("sent a reply that Compass cannot read")
+
     def rest(self, method: str, repo: str, path: str, *, json: Any = None) -> Reply:
         call = Call(method, self._url(repo, path), json=json, writes=method != "GET")
         return self.transport.request(call, self.identity.caller_for(repo))

@@ -73,7 +73,7 @@ class GitHub:
         cursors: dict[str, str | None] = dict.fromkeys(lists)
         pulses: dict[int, Pulse] = {}
         issues: list[IssueObservation] = []
-        sent_at = []
+        sent_at, unreadable = [], 0
         for _ in self.api.transport.page_budget():
             wanted = {name: name in cursors for name in ("open", "closed", "issues")}
             after = {f"{name}After": cursor for name, cursor in cursors.items()}
@@ -82,6 +82,7 @@ class GitHub:
             page = reply.read(shapes.SurveyPage, "data", "repository")
             if any(getattr(page, name) is None for name in cursors):
                 raise reply.failure("left a list out of its reply")
+            unreadable += sum(getattr(page, name).nodes.count(None) for name in cursors)
             closed = [node.pulse() for node in _present(page.closed)]
             pulses |= {pulse.number: pulse for pulse in (*(node.pulse() for node in _present(page.open)), *closed)}
             issues += [node.observation(page, reply.sent_at) for node in _present(page.issues)]
@@ -97,6 +98,7 @@ class GitHub:
             pulses=tuple(pulses.values()),
             issues=tuple(issues),
             open_issue_count=page.open_issues.total_count,
+            unreadable=unreadable,
             observed_at=sent_at[0],
         )
 
@@ -127,7 +129,6 @@ class GitHub:
 
 
 def _present(page: Page[Any] | None) -> list[Any]:
-    """GitHub leaves a null for an item that it failed on. Its row is then missed, and read on its own."""
     return [node for node in page.nodes if node] if page else []
 
 

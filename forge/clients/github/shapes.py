@@ -1,13 +1,14 @@
 """The shapes of GitHub's replies to `queries`, and their translation into observations."""
 
 import hashlib
+import json
 from datetime import datetime
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, AwareDatetime, Field
 
 from compass.refs import Ref
-from forge.clients.replies import CamelShape, Nodes, Page
+from forge.clients.replies import CamelShape, Lenient, Nodes, Page
 from forge.observations import (
     Check,
     ForgeState,
@@ -208,8 +209,8 @@ class PulseNode(CamelShape):
     @property
     def fingerprint(self) -> str:
         # `mergeable` is left out because it turns unknown on every open pull request whenever their base moves.
-        facts = self.model_dump_json(include=PulseNode.model_fields.keys() - {"mergeable"})
-        return hashlib.sha256(facts.encode()).hexdigest()[:32]
+        facts = self.model_dump(mode="json", include=PulseNode.model_fields.keys() - {"mergeable"})
+        return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
 
     def pulse(self) -> Pulse:
         return Pulse(
@@ -282,6 +283,6 @@ class PullRequest(Item, PulseNode, Lists):
 class SurveyPage(Repository):
     default_branch_ref: Named | None
     open_issues: Counted
-    open: Page[PulseNode | None] | None = None
-    closed: Page[PulseNode | None] | None = None
-    issues: Page[Issue | None] | None = None
+    open: Page[Lenient[PulseNode]] | None = None
+    closed: Page[Lenient[PulseNode]] | None = None
+    issues: Page[Lenient[Issue]] | None = None

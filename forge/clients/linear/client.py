@@ -7,8 +7,9 @@ from typing import Annotated, Any
 from pydantic import AwareDatetime, Field
 
 from compass.refs import Ref
+from forge.clients.failures import NotFoundError
 from forge.clients.linear.api import LinearApi
-from forge.clients.replies import CamelShape, Page
+from forge.clients.replies import CamelShape, Lenient, Page
 from forge.observations import ForgeState, IssueObservation, WorkflowState
 
 FINISHED_TYPES = ("completed", "canceled", "duplicate")
@@ -117,13 +118,25 @@ class Linear:
             yield from self._issues({"id": {"in": list(ids[start : start + PAGE_SIZE])}})
 
     def _issues(self, conditions: dict[str, Any]) -> Iterator[IssueObservation]:
-        cursor = None
+        """Yields every issue that can be read before it complains of any that cannot."""
+        cursor, unreadable = None, 0
         for _ in self.api.transport.page_budget():
             reply = self.api.run(ISSUES, filter=conditions, first=PAGE_SIZE, after=cursor)
-            page = reply.read(Page[_Issue], "data", "issues")
-            yield from (issue.observation(reply.sent_at) for issue in page.nodes)
+            page = reply.read(Page[Lenient[_Issue]], "data", "issues")
+            unreadable += page.nodes.count(None)
+            yield from (issue.observation(reply.sent_at) for issue in page.nodes if issue)
             if not (cursor := page.next_cursor):
-                return
+                break
+        if unreadable:
+            raise reply.failure(f"sent issues that Compass cannot read ({unreadable})")
+
+
+def find_team(teams: Sequence[Team], key: str) -> Team:
+    for team in teams:
+        if team.key == key:
+            return team
+    keys = ", ".join(sorted(team.key for team in teams)[:30]) or "none"
+    raise NotFoundError(f"Linear has no team {key} that Compass can see. Those that it can: {keys}.")
 
 
 def _touched(since: datetime) -> list[dict[str, Any]]:

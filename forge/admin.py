@@ -1,0 +1,155 @@
+from typing import Any
+
+from django import forms
+from django.conf import settings
+from django.contrib import admin
+from django.db.models import QuerySet
+from django.http import HttpRequest
+from django.utils.timesince import timesince
+
+from compass.accounts.doors.admin import ServiceAdmin
+from compass.accounts.models import Account
+from forge import sweeps
+from forge.models import Connection, Grant, Issue, PullRequest, Service, Subscription, Watched
+from forge.schemas import ConnectionChange, NewGrant, NewSubscription
+from forge.services import access
+
+HEALTH_FIELDS = ["last_success_at", "last_error_at", "last_error"]
+
+
+def health(watched: Watched) -> str:
+    success = f"{timesince(watched.last_success_at)} ago" if watched.last_success_at else "never"
+    if watched.is_failing:
+        return f"Failing: {watched.last_error} Last success: {success}."
+    return f"Working. Last success: {success}." if watched.last_success_at else "Not read yet."
+
+
+class SecretArea(forms.Textarea):
+    """Has room for a private key, and never sends what was typed back to the browser."""
+
+    def format_value(self, value: Any) -> None:
+        return None
+
+
+class ConnectionForm(forms.ModelForm[Connection]):
+    """The secrets are named apart from the model's, which the form must neither read nor write."""
+
+    new_secret = forms.CharField(
+        label="Secret",
+        required=False,
+        widget=SecretArea({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
+        help_text="A token or API key. With an id above: the App's private key, or the client secret. "
+        "It is never shown again; leave this empty to keep it.",
+    )
+    new_webhook_secret = forms.CharField(
+        label="Webhook secret",
+        required=False,
+        widget=forms.PasswordInput({"autocomplete": "new-password"}),
+        help_text="Leave this empty to keep it.",
+    )
+    refuse_webhooks = forms.BooleanField(required=False, help_text="Forgets the webhook secret.")
+
+
+@admin.register(Connection)
+class ConnectionAdmin(ServiceAdmin[Connection]):
+    form = ConnectionForm
+    list_display = ["__str__", "api_url", "state", "last_webhook_at"]
+
+    def get_fields(self, request: HttpRequest, obj: Connection | None = None) -> list[Any]:
+        if obj is None:
+            return ["service", "client_id", "new_secret", "new_webhook_secret"]
+        webhooks = ["webhook_address", "new_webhook_secret", "refuse_webhooks", "last_webhook_at"]
+        editable = ["new_secret"] if obj.service == Service.TRUNK else ["client_id", "new_secret", *webhooks]
+        return ["service", "api_url", *editable, *HEALTH_FIELDS]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Connection | None = None) -> list[str]:
+        """An admin who could change the address could have the stored secret sent to a server of their own."""
+        return ["service", "api_url", "webhook_address", "last_webhook_at", *HEALTH_FIELDS] if obj else []
+
+    @admin.display(description="health")
+    def state(self, connection: Connection) -> str:
+        """One repository that works must not hide the others."""
+        failing = [
+            str(each) for each in Subscription.objects.all() if each.service == connection.service and each.is_failing
+        ]
+        return health(connection) + (f" Not fresh: {', '.join(failing)}." if failing else "")
+
+    def webhook_address(self, connection: Connection) -> str:
+        address = f"{settings.BASE_URL}/webhooks/{connection.service}/{connection.tenant.slug}"
+        return address if connection.webhook_secret else f"{address} (refused until there is a webhook secret)"
+
+    def save_model(self, request: HttpRequest, obj: Connection, form: Any, change: bool) -> None:
+        typed = form.cleaned_data
+        fields = {
+            "service": obj.service,
+            "client_id": obj.client_id,
+            "secret": typed["new_secret"] or None,
+            "webhook_secret": "" if typed["refuse_webhooks"] else typed["new_webhook_secret"] or None,
+        }
+        obj.pk = access.connect(ConnectionChange.parse(fields), new=not change).pk
+
+
+@admin.register(Subscription)
+class SubscriptionAdmin(ServiceAdmin[Subscription]):
+    list_display = ["repo", health, "next_sweep_at"]
+    search_fields = ["repo"]
+    ordering = ["repo"]
+    actions = ["sweep_now"]
+
+    def get_readonly_fields(self, request: HttpRequest, obj: Subscription | None = None) -> list[str]:
+        return ["repo", "next_sweep_at", *HEALTH_FIELDS] if obj else []
+
+    def save_model(self, request: HttpRequest, obj: Subscription, form: Any, change: bool) -> None:
+        if not change:
+            subscription = access.subscribe(NewSubscription.parse({"repo": obj.repo}))
+            obj.pk, obj.repo = subscription.pk, subscription.repo
+
+    @admin.action(description="Sweep the selected subscriptions now")
+    def sweep_now(self, request: HttpRequest, selected: QuerySet[Subscription]) -> None:
+        sweeps.hurry(list(selected.values_list("pk", flat=True)))
+        self.message_user(request, "A full pass starts within ten seconds.")
+
+
+@admin.register(Grant)
+class GrantAdmin(ServiceAdmin[Grant]):
+    list_display = ["scope", "account", "level"]
+    list_filter = ["level"]
+    list_select_related = ["account"]
+    search_fields = ["scope", "account__handle"]
+    ordering = ["scope", "account__handle"]
+
+    def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **named: Any) -> Any:
+        return super().formfield_for_foreignkey(db_field, request, queryset=Account.objects.order_by("handle"), **named)
+
+    def save_model(self, request: HttpRequest, obj: Grant, form: Any, change: bool) -> None:
+        new = NewGrant.parse({"scope": obj.scope, "level": obj.level})
+        grant = access.grant(obj.account, new, replacing=obj if change else None)
+        obj.pk, obj.scope = grant.pk, grant.scope
+
+
+class RowAdmin(admin.ModelAdmin[Any]):
+    """For looking only: the forge is where these change."""
+
+    search_fields = ["ref", "title"]
+    ordering = ["-updated_at"]
+
+    def has_add_permission(self, request: HttpRequest) -> bool:
+        return False
+
+    def has_change_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+    def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
+        return False
+
+
+@admin.register(PullRequest)
+class PullRequestAdmin(RowAdmin):
+    list_display = ["ref", "title", "gate", "gate_reason", "observed_at"]
+    list_filter = ["gate", "repo"]
+
+
+@admin.register(Issue)
+class IssueAdmin(RowAdmin):
+    list_display = ["ref", "title", "issue_state", "tracker_status", "observed_at"]
+    list_filter = ["issue_state", "repo"]

@@ -1,0 +1,68 @@
+import os
+from typing import Any
+
+from django.core.management import CommandError, CommandParser
+
+from compass.accounts.doors.commands import TenantCommand
+from compass.accounts.models import Account
+from compass.accounts.schemas import tidy_handle
+from compass.accounts.selectors import account_named
+from compass.core.tenancy import tenant_scope
+from forge import seeding
+from forge.clients.failures import ForgeError
+from forge.schemas import tidy_repository, tidy_team
+
+
+class Command(TenantCommand):
+    """`merge_queue` extends it under the same name, as Django lets an earlier app do."""
+
+    help = "Connect GitHub, Linear and Trunk from the COMPASS_* settings, and subscribe."
+
+    def add_arguments(self, parser: CommandParser) -> None:
+        self.add_list(parser, "--github-repos", "a/b,c/d", "COMPASS_FORGE_REPOS")
+        self.add_list(parser, "--linear-teams", "ENG,OPS", "COMPASS_FORGE_LINEAR_TEAMS")
+        help = "who may write there; default: the only user"
+        parser.add_argument("--grant", nargs="+", action="extend", default=[], metavar="HANDLE", help=help)
+
+    def add_list(self, parser: CommandParser, option: str, example: str, variable: str) -> None:
+        parser.add_argument(option, nargs="+", action="extend", metavar=example, help=f"default: ${variable}")
+
+    def given(self, words: list[str] | None, variable: str) -> str | None:
+        return os.environ.get(variable, "").strip() or None if words is None else " ".join(words)
+
+    def repos(self, options: dict[str, Any]) -> list[str]:
+        """The repositories and teams to subscribe."""
+        repos = self.given(options["github_repos"], "COMPASS_FORGE_REPOS") or ""
+        teams = self.given(options["linear_teams"], "COMPASS_FORGE_LINEAR_TEAMS") or ""
+        return [
+            *seeding.split_list(repos, tidy_repository, "--github-repos"),
+            *seeding.split_list(teams, tidy_team, "--linear-teams"),
+        ]
+
+    def store(self, seed: seeding.Seed, options: dict[str, Any]) -> list[str]:
+        """Runs in the tenant's transaction, and returns the lines to print."""
+        handles = seeding.split_list(" ".join(options["grant"]), tidy_handle, "--grant")
+        users = Account.objects.filter(owner=None, retired_at=None)
+        grantees = [account_named(handle) for handle in handles] or (list(users) if users.count() == 1 else [])
+        if handles and not seed.found:
+            raise CommandError("--grant needs --github-repos or --linear-teams, to say on what.")
+        seeding.store(seed, grantees)
+        lines = [f"Connected {connection} at {connection.api_url}." for connection in seed.connections.values()]
+        if names := ", ".join(dict.fromkeys(name for name, _ in seed.found.values())):
+            lines.append(f"Subscribed {names}.")
+            granted = ", ".join(f"@{account}" for account in grantees)
+            lines.append(
+                f"Granted write to {granted}." if granted else "Granted nothing: say to whom with --grant HANDLE."
+            )
+        return lines
+
+    def run(self, tenant_id: int, options: dict[str, Any]) -> None:
+        try:
+            seed = seeding.try_out(tenant_id, os.environ, self.repos(options))
+        except ForgeError as error:
+            raise CommandError(f"{error} Nothing was stored.") from None
+        with tenant_scope(tenant_id):
+            lines = self.store(seed, options)
+        if not lines:
+            raise CommandError("There is nothing to do. Set COMPASS_GITHUB_TOKEN and pass --github-repos owner/name.")
+        self.stdout.write("\n".join(lines))

@@ -1,0 +1,155 @@
+import re
+from datetime import datetime
+from typing import Annotated, Literal
+from urllib.parse import urlsplit
+
+from pydantic import AfterValidator, BaseModel, ConfigDict, Field
+
+from compass.core.fence import quoted
+from compass.core.paging import Page
+from compass.core.schemas import Input
+from forge.checks import ChecksState
+from forge.gates import Gate
+from forge.models import Level, Service
+from forge.observations import Check, ForgeState, IssueState, QueueEntry, QueueState, Review, Thread
+from forge.reviews import Coverage
+
+_SEGMENT = r"(?!\.+(?:/|$))[a-z0-9_.-]{1,100}"
+_ADDRESS = re.compile(r"^(?:https?://[^/]+/|[^/@]+@[^/:]+:|(?:www\.)?github\.com/(?=.+/.))")
+
+
+def tidy_repository(text: str, *, whole_owner: bool = False) -> str:
+    """`owner/name` in lower case, also from the address that a browser or `git remote` shows."""
+    name = _ADDRESS.sub("", text.strip().lower()).strip("/").removesuffix(".git")
+    if re.fullmatch(f"{_SEGMENT}/{_SEGMENT}", name) or (whole_owner and re.fullmatch(rf"{_SEGMENT}/\*", name)):
+        return name
+    raise ValueError(f"should name a repository as owner/name, not {quoted(text[:80])}")
+
+
+def tidy_team(text: str) -> str:
+    if re.fullmatch("[A-Za-z0-9]{1,50}", key := text.strip()):
+        return key.upper()
+    raise ValueError(f"should be a Linear team's key such as ENG, not {quoted(text[:80])}")
+
+
+def _repo(text: str) -> str:
+    return tidy_repository(text) if "/" in text else tidy_team(text)
+
+
+def _scope(text: str) -> str:
+    return tidy_repository(text, whole_owner=True) if "/" in text else tidy_team(text)
+
+
+def _api_url(text: str) -> str:
+    address = urlsplit(text)
+    if address.scheme not in ("http", "https") or not address.hostname or address.query or "@" in address.netloc:
+        raise ValueError("should be an http or https address without a password or a query")
+    return f"{address.scheme}://{address.netloc.lower()}{address.path.rstrip('/')}"
+
+
+Repo = Annotated[str, AfterValidator(_repo)]
+"""A GitHub repository or a Linear team."""
+
+
+class ConnectionChange(Input):
+    """What is absent stays as it is."""
+
+    service: Service
+    api_url: Annotated[str, AfterValidator(_api_url)] | None = None
+    client_id: str | None = Field(None, max_length=200)
+    secret: str | None = Field(None, min_length=1, repr=False)
+    webhook_secret: str | None = Field(None, repr=False)
+
+
+class NewSubscription(Input):
+    repo: Repo
+
+
+class NewGrant(Input):
+    scope: Annotated[str, AfterValidator(_scope)]
+    level: Level = Level.READ
+
+
+class RowQuery(Input):
+    repo: Repo | None = None
+    """`owner/name`, or a Linear team's key."""
+    ref: str | None = None
+    """One ref, which may date from before a rename."""
+    state: ForgeState | None = None
+    """By default, all but the deleted."""
+    limit: int = Field(100, ge=1)
+    """Clamped to 500."""
+    cursor: str | None = None
+
+
+class PullRequestQuery(RowQuery):
+    gate: list[Gate] = []
+
+
+class IssueQuery(RowQuery):
+    issue_state: list[IssueState] = []
+
+
+class RowOut(BaseModel):
+    model_config = ConfigDict(from_attributes=True)
+
+    ref: str
+    repo: str
+    number: int
+    url: str
+    title: str
+    author: str
+    forge_state: ForgeState
+    owner: str | None = Field(validation_alias="owner_handle")
+    """The agent that created it, if the viewer can see that agent."""
+    created_at: datetime
+    updated_at: datetime
+    closed_at: datetime | None
+    observed_at: datetime
+
+
+class PullRequestOut(RowOut):
+    draft: bool
+    head_sha: str
+    head_branch: str
+    head_repo: str
+    base_branch: str
+    mergeable_state: str
+    gate: Gate
+    gate_reason: str
+    gate_since: datetime
+    checks_state: ChecksState
+    approval_coverage: Coverage
+    stale_approval: bool
+    merge_queue_state: QueueState | None
+    queue_entry: QueueEntry | None
+    checks: list[Check]
+    reviews: list[Review]
+    threads: list[Thread]
+    closes: list[str]
+
+
+class IssueOut(RowOut):
+    issue_state: IssueState
+    tracker_status: Annotated[str | None, AfterValidator(lambda name: name or None)]
+    labels: list[str]
+
+
+class LinkRule(BaseModel):
+    kind: Literal["github", "linear"]
+    prefix: str
+    """What the refs begin with: a team's key, or nothing for every `owner/repo#N`."""
+    url_template: str
+    """Has `{number}`, and for GitHub `{owner}` and `{repo}`."""
+
+
+class PullRequestPage(Page[PullRequestOut]):
+    pass
+
+
+class IssuePage(Page[IssueOut]):
+    pass
+
+
+class LinkRulePage(Page[LinkRule]):
+    pass

@@ -1,0 +1,152 @@
+"""Stores observations. An older one never replaces a newer one."""
+
+from collections.abc import Collection
+from copy import copy
+from datetime import datetime, timedelta
+
+from django.db.models import Q, QuerySet
+from django.utils import timezone
+
+from compass.accounts.models import Account
+from compass.refs import Ref
+from forge.assessment import assess
+from forge.checks import current_checks
+from forge.models import BranchRules, Issue, PullRequest, Repository, Row
+from forge.models.rows import CHECKS, QUEUE_ENTRY, REQUIRED_CHECKS, REVIEWS, THREADS
+from forge.observations import (
+    ForgeState,
+    IssueObservation,
+    IssueState,
+    Observation,
+    PullRequestObservation,
+    QueueEntry,
+    RequiredChecks,
+)
+from forge.services import names
+from forge.services.news import announce, lock_rows
+
+
+def store_pull_request(
+    seen: PullRequestObservation, required: RequiredChecks, *, owner: Account | None = None
+) -> PullRequest:
+    """`owner` is the agent that has just created it. A row never changes owner."""
+    repository = names.place(seen.ref.repo, seen.repo_id, seen.observed_at)
+    before = PullRequest.objects.filter(forge_id=seen.forge_id).first()
+    row = copy(before) or PullRequest()
+    if _is_news(seen, before):
+        _take_detail(row, seen, required)
+        _take_basics(row, seen, repository)
+        assess(row, timezone.now() if before else min(seen.updated_at, timezone.now()))
+    _save(row, before, owner)
+    return row
+
+
+def store_issue(seen: IssueObservation, *, owner: Account | None = None) -> Issue:
+    """A Linear issue gets its `issue_state` from a receiver of the signal."""
+    repository = names.place(seen.ref.repo, seen.repo_id, seen.observed_at)
+    before = Issue.objects.filter(forge_id=seen.forge_id).first()
+    row = copy(before) or Issue()
+    if _is_news(seen, before):
+        _take_basics(row, seen, repository)
+        row.labels = list(seen.labels)
+        if state := seen.workflow_state:
+            row.workflow_state_id, row.workflow_state_type, row.tracker_status = state.id, state.type, state.name
+        else:
+            row.issue_state = IssueState.TODO if row.is_open else IssueState.DONE
+    _save(row, before, owner, seen.former_refs)
+    return row
+
+
+def set_queue_entry(pull_request_id: int, entry: QueueEntry | None, observed_at: datetime) -> None:
+    """Only a change is written and announced."""
+    lock_rows()
+    before = PullRequest.objects.get(pk=pull_request_id)
+    if before.entry == entry or (before.queue_observed_at and before.queue_observed_at > observed_at):
+        return
+    row = copy(before)
+    row.queue_entry, row.queue_observed_at = QUEUE_ENTRY.dump_python(entry, mode="json"), observed_at
+    assess(row, timezone.now())
+    row.save()
+    announce(row, before, by_queue=True)
+
+
+def set_issue_state(issue: Issue, state: IssueState, done_at: datetime | None) -> None:
+    """For a receiver of `issue_observed`, whose announcement covers this change too."""
+    issue.issue_state, issue.done_at = state, done_at
+    issue.save(update_fields=["issue_state", "done_at"])
+
+
+def archive_issues(done_before: datetime) -> None:
+    lock_rows()
+    for before in Issue.objects.filter(issue_state=IssueState.DONE, done_at__lte=done_before):
+        row = copy(before)
+        set_issue_state(row, IssueState.ARCHIVED, row.done_at)
+        announce(row, before)
+
+
+def confirm(unchanged: QuerySet[PullRequest] | QuerySet[Issue], observed_at: datetime) -> None:
+    lock_rows()
+    unchanged.filter(observed_at__lt=observed_at).update(observed_at=observed_at)
+
+
+def mark_gone(row: Row, observed_at: datetime, *, successor: Row | None = None) -> None:
+    """The forge no longer has it. A transferred issue gets new ids, so its `successor` inherits refs and owner."""
+    lock_rows()
+    row.refresh_from_db()
+    names.bury(row, observed_at)
+    if isinstance(row, Issue) and isinstance(successor, Issue):
+        successor.refresh_from_db()
+        before = copy(successor)
+        successor.owner_id = successor.owner_id or row.owner_id
+        successor.save(update_fields=["owner"])
+        row.names.update(issue=successor)
+        announce(successor, before)
+
+
+def remember_rules(repository: Repository, branch: str, required: RequiredChecks, life: timedelta) -> None:
+    lock_rows()
+    now = timezone.now()
+    BranchRules.objects.filter(Q(branch=branch) | Q(expires_at__lt=now), repository=repository).delete()
+    stored = REQUIRED_CHECKS.dump_python(required, mode="json")
+    BranchRules.objects.create(repository=repository, branch=branch, required=stored, expires_at=now + life)
+
+
+def forget_branch_rules() -> None:
+    BranchRules.objects.all().delete()
+
+
+def _is_news(seen: Observation, row: Row | None) -> bool:
+    """The second test catches a lagging replica, which answers a later request with an earlier state."""
+    return row is None or (seen.observed_at >= row.observed_at and seen.updated_at >= row.updated_at)
+
+
+def _take_basics(row: Row, seen: Observation, repository: Repository) -> None:
+    row.repository, row.repo, row.number = repository, repository.name, seen.ref.number
+    row.ref, row.forge_state = str(Ref(row.repo, row.number)), seen.state
+    for name in ("forge_id", "node_id", "url", "title", "author", "created_at", "updated_at", "closed_at"):
+        setattr(row, name, getattr(seen, name))
+    row.observed_at = seen.observed_at
+
+
+def _take_detail(row: PullRequest, seen: PullRequestObservation, required: RequiredChecks) -> None:
+    # GitHub forgets a conflict whenever the base moves. Following suit would flap the gate and its notices.
+    same_merge = (row.head_sha, row.base_branch, ForgeState.OPEN) == (seen.head_sha, seen.base_branch, seen.state)
+    if not (seen.mergeable_state == "unknown" and same_merge):
+        row.mergeable_state = seen.mergeable_state
+    for name in ("draft", "head_sha", "head_branch", "head_repo", "base_branch", "fingerprint"):
+        setattr(row, name, getattr(seen, name))
+    row.force_pushed_at, row.unmatched_dismissal_at = seen.force_pushed_at, seen.unmatched_dismissal_at
+    row.checks = CHECKS.dump_python(current_checks(seen.checks, required), mode="json")
+    row.requirements_known = required.complete
+    row.reviews = REVIEWS.dump_python(seen.reviews, mode="json")
+    row.threads = THREADS.dump_python(seen.threads, mode="json")
+    row.closes = [str(ref) for ref in seen.closes]
+
+
+def _save(row: Row, before: Row | None, owner: Account | None, former_refs: Collection[Ref] = ()) -> None:
+    if owner and row.owner_id is None:
+        row.owner = owner
+    row.save()
+    if before is None or before.ref != row.ref or before.forge_state == ForgeState.DELETED:
+        names.name_row(row, former_refs)
+    announce(row, before)

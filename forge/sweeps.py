@@ -1,0 +1,119 @@
+"""When each subscription is swept, how far back a sweep looks, and what becomes of its outcome."""
+
+from collections.abc import Callable, Collection
+from dataclasses import dataclass
+from datetime import datetime, timedelta
+
+from django.db.models import Q
+from django.utils import timezone
+
+from compass.core.tenancy import lock, tenant_scope
+from forge import hints
+from forge.clients.failures import ForgeError, RateLimitedError
+from forge.models import Issue, PullRequest, Service, Subscription
+from forge.models.rows import OPEN
+from forge.services import health
+
+INTERVAL = timedelta(minutes=2)
+REPAIR_INTERVAL = timedelta(minutes=30)
+FIRST_PASS = timedelta(days=30)
+MARGIN = timedelta(minutes=5)
+"""Allows for the two clocks, and for a change that a forge's lists show late."""
+LONGEST_RUN = timedelta(minutes=5)
+
+
+@dataclass(frozen=True)
+class Window:
+    since: datetime
+    full: bool
+    """Read everything that is open, whether or not it seems to have changed."""
+
+
+Sweeper = Callable[[Subscription, Window], list[ForgeError]]
+"""Runs outside any transaction. It returns the failures of single rows, and raises one that stopped it."""
+Extra = Callable[[Subscription], list[ForgeError]]
+NameSource = Callable[[Collection[str]], Collection[str]]
+
+SWEEPERS: dict[Service, Sweeper] = {}
+EXTRAS: list[Extra] = []
+NAME_SOURCES: list[NameSource] = []
+
+
+def sweeper(service: Service) -> Callable[[Sweeper], Sweeper]:
+    return lambda function: SWEEPERS.setdefault(service, function)
+
+
+def extra(function: Extra) -> Extra:
+    """Registers work that follows each sweep of a subscription, however that went, and keeps its own health."""
+    EXTRAS.append(function)
+    return function
+
+
+def name_source(function: NameSource) -> NameSource:
+    """Registers a function that is given stored refs, in a tenant scope, and returns those that an agent names."""
+    NAME_SOURCES.append(function)
+    return function
+
+
+def claim_due() -> list[int]:
+    """The subscriptions to sweep now. One whose task is lost comes due again."""
+    lock("due sweeps")
+    now = timezone.now()
+    due = list(
+        Subscription.objects.filter(next_sweep_at__lte=now).order_by("next_sweep_at").values_list("pk", flat=True)
+    )
+    Subscription.objects.filter(pk__in=due).update(next_sweep_at=now + INTERVAL)
+    return due
+
+
+def hurry(subscription_ids: Collection[int]) -> None:
+    """Makes a full pass due now."""
+    Subscription.objects.filter(pk__in=subscription_ids).update(next_sweep_at=timezone.now(), repaired_at=None)
+
+
+def run(tenant_id: int, subscription_id: int, *, full: bool = False) -> list[ForgeError]:
+    started = timezone.now()
+    this = Subscription.objects.filter(pk=subscription_id)
+    with tenant_scope(tenant_id):
+        this.update(next_sweep_at=started + LONGEST_RUN)
+        if (subscription := this.first()) is None:
+            return []
+    window = window_of(subscription, started, full=full)
+    progress = {"next_sweep_at": started + INTERVAL}
+    try:
+        errors = SWEEPERS[subscription.service](subscription, window)
+    except ForgeError as error:
+        errors = [error]
+        if isinstance(error, RateLimitedError):
+            progress["next_sweep_at"] = error.retry_at
+    else:
+        # A row that keeps failing holds the cursor back, but must not turn every sweep into a full pass.
+        progress |= {"repaired_at": started} if window.full else {}
+        progress |= {} if errors else {"cursor": started}
+    with tenant_scope(tenant_id):
+        this.update(**progress)
+        health.record(subscription.service, subscription, errors[0] if errors else None)
+    return errors + [error for work in EXTRAS for error in work(subscription)]
+
+
+def window_of(subscription: Subscription, now: datetime, *, full: bool = False) -> Window:
+    cursor, repaired_at = subscription.cursor, subscription.repaired_at
+    full = full or repaired_at is None or now - repaired_at >= REPAIR_INTERVAL
+    if cursor is None or repaired_at is None:
+        return Window(min(cursor or now, now - FIRST_PASS), full)
+    return Window((min(cursor, repaired_at) if full else cursor) - MARGIN, full)
+
+
+def hint_at_strays() -> None:
+    """Open rows outside every subscription stay fresh for as long as an agent owns or names them."""
+    stray = OPEN & ~Q(repo__in=Subscription.objects.values("repo"))
+    for model in (PullRequest, Issue):
+        candidates = model.objects.filter(stray)
+        refs = list(candidates.values_list("names__ref", flat=True))
+        named = [ref for source in NAME_SOURCES if refs for ref in source(refs)]
+        wanted = candidates.filter(Q(owner__isnull=False, owner__retired_at=None) | Q(names__ref__in=named))
+        for repo, number, forge_id in wanted.values_list("repo", "number", "forge_id").distinct().order_by("repo"):
+            if Service.of(repo) == Service.GITHUB:
+                hints.leave(Service.GITHUB, repo, [str(number)])
+            else:
+                hints.leave(Service.LINEAR, "", [forge_id])

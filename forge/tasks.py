@@ -1,0 +1,26 @@
+from datetime import timedelta
+
+from compass.core.celery import app, sweep
+from compass.core.tenancy import tenant_scope
+from forge import hints, sweeps
+
+
+@sweep(every=timedelta(seconds=10))
+def start_what_is_due(tenant_id: int) -> None:
+    """Each subscription gets a task of its own, so that a slow repository holds up no other."""
+    with tenant_scope(tenant_id):
+        due = sweeps.claim_due()
+        hints.schedule_overdue()
+    for subscription_id in due:
+        sweep_subscription.apply_async((tenant_id, subscription_id), expires=sweeps.INTERVAL.total_seconds())
+
+
+@app.task
+def sweep_subscription(tenant_id: int, subscription_id: int) -> None:
+    sweeps.run(tenant_id, subscription_id)
+
+
+@sweep(every=sweeps.INTERVAL)
+def sweep_strays(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        sweeps.hint_at_strays()

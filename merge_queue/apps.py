@@ -1,0 +1,11 @@
+from importlib import import_module
+
+from django.apps import AppConfig
+
+
+class MergeQueueConfig(AppConfig):
+    name = "merge_queue"
+    verbose_name = "Merge queues"
+
+    def ready(self) -> None:
+        import_module("merge_queue.sweep")  # Registers its receivers, its reader and its part of a sweep.
