@@ -1,0 +1,73 @@
+"""Keeps track of one conversation's subagents, from reports that may be late, repeated or missing."""
+
+from dataclasses import dataclass, replace
+
+from compass.harness.events import Ended, Launch, Started, StillRunning, SubagentNews, SubagentStatus
+
+REMEMBERED = 50  # Of launches, and of settled subagents.
+
+
+@dataclass(frozen=True)
+class Subagent:
+    id: str
+    agent: str
+    description: str
+    task: str | None  # The key of the task that had the focus when it started.
+    status: SubagentStatus = "running"
+
+
+@dataclass(frozen=True)
+class Ledger:
+    launches: tuple[Launch, ...] = ()  # Not yet paired with a start.
+    subagents: tuple[Subagent, ...] = ()
+
+    @property
+    def running(self) -> list[Subagent]:
+        return [subagent for subagent in self.subagents if subagent.status == "running"]
+
+    def changed_since(self, earlier: "Ledger") -> list[Subagent]:
+        return [subagent for subagent in self.subagents if subagent not in earlier.subagents]
+
+    def record(self, news: SubagentNews, *, focus: str | None) -> "Ledger":
+        match news:
+            case Launch():
+                return self._launch(news)
+            case Started():
+                return self._start(news, focus)
+            case Ended():
+                return self._end(news)
+            case StillRunning():
+                gone = [replace(found, status="aborted") for found in self.running if found.id not in news.ids]
+                return replace(self._put(*gone), launches=())
+
+    def _launch(self, launch: Launch) -> "Ledger":
+        others = replace(self, launches=tuple(each for each in self.launches if each.call_id != launch.call_id))
+        if known := self._find(launch.id):
+            # The id settles what pairing by order could only guess.
+            return others._put(replace(known, description=launch.description or known.description))
+        return replace(others, launches=(*others.launches, launch)[-REMEMBERED:])
+
+    def _start(self, news: Started, focus: str | None) -> "Ledger":
+        if known := self._find(news.id):
+            return self._put(replace(known, status="running"))  # It was given more work.
+        by_id = [launch for launch in self.launches if launch.id == news.id]
+        by_order = [launch for launch in self.launches if not launch.id and launch.agent in ("", news.agent)]
+        launch = next(iter(by_id + by_order), None)
+        description = news.description or (launch.description if launch else "")
+        unpaired = replace(self, launches=tuple(each for each in self.launches if each is not launch))
+        return unpaired._put(Subagent(news.id, news.agent, description, focus))
+
+    def _end(self, news: Ended) -> "Ledger":
+        found = self._find(news.id) if news.id else next((s for s in self.running if s.agent == news.agent), None)
+        # `aborted` can be our own guess, which the harness's word replaces. Closing a finished one changes nothing.
+        if found is None or found.status in ("completed", "failed"):
+            return self
+        return self._put(replace(found, status=news.status))
+
+    def _find(self, subagent_id: str) -> Subagent | None:
+        return next((subagent for subagent in self.subagents if subagent.id == subagent_id), None)
+
+    def _put(self, *changed: Subagent) -> "Ledger":
+        by_id = {subagent.id: subagent for subagent in (*self.subagents, *changed)}
+        forgotten = [key for key, subagent in by_id.items() if subagent.status != "running"][:-REMEMBERED]
+        return replace(self, subagents=tuple(subagent for key, subagent in by_id.items() if key not in forgotten))

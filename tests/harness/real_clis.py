@@ -1,0 +1,98 @@
+"""Runs the real Codex and Gemini CLIs offline. Telling them about Compass is left to `compass-agent connect`."""
+
+import json
+import shutil
+import subprocess
+from pathlib import Path
+
+import pytest
+
+from tests.harness.scripted_model import Call
+
+PROGRAMS = Path(__file__).parents[2] / ".harnesses/node_modules/.bin"
+
+CODEX_CONFIG = """\
+model = "scripted"
+model_provider = "loopback"
+check_for_update_on_startup = false
+analytics.enabled = false
+feedback.enabled = false
+otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
+
+[features]
+apps = false
+plugins = false
+remote_plugin = false
+daemon_auto_start = false
+daemon_updates = false
+
+[model_providers.loopback]
+name = "loopback"
+base_url = "{url}/v1"
+env_key = "MODEL_KEY"
+wire_api = "responses"
+"""
+
+
+class Cli:
+    name: str
+    work: Call  # A harmless tool of its own.
+
+    def __init__(self, machine, model):
+        if not shutil.which("node"):
+            pytest.skip(f"Node.js is not installed, and {self.name} needs it.")
+        if not (PROGRAMS / self.name).exists():
+            pytest.skip(f"{self.name} is not installed. Run .ci/harnesses.")
+        self.machine, self.model = machine, model
+
+    def converse(self, *steps, cwd=None, resume=False, env=None):
+        """Runs one turn, and returns what the model was sent at each step."""
+        self.model.play(*steps)
+        env = self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env | (env or {})
+        done = subprocess.run(
+            [PROGRAMS / self.name, *self.arguments(resume), "Do the work."],
+            cwd=cwd or self.machine.project,
+            env=env,
+            stdin=subprocess.DEVNULL,
+            capture_output=True,
+            text=True,
+            timeout=120,
+        )
+        self.output = done.stdout + done.stderr
+        assert done.returncode == 0, self.output
+        return self.model.prompts
+
+
+class Codex(Cli):
+    name = "codex"
+    work = Call("exec_command", {"cmd": "true"}, group=None)
+
+    def __init__(self, machine, model):
+        super().__init__(machine, model)
+        self.env = {"MODEL_KEY": "unused"}
+        machine.save(".codex/config.toml", CODEX_CONFIG.format(url=model.url))
+
+    def arguments(self, resume):
+        # The flag stands in for a person approving the hooks with /hooks.
+        flags = ["--skip-git-repo-check", "--json", "--dangerously-bypass-hook-trust"]
+        return ["exec", *flags, *(["resume", "--last"] if resume else [])]
+
+
+class Gemini(Cli):
+    name = "gemini"
+    work = Call("list_directory", {"dir_path": "."}, group=None)
+
+    def __init__(self, machine, model):
+        super().__init__(machine, model)
+        self.env = {"GEMINI_API_KEY": "unused", "GOOGLE_GEMINI_BASE_URL": model.url, "GEMINI_CLI_NO_RELAUNCH": "true"}
+        settings = {
+            "general": {"enableAutoUpdate": False, "enableAutoUpdateNotification": False},
+            "privacy": {"usageStatisticsEnabled": False},
+            "telemetry": {"enabled": False},
+            "security": {"auth": {"selectedType": "gemini-api-key"}},
+        }
+        machine.save(".gemini/settings.json", json.dumps(settings, indent=2))
+        machine.save(".gemini/trustedFolders.json", json.dumps({str(machine.root): "TRUST_FOLDER"}))
+
+    def arguments(self, resume):
+        return ["-m", "gemini-2.5-flash", *(["--resume", "latest"] if resume else []), "-p"]
