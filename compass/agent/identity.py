@@ -58,9 +58,12 @@ def setting(name: str) -> str:
 
 def find(folder: Path) -> Seat | None:
     """The environment decides where it is set, and otherwise the folder."""
-    if setting("COMPASS_URL") and setting("COMPASS_TOKEN"):
+    saved, token = state.read(), setting("COMPASS_TOKEN")
+    # A key that was exported for `connect` is still there afterwards, and is no agent's token.
+    keys = [connection["token"] for connection in saved["connections"].values() if connection["enrols"]]
+    if setting("COMPASS_URL") and token and token not in keys:
         return _from_environment(folder.resolve())
-    return from_folder(folder.resolve(), state.read())
+    return from_folder(folder.resolve(), saved)
 
 
 def require() -> Seat:

@@ -28,15 +28,18 @@ class Adapter:
     echoes: bool = False  # A re-prompt fires the prompt hook.
     marks_subagents: bool = True  # Otherwise a subagent's tool calls look like its parent's.
 
-    def read(self, report: HookReport) -> Event:
+    def read(self, report: HookReport, *, subagent_running: bool = False) -> Event:
         name, detail = report.hook_event_name, report.notification_type or report.source
         kind = self.kinds.get(f"{name}:{detail}") or self.kinds.get(name, Kind.OTHER)
+        news = self.news(report)
+        # What is said in reply to a tool call that may be a subagent's might never reach the main agent.
+        unattributed = subagent_running and not self.marks_subagents and kind is Kind.TOOL_RESULT and news is None
         return Event(
             kind=Kind.ECHO if kind is Kind.PROMPT and report.echo and self.echoes else kind,
             turn_key=report.prompt_id or report.turn_id,
-            in_subagent=bool(report.agent_id),
+            in_subagent=bool(report.agent_id) or unattributed,
             writes_board=report.tool_name.endswith(BOARD_TOOL),
-            news=self.news(report),
+            news=news,
         )
 
 

@@ -1,15 +1,30 @@
-from typing import Annotated
+from datetime import datetime
+from typing import Annotated, Any, Self
 
-from pydantic import BaseModel, Field
+from pydantic import BaseModel, Field, model_validator
+
+from compass.core.paging import Page
+from compass.core.schemas import Choice, Input, problem
+from compass.harness.freshness import Phase
+
+MAX_WAIT_SECONDS = 25
+MAX_IDS = 1000
 
 Name = Annotated[str, Field(max_length=200)]
 
 
-class HookReport(BaseModel):
+class Harness(Choice):
+    CLAUDE = "claude"
+    CODEX = "codex"
+    GEMINI = "gemini"
+    OMP = "omp"
+
+
+class HookReport(Input):
     """One hook event in its harness's own words, cut down by `compass-agent` to names and ids."""
 
     hook_event_name: Name
-    session_id: Annotated[Name, Field(min_length=1)]
+    session_id: Name = Field(min_length=1)
     prompt_id: Name = ""
     turn_id: Name = ""
     timestamp: Name = ""
@@ -17,13 +32,63 @@ class HookReport(BaseModel):
     notification_type: Name = ""
     tool_name: Name = ""
     tool_use_id: Name = ""
-    agent_id: Name = Field("", description="The subagent in which the event happened.")
+    agent_id: Name = ""
+    """The subagent in which the event happened."""
     agent_type: Name = ""
-    echo: bool = Field(False, description="The prompt is Compass's own text, fed back by the harness.")
-    child_id: Name = Field("", description="The subagent that this tool call started or ended.")
+    echo: bool = False
+    """The prompt is Compass's own text, fed back by the harness."""
+    child_id: Name = ""
+    """The subagent that this event starts or ends."""
     child_type: Name = ""
     child_description: Name = ""
     child_status: Name = ""
-    background_ids: list[Name] | None = Field(None, max_length=1000, description="What still runs at a stop.")
+    background_ids: list[Name] | None = Field(None, max_length=MAX_IDS)
+    """What is still running at a stop."""
     repository: Name = ""
+    """`owner/name` of the worktree's remote."""
     branch: Name = ""
+
+
+class HookAnswer(BaseModel):
+    reply: dict[str, Any]
+    """To be printed for the harness as it is."""
+    notices: list[int]
+    """Those in the reply. Confirm them once it is printed, or they are told again."""
+    idle: bool
+    """This event ended a turn, so from here on a notice has to wake the agent."""
+
+
+class Wait(Input):
+    harness: Harness | None = None
+    session_id: Name = ""
+    """With `harness`: return notices only while that conversation is idle, and return when it ends."""
+    seconds: float = Field(MAX_WAIT_SECONDS, ge=0, le=MAX_WAIT_SECONDS)
+
+    @model_validator(mode="after")
+    def _whole_conversation(self) -> Self:
+        if bool(self.harness) != bool(self.session_id):
+            raise problem("session_id", "and harness go together. Send both or neither")
+        return self
+
+
+class Waited(BaseModel):
+    text: str = ""
+    notices: list[int] = []
+    ended: bool = False
+
+
+class Confirmation(Input):
+    notices: list[int] = Field(max_length=MAX_IDS)
+
+
+class ConversationOut(BaseModel):
+    harness: Harness
+    session_id: str
+    state: Phase
+    last_heard_at: datetime
+    silent_seconds: int
+    """By the server's clock, which a container's need not match."""
+
+
+class Conversations(Page[ConversationOut]):
+    pass

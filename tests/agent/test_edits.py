@@ -14,7 +14,7 @@ PROGRAM = Path("/home/ada lovelace/.compass-agent/bin/compass-agent")
 GEMINI = harnesses.BY_NAME["gemini"].edits(PROGRAM)[0]
 CODEX = harnesses.BY_NAME["codex"].edits(PROGRAM)[0]
 
-seeded = settings(derandomize=True, deadline=None, max_examples=60, database=None)
+quick = settings(max_examples=60)
 
 texts = st.text('ab/*"\\{}[],é\n', max_size=6)
 values = st.recursive(
@@ -60,7 +60,7 @@ def round_trip(edit, text):
     return edited
 
 
-@seeded
+@quick
 @given(documents, st.data())
 def test_json_with_comments_gains_the_entries_and_is_restored_exactly(document, data):
     text = data.draw(gaps) + spell(data.draw, document) + data.draw(gaps)
@@ -74,7 +74,7 @@ def test_json_with_comments_gains_the_entries_and_is_restored_exactly(document, 
     assert edited.get("other") == document.get("other")
 
 
-@seeded
+@quick
 @given(documents, st.sampled_from([None, 2, "\t"]))
 def test_plain_json_stays_plain(document, indent):
     assert "compass" in json.loads(round_trip(GEMINI, json.dumps(document, indent=indent)))["mcpServers"]
@@ -121,7 +121,7 @@ def is_toml(text):
         return False
 
 
-@seeded
+@quick
 @given(
     st.lists(st.sampled_from(TOML_LINES), max_size=7).map("\n".join).filter(is_toml), st.sampled_from(["\n", "\r\n"])
 )

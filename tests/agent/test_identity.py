@@ -77,6 +77,14 @@ def test_the_environment_decides_where_it_is_set(machine, stand_in, acts_as):
     assert acts_as(machine.project, COMPASS_URL=f"{stand_in.url}/", COMPASS_TOKEN=f"{TOKEN}\r\n") == TOKEN
 
 
+def test_a_key_left_in_the_environment_after_connect_still_goes_by_folder(machine, stand_in, acts_as):
+    env = {"COMPASS_URL": stand_in.url, "COMPASS_TOKEN": KEY}
+    assert machine.run("connect", "codex", env=env).returncode == 0
+
+    assert acts_as(machine.project, **env) == "token-of-api-1"
+    assert acts_as(machine.repository("other"), **env) is None
+
+
 def test_a_saved_token_goes_to_no_other_address(machine, stand_in, acts_as):
     machine.connect("codex", stand_in.url, TOKEN)
 

@@ -1,0 +1,64 @@
+from django.db import models
+from pydantic import TypeAdapter
+
+from compass.accounts.models import Account
+from compass.core.models import TenantModel
+from compass.harness.freshness import Progress
+from compass.harness.schemas import Harness
+from compass.harness.subagents import Ledger
+
+_PROGRESS = TypeAdapter(Progress)
+_LEDGER = TypeAdapter(Ledger)
+
+
+class Conversation(TenantModel):
+    """One session of a harness. It is written only under its agent's lock."""
+
+    agent = models.ForeignKey(Account, models.CASCADE, related_name="conversations", db_index=False)
+    harness = models.TextField(choices=Harness.choices())
+    session_id = models.TextField()
+    live = models.BooleanField(default=True)
+    """Neither ended, nor found silent by the sweep."""
+    last_heard_at = models.DateTimeField()
+    branch = models.TextField(blank=True)
+    """As last reported, so that repeating it costs no write."""
+    stored_progress = models.JSONField(default=dict)
+    stored_ledger = models.JSONField(default=dict)
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "harness", "session_id"], name="conversation_once")]
+        indexes = [models.Index(fields=["agent"], condition=models.Q(live=True), name="conversation_live")]
+
+    def __str__(self) -> str:
+        return f"{self.harness} {self.session_id}"
+
+    @property
+    def progress(self) -> Progress:
+        return _PROGRESS.validate_python(self.stored_progress)
+
+    @progress.setter
+    def progress(self, progress: Progress) -> None:
+        self.stored_progress = _PROGRESS.dump_python(progress, mode="json")
+
+    @property
+    def ledger(self) -> Ledger:
+        return _LEDGER.validate_python(self.stored_ledger)
+
+    @ledger.setter
+    def ledger(self, ledger: Ledger) -> None:
+        self.stored_ledger = _LEDGER.dump_python(ledger, mode="json")
+
+
+class WorkedBranch(TenantModel):
+    """A branch that an agent's worktree has had checked out. An open PR from it belongs on the agent's board."""
+
+    agent = models.ForeignKey(Account, models.CASCADE, related_name="worked_branches", db_index=False)
+    repo = models.TextField()
+    branch = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "repo", "branch"], name="worked_branch_once")]
+        indexes = [models.Index(fields=["tenant", "repo", "branch"], name="worked_branch_lookup")]
+
+    def __str__(self) -> str:
+        return f"{self.repo} {self.branch}"

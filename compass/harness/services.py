@@ -1,0 +1,88 @@
+"""Handles a hook event: moves its conversation on, and works out the reply."""
+
+from datetime import timedelta
+
+from django.conf import settings
+from django.utils import timezone
+
+from boards.models import Board
+from boards.selectors import boards
+from compass.accounts import status
+from compass.accounts.models import Account
+from compass.accounts.presence import RunState
+from compass.accounts.services import require_agent
+from compass.harness import board_subagents, selectors, wording
+from compass.harness.adapters import ADAPTERS
+from compass.harness.events import Event, Kind, Reply, StillRunning
+from compass.harness.freshness import Facts, Phase, Say, advance
+from compass.harness.models import Conversation, WorkedBranch
+from compass.harness.run_state import run_state
+from compass.harness.schemas import Harness, HookAnswer, HookReport
+
+_HEARD_PRECISION = timedelta(seconds=15)  # Most events change nothing else, and so write nothing.
+
+
+def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
+    require_agent(agent)
+    status.lock(agent)
+    now, adapter = timezone.now(), ADAPTERS[harness]
+    conversation, others = selectors.with_live_others(agent, harness, report.session_id)
+    if conversation is None:
+        conversation = Conversation.objects.create(
+            agent=agent, harness=harness, session_id=report.session_id, last_heard_at=now
+        )
+    stored, before = _stored(conversation), conversation.progress
+
+    event = adapter.read(report, subagent_running=bool(conversation.ledger.running))
+    written_at = Board.objects.filter(agent=agent).values_list("written_at", flat=True).first()
+    facts = Facts(now, written_at, settings.NUDGE_AFTER, has_notices=False)
+    progress, say = advance(before, event, facts)
+
+    conversation.progress, conversation.live = progress, progress.phase is not Phase.ENDED
+    if news := event.news if conversation.live else StillRunning():
+        board_subagents.record(agent, conversation, news)
+    _note_branch(agent, conversation, report)
+    if _stored(conversation) != stored or now - conversation.last_heard_at > _HEARD_PRECISION:
+        conversation.last_heard_at = now
+        conversation.save()
+    _set_status(agent, run_state([conversation, *others], now), new_turn=progress.turns > before.turns)
+
+    reply = _reply(agent, event, say, facts)
+    return HookAnswer(
+        reply=adapter.render(report, reply) if reply else {},
+        notices=[],
+        idle=progress.phase is Phase.IDLE and event.kind in (Kind.STOP, Kind.INTERRUPTED),
+    )
+
+
+def _stored(conversation: Conversation) -> tuple[object, ...]:
+    return conversation.live, conversation.branch, conversation.stored_progress, conversation.stored_ledger
+
+
+def _note_branch(agent: Account, conversation: Conversation, report: HookReport) -> None:
+    worked = WorkedBranch(agent=agent, repo=report.repository.lower(), branch=report.branch)
+    if worked.repo and worked.branch and str(worked) != conversation.branch:
+        WorkedBranch.objects.bulk_create([worked], ignore_conflicts=True)
+        conversation.branch = str(worked)
+
+
+def _set_status(agent: Account, state: RunState | None, *, new_turn: bool) -> None:
+    state = state or RunState.ENDED
+    recently_seen = agent.last_seen_at and timezone.now() - agent.last_seen_at < _HEARD_PRECISION
+    if new_turn or state != agent.run_state or not recently_seen:
+        status.set_run_state(agent, state, turn=(agent.turn or 0) + 1 if new_turn else None)
+
+
+def _reply(agent: Account, event: Event, say: Say, facts: Facts) -> Reply | None:
+    if not say:
+        return None
+    if Say.REFUSAL in say:
+        return Reply("deny", wording.marked(wording.REFUSAL))
+    paragraphs = []
+    if Say.BOARD in say:
+        paragraphs.append(wording.greeting(boards(agent, [agent])[0], facts.now))
+    if Say.NUDGE in say:
+        paragraphs.append(wording.nudge(facts.written_at, facts.now))
+    if Say.REPROMPT in say:
+        paragraphs.append(wording.REPROMPT)
+    return Reply("block" if event.kind is Kind.STOP else "context", wording.marked(*paragraphs))
