@@ -3,7 +3,9 @@
 import logging
 from typing import ClassVar
 
+from django.core.exceptions import SuspiciousOperation
 from django.db import InterfaceError, OperationalError
+from django.http.multipartparser import MultiPartParserError
 from pydantic import BaseModel
 
 logger = logging.getLogger(__name__)
@@ -81,6 +83,8 @@ def explain(exception: Exception) -> CompassError:
     """What a caller is told about any exception. The unexpected ones are logged, and their text stays here."""
     if isinstance(exception, CompassError):
         return exception
+    if isinstance(exception, SuspiciousOperation | MultiPartParserError):
+        return InvalidArgument("The request is malformed, or has too many fields.")
     if isinstance(exception, OperationalError | InterfaceError):
         logger.warning("The database failed: %s", exception)
         return Unavailable("Compass cannot reach its database. Try again shortly.")

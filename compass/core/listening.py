@@ -1,17 +1,21 @@
 """The receiving end of events: one subscription for each process, shared by its sockets and waiting requests."""
 
 import asyncio
-import itertools
+import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
 from typing import Any, TypeVar
 
-from channels.layers import get_channel_layer
+from channels_redis.pubsub import RedisPubSubChannelLayer
+from django.conf import settings
 from redis import RedisError
+from redis.asyncio.connection import AbstractConnection
 
 from compass.core.events import GROUP
 from compass.core.threads import in_tenant
+
+logger = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Message = dict[str, Any]
@@ -20,17 +24,22 @@ Receiver = Callable[[Message], None]
 GAP: Message = {"gap": True}
 """Given to every receiver when messages may have been lost."""
 
-_PROBE_SECONDS = 0.5
+_PROBE = {"probe": True}
+_PROBE_SECONDS = 1
+_SILENCE_SECONDS = 5
 _RECHECK_SECONDS = 5
 
 
 class Listener:
-    """Pub/sub loses messages silently, so it sends itself numbered probes: a missing number is a gap."""
+    """The channel layer reconnects in silence, losing what was sent meanwhile.
+
+    So each new connection is noted, and the next probe that comes back proves the subscription whole again.
+    """
 
     def __init__(self) -> None:
         self.live = asyncio.Event()
         self._receivers: defaultdict[int, set[Receiver]] = defaultdict(set)
-        self._layer: Any = get_channel_layer()
+        self._reconnected = False
         self._loop = asyncio.get_running_loop()
         self._task = asyncio.create_task(self._run())
 
@@ -43,46 +52,52 @@ class Listener:
             self._receivers[tenant_id].discard(receiver)
 
     async def _run(self) -> None:
+        host = {"address": settings.REDIS_URL, "redis_connect_func": self._connect}
         while True:
-            with suppress(RedisError, OSError, TimeoutError):
-                await self._listen()
-            self.live.clear()
+            layer = RedisPubSubChannelLayer(hosts=[host], prefix=settings.CHANNEL_PREFIX)
             with suppress(RedisError, OSError):
-                await self._layer.flush()  # Drops this process's connection, so that the next one starts clean.
+                await self._listen(layer)
+            if self.live.is_set():
+                logger.warning("Redis does not answer. Live events resume when it does.")
+                self.live.clear()
+            with suppress(RedisError, OSError):
+                await layer.flush()  # Closes its connections.
             await asyncio.sleep(_PROBE_SECONDS)
 
-    async def _listen(self) -> None:
-        """Returns at the first sign of loss."""
-        channel = await self._layer.new_channel()
-        await self._layer.group_add(GROUP, channel)
-        prober = asyncio.create_task(self._probe(channel))
-        last_probe = None
+    async def _connect(self, connection: AbstractConnection) -> None:
+        self._reconnected = True
+        await connection.on_connect()
+
+    async def _listen(self, layer: Any) -> None:
+        """Raises TimeoutError once not even probes arrive."""
+        async with asyncio.timeout(_SILENCE_SECONDS):
+            channel = await layer.new_channel()
+            await layer.group_add(GROUP, channel)
+        prober = asyncio.create_task(_probe(layer, channel))
         try:
             while True:
-                async with asyncio.timeout(_PROBE_SECONDS * 6):
-                    message = await self._layer.receive(channel)
-                if "probe" not in message:
+                async with asyncio.timeout(_SILENCE_SECONDS):
+                    message = await layer.receive(channel)
+                if message != _PROBE:
                     for receiver in list(self._receivers.get(message["tenant"], ())):
                         receiver(message)
-                    continue
-                if last_probe is None:
+                elif self._reconnected:
+                    self._reconnected = False
                     self._announce_gap()
                     self.live.set()
-                elif message["probe"] != last_probe + 1:
-                    return
-                last_probe = message["probe"]
         finally:
             prober.cancel()
-
-    async def _probe(self, channel: str) -> None:
-        for number in itertools.count():
-            with suppress(RedisError, OSError):
-                await self._layer.send(channel, {"probe": number})
-            await asyncio.sleep(_PROBE_SECONDS)
 
     def _announce_gap(self) -> None:
         for receiver in [receiver for receivers in self._receivers.values() for receiver in receivers]:
             receiver(GAP)
+
+
+async def _probe(layer: Any, channel: str) -> None:
+    while True:
+        with suppress(RedisError, OSError):
+            await layer.send(channel, _PROBE)
+        await asyncio.sleep(_PROBE_SECONDS)
 
 
 _listener: Listener | None = None

@@ -1,0 +1,40 @@
+import pytest
+
+from tests.factories import AgentFactory, write_board
+from tests.support.queries import recorded_queries
+
+# Each includes setting the tenant and finding the token.
+PINNED = {"patch": 5, "board": 4, "all": 4, "search": 4, "roster": 3, "fleet page": 4, "agent page": 6}
+
+
+@pytest.mark.parametrize("size", [2, 200])
+def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, user, size, time_machine):
+    time_machine.move_to("2030-01-01", tick=False)
+    agents = [AgentFactory(owner=user) for _ in range(size)]
+    for number, agent in enumerate(agents, 1):
+        tasks = [{"key": f"t{n}", "title": "Store", "refs": [f"a/b#{number}{n}"]} for n in range(min(size, 10))]
+        write_board(agent, tasks=tasks)
+    person, writer = visitor(user), api(agents[0])
+    writer.get("me")
+    calls = {
+        "patch": lambda: writer.patch("boards/me", {"tasks": tasks, "focus": "t0"}),
+        "board": lambda: api(user).get(f"boards/{agents[0]}"),
+        "all": lambda: api(user).get("boards", limit=100),
+        "search": lambda: api(user).get("boards", query="store", state="active", limit=100),
+        "roster": lambda: api(user).get("roster"),
+        "fleet page": lambda: person.get("/fleet").raise_for_status(),
+        "agent page": lambda: person.get(f"/agents/{agents[0]}").raise_for_status(),
+    }
+    counts = {}
+    for name, call in calls.items():
+        with recorded_queries() as queries:
+            call()
+        counts[name] = len(queries)
+    assert counts == PINNED
+
+
+def test_a_page_of_boards_is_clamped_to_100(api, user):
+    for _ in range(101):
+        AgentFactory(owner=user)
+    page = api(user).get("boards", limit=5000)
+    assert (len(page["results"]), page["next"] is None) == (100, False)

@@ -1,0 +1,69 @@
+import json
+import socket
+
+import psutil
+import pytest
+
+from compass.environment import Environment
+from compass.launcher.postgres import Postgres
+from tests.support.clients import Api, Http, Visitor, eventually
+
+
+def running(processes):
+    return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
+
+
+def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation):
+    server = installation().start()
+    assert Http(url=server.url).request("GET", "/readyz").json() == {"ready": True, "redis": True}
+    person = Visitor(url=server.url)
+    person.request("GET", server.first_link, headers={"Sec-Fetch-Mode": "navigate"})
+    assert "@admin" in person.get("/fleet").text
+    assert (server.home / "secret_key").stat().st_mode & 0o777 == 0o600
+
+    second = server.run("serve", "--port", "0")
+    assert (second.returncode, second.stderr.count("\n")) == (1, 1)
+    assert "already serving" in second.stderr
+
+    processes = psutil.Process(server.process.pid).children(recursive=True)
+    assert {"postgres", "web", "worker", "beat"} <= {
+        word for each in processes for word in [each.name(), *each.cmdline()]
+    }
+    server.stop()
+    assert (server.process.returncode, running(processes)) == (0, [])
+    assert "Traceback" not in server.output
+
+
+@pytest.mark.parametrize("victims", ["serve alone", "everything"])
+def test_kill_9_is_followed_by_a_clean_start(installation, victims):
+    server = installation().start()
+    token = json.loads(server.run("create_agent", "mira", "--owner", "admin", "--json").stdout)["token"]
+    Api(token, server.url).patch("boards/me", {"tasks": [{"key": "a", "title": "Kept"}]})
+    processes = psutil.Process(server.process.pid).children(recursive=True)
+    server.process.kill()
+    server.process.wait()
+    for process in running(processes) if victims == "everything" else ():
+        process.kill()
+
+    server.start()
+    assert Api(token, server.url).get("boards/me")["tasks"][0]["title"] == "Kept"
+    assert "/sign-in/" not in server.output
+    server.stop()
+    eventually(lambda: not running(processes))
+
+
+def test_it_uses_servers_given_by_url_but_never_a_superuser(installation, database, settings, agent):
+    postgres = Postgres(Environment.read().folder)
+    server = installation(
+        "--only", "web", COMPASS_DATABASE_URL=postgres.conninfo(), COMPASS_REDIS_URL=settings.REDIS_URL
+    )
+    assert Api(agent.token, server.start().url).get("me")["handle"] == "mira"
+    assert not (server.home / "postgres").exists()
+    assert "superuser" in server.run("serve", "--port", "0", COMPASS_DATABASE_URL=postgres.conninfo("postgres")).stderr
+
+
+def test_a_busy_port_is_one_line(installation):
+    with socket.create_server(("127.0.0.1", 0)) as busy:
+        port = busy.getsockname()[1]
+        result = installation().run("serve", "--port", str(port))
+    assert result.stderr == f"compass: Port {port} is in use. Stop what listens there, or choose with --port.\n"
