@@ -29,7 +29,8 @@ class BoardViewSet(Door):
         require_agent(caller)
         if access_agent(caller, handle) != caller:
             raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
-        return selectors.boards(caller, [caller], {caller.pk: services.patch_board(caller, body).after})[0]
+        change = services.patch_board(caller, body)
+        return selectors.boards(caller, [caller], change.grammar, {caller.pk: change.after})[0]
 
 
 class RosterViewSet(Door):

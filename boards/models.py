@@ -1,5 +1,3 @@
-"""Read and written by `boards.storage`."""
-
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.search import SearchVector, SearchVectorField
 from django.db import models
@@ -50,7 +48,7 @@ class NamedRef(TenantModel):
     """Finds the boards that name a ref anywhere."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="named_refs", db_index=False)
-    ref = models.TextField()
+    ref = models.TextField(db_collation="C")
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "ref"], name="named_ref_once")]
@@ -58,3 +56,18 @@ class NamedRef(TenantModel):
 
     def __str__(self) -> str:
         return self.ref
+
+
+class WorkedBranch(TenantModel):
+    """A branch that an agent's worktree has had checked out."""
+
+    agent = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
+    repo = models.TextField(db_collation="C")
+    branch = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["agent", "repo", "branch"], name="agent_branch_once")]
+        indexes = [models.Index(fields=["tenant", "repo", "branch"], name="agent_branch_lookup")]
+
+    def __str__(self) -> str:
+        return f"{self.repo} {self.branch}"

@@ -7,7 +7,7 @@ from typing import Any
 
 from django.utils import timezone
 
-from boards import derived, storage
+from boards import derived, storage, ties
 from boards.inputs import RosterQuery, Scope
 from boards.schemas import Roster, RosterEntry
 from boards.storage import Member
@@ -28,7 +28,9 @@ def roster(viewer: Account, query: RosterQuery) -> Roster:
     members, cursor = paging.split(members, query.limit, lambda member: member.handle)
     handles = {member.id: member.handle for member in fleet}
     now = timezone.now()
-    return Roster.model_validate({"results": [_entry(member, handles, now) for member in members], "next": cursor})
+    waiting = ties.waiting_on_operator([member.id for member in members])
+    entries = [_entry(member, handles, waiting.get(member.id, (0, [])), now) for member in members]
+    return Roster.model_validate({"results": entries, "next": cursor})
 
 
 def as_tree(entries: Sequence[RosterEntry]) -> Iterator[tuple[int, RosterEntry]]:
@@ -72,7 +74,9 @@ def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: 
     return set(subtree)
 
 
-def _entry(member: Member, handles: dict[int, str], now: datetime) -> dict[str, Any]:
+def _entry(
+    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]], now: datetime
+) -> dict[str, Any]:
     summary = member.summary()
     state = presence.derive(member.run_state, member.has_open_ask, member.last_seen_at, now)
     return {
@@ -86,7 +90,7 @@ def _entry(member: Member, handles: dict[int, str], now: datetime) -> dict[str, 
         "board": {
             **summary,
             "task_count": sum(summary["task_counts"].values()),
-            "waiting_on_operator": len(summary["operator_waits"]),
+            "waiting_on_operator": derived.waiting_count(*waiting, summary["operator_waits"]),
             "open_asks": 0,
             "written_at": member.written_at,
             "stale": derived.is_stale(state, member.written_at, now),

@@ -93,6 +93,9 @@ class WrittenBoard(BaseModel):
     def focus_task(self) -> Task | None:
         return next((task for task in self.tasks if task.key == self.focus), None)
 
+    def task_refs(self) -> set[str]:
+        return {ref for task in self.tasks for ref in task.own_refs}
+
     def named_refs(self) -> list[str]:
         named: list[str | None] = []
         for task in self.tasks:

@@ -1,37 +1,55 @@
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
+from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from boards import derived, patching, storage, tasks
+from boards import patching, storage, tasks
 from boards.inputs import Patch
-from boards.models import Board
-from boards.news import announce_change
+from boards.models import Board, WorkedBranch
+from boards.news import announce_change, announce_refresh
 from boards.schemas import WrittenBoard
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.services import require_agent
 from compass.core.celery import enqueue
+from compass.refs import Grammar
+from forge import selectors as forge
+from forge.models import PullRequest
+from forge.models.rows import OPEN
 
 SUBAGENT_EVENT_INTERVAL = timedelta(seconds=5)
+REMEMBERED_BRANCHES = 50
+"""Besides those with an open pull request. It keeps the cost of a board apart from the age of its agent."""
 
 
 class Change(NamedTuple):
     before: WrittenBoard
     after: WrittenBoard
+    grammar: Grammar
 
 
 def patch_board(agent: Account, patch: Patch) -> Change:
     require_agent(agent)
     status.lock(agent)
-    now = timezone.now()
+    now, grammar = timezone.now(), forge.grammar()
     before = storage.load([agent.pk])[agent.pk]
-    after = patching.apply(before, patch, derived.grammar(), now, agent.turn)
+    after = patching.apply(before, patch, grammar, now, agent.turn)
     if after is not before:
         storage.save(agent.pk, before, after)
         if not patch.automatic or _subagent_event_is_due(agent, now):
             announce_change(agent, after)
-    return Change(before, after)
+    return Change(before, after, grammar)
+
+
+def note_branch(agent: Account, repo: str, branch: str) -> None:
+    """An open pull request from this branch now belongs on the agent's board."""
+    status.lock(agent)
+    if WorkedBranch.objects.get_or_create(agent=agent, repo=repo.lower(), branch=branch)[1]:
+        older = WorkedBranch.objects.filter(agent=agent).order_by("-pk")[REMEMBERED_BRANCHES:]
+        in_use = PullRequest.objects.filter(OPEN, head_repo=OuterRef("repo"), head_branch=OuterRef("branch"))
+        WorkedBranch.objects.filter(~Exists(in_use), pk__in=older).delete()
+        announce_refresh(agent)
 
 
 def _subagent_event_is_due(agent: Account, now: datetime) -> bool:

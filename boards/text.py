@@ -47,7 +47,7 @@ def write_continuation(fence: Fence, cursor: str | None) -> None:
         fence.mark("more", "There are more. Call again with this cursor.", cursor=cursor)
 
 
-def describe_change(before: WrittenBoard, after: WrittenBoard) -> str:
+def describe_change(before: WrittenBoard, after: WrittenBoard, untracked: list[str]) -> str:
     old, new = ({task.key: task for task in board.tasks} for board in (before, after))
     changed = {
         "added": [key for key in new if key not in old],
@@ -59,7 +59,9 @@ def describe_change(before: WrittenBoard, after: WrittenBoard) -> str:
         parts.append(f"focus {quoted(after.focus)}" if after.focus else "focus cleared")
     if after.halt != before.halt:
         parts.append(f"halt {after.halt.kind}" if after.halt else "halt cleared")
-    return f"Board saved: {'; '.join(parts) or 'nothing changed, marked as still true'}."
+    saved = f"Board saved: {'; '.join(parts) or 'nothing changed, marked as still true'}."
+    rest = f" and {len(untracked) - 10} more" if len(untracked) > 10 else ""
+    return f"{saved}\nOpen PRs of yours on no task: {', '.join(untracked[:10])}{rest}." if untracked else saved
 
 
 def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:

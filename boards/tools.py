@@ -1,4 +1,4 @@
-from boards import services, text
+from boards import selectors, services, text
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
 from boards.roster import as_tree, roster
 from boards.search import search
@@ -11,7 +11,9 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
     """Update your status board. Send only what changed: an absent field keeps its value, "" or [] clears it.
     An empty call says "still true"."""
     change = services.patch_board(call.agent, Patch.parse(edit.model_dump(exclude_none=True)))
-    return text.describe_change(*change)
+    return text.describe_change(
+        change.before, change.after, selectors.untracked_pull_requests(call.agent, change.after)
+    )
 
 
 @tool(read_only=True)

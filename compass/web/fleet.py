@@ -12,6 +12,7 @@ from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.core.errors import CompassError
 from compass.core.schemas import Choice
+from compass.refs import Grammar
 from compass.web import pages
 
 _FILTERS = ("agent", "query", "ref", "state", "waiting_on", "halt")
@@ -38,7 +39,7 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
     rows, problem = context["fleet"], None
     if filtered := any(request.GET.get(name, "").strip() for name in _FILTERS):
         try:
-            rows = _matching(request, user, rows)
+            rows = _matching(request, user, context["grammar"], rows)
         except CompassError as error:
             rows, problem = [], error
     sort = request.GET.get("sort", "agent").lower()
@@ -53,10 +54,10 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
     return pages.show(request, "fleet", context)
 
 
-def _matching(request: HttpRequest, user: Account, rows: list[RosterEntry]) -> list[RosterEntry]:
+def _matching(request: HttpRequest, user: Account, grammar: Grammar, rows: list[RosterEntry]) -> list[RosterEntry]:
     given = request.GET.copy()
     for name in given.keys() - _FILTERS:
         del given[name]
     search = Search.parse(read_query(Search, given))
-    handles = set(matching_agents(user, search, search.agent).values_list("handle", flat=True))
+    handles = set(matching_agents(user, search, grammar, search.agent).values_list("handle", flat=True))
     return [entry for entry in rows if entry.handle in handles]

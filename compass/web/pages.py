@@ -8,7 +8,6 @@ from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 
-from boards import derived
 from boards.inputs import RosterQuery, Scope
 from boards.roster import as_tree, roster
 from compass.accounts.doors.sessions import signed_in
@@ -16,6 +15,7 @@ from compass.accounts.models import Account
 from compass.core import payloads
 from compass.core.errors import CompassError
 from compass.web.failures import failure
+from forge import selectors as forge
 
 
 def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
@@ -40,7 +40,7 @@ def page(view: Callable[..., HttpResponse]) -> Callable[..., HttpResponse]:
 def frame(user: Account) -> dict[str, Any]:
     """The context that `base.html` needs."""
     fleet = roster(user, RosterQuery(scope=Scope.ALL, limit=5000)).results
-    return {"fleet": fleet, "tree": list(as_tree(fleet)), "grammar": derived.grammar()}
+    return {"fleet": fleet, "tree": list(as_tree(fleet)), "grammar": forge.grammar()}
 
 
 def show(request: HttpRequest, template: str, context: dict[str, Any], status: int = 200) -> HttpResponse:

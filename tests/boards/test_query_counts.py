@@ -1,19 +1,22 @@
 import pytest
 
 from tests.factories import AgentFactory, write_board
+from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 5, "board": 4, "all": 4, "search": 4, "roster": 3, "fleet page": 4, "agent page": 6}
+PINNED = {"patch": 7, "board": 6, "all": 6, "search": 6, "roster": 4, "fleet page": 6, "agent page": 9}
 
 
 @pytest.mark.parametrize("size", [2, 200])
-def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, user, size, time_machine):
+def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, tenant, user, size, time_machine):
     time_machine.move_to("2030-01-01", tick=False)
+    grant(user, "a/b")
     agents = [AgentFactory(owner=user) for _ in range(size)]
     for number, agent in enumerate(agents, 1):
         tasks = [{"key": f"t{n}", "title": "Store", "refs": [f"a/b#{number}{n}"]} for n in range(min(size, 10))]
         write_board(agent, tasks=tasks)
+        pull_request(tenant, f"a/b#{number}0", owner=agent)
     person, writer = visitor(user), api(agents[0])
     writer.get("me")
     calls = {
