@@ -33,8 +33,7 @@ def work_on(agent, branch, repo="Acme/api"):
         services.note_branch(agent, repo, branch)
 
 
-def test_each_ref_carries_what_the_forge_knows(tenant, agent, board):
-    subscribe(tenant, "ENG")
+def test_each_ref_carries_what_the_forge_knows(tenant, team, agent, board):
     pull_request(tenant, gate="checks_failed", title="Add locks")
     issue(tenant, status="In Review", type="started")
     name(agent, "acme/api#7", "eng-12", "acme/api#99")
