@@ -104,6 +104,13 @@ class SubscriptionAdmin(ServiceAdmin[Subscription]):
             subscription = access.subscribe(NewSubscription.parse({"repo": obj.repo}))
             obj.pk, obj.repo = subscription.pk, subscription.repo
 
+    def delete_model(self, request: HttpRequest, obj: Subscription) -> None:
+        access.unsubscribe(obj)
+
+    def delete_queryset(self, request: HttpRequest, queryset: QuerySet[Subscription]) -> None:
+        for subscription in queryset:
+            access.unsubscribe(subscription)
+
     @admin.action(description="Sweep the selected subscriptions now")
     def sweep_now(self, request: HttpRequest, selected: QuerySet[Subscription]) -> None:
         sweeps.hurry(list(selected.values_list("pk", flat=True)))

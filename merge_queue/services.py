@@ -11,6 +11,7 @@ from forge.models import Connection, PullRequest, Service
 from forge.models.rows import OPEN
 from forge.schemas import NewSubscription
 from forge.services import access, rows
+from forge.services.news import lock_rows
 from forge.signals import pull_request_observed
 from merge_queue.models import MergeQueue, ProviderName
 from merge_queue.schemas import NewQueue
@@ -22,6 +23,7 @@ def set_queue(new: NewQueue) -> MergeQueue:
     """Subscribes the repository too. Entries of another provider or branch are forgotten."""
     if new.provider == ProviderName.TRUNK and not Connection.objects.filter(service=Service.TRUNK).exists():
         raise FailedPrecondition(f"The queue of {new.repo} needs a Trunk connection (COMPASS_TRUNK_TOKEN).", "provider")
+    lock_rows()  # Before the hint's lock, in the order that a refresh takes them.
     subscription = access.subscribe(NewSubscription(repo=new.repo))
     queue, _ = MergeQueue.objects.get_or_create(
         subscription=subscription, defaults={"provider": new.provider, "branch": new.branch}

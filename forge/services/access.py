@@ -8,8 +8,9 @@ from compass.core.encryption import encrypt
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument
 from forge.clients import github, linear
 from forge.clients.failures import PermanentError
-from forge.models import Connection, Grant, Service, Subscription
+from forge.models import Connection, Grant, Issue, PullRequest, Service, Subscription
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
+from forge.services.news import lock_rows
 
 PUBLIC_API_URLS = {
     Service.GITHUB: github.PUBLIC_API_URL,
@@ -41,8 +42,8 @@ def connect(change: ConnectionChange, *, new: bool = False) -> Connection:
 
 
 def save_connection(connection: Connection) -> Connection:
+    retry_failing()  # First, because a sweep that ends locks its subscription and then the connection.
     connection.save()
-    retry_failing()
     return connection
 
 
@@ -62,6 +63,14 @@ def subscribe(new: NewSubscription) -> Subscription:
     if not Connection.objects.filter(service=Service.of(new.repo)).exists():
         raise FailedPrecondition(f"Add a {Service.of(new.repo).label} connection before subscribing {new.repo}.")
     return Subscription.objects.get_or_create(repo=new.repo)[0]
+
+
+def unsubscribe(subscription: Subscription) -> None:
+    """Its rows would never be refreshed again, so only those that an agent owns are kept."""
+    lock_rows()
+    subscription.delete()
+    for model in (PullRequest, Issue):
+        model.objects.filter(repo=subscription.repo, owner=None).delete()
 
 
 def grant(account: Account, new: NewGrant, *, replacing: Grant | None = None) -> Grant:

@@ -60,7 +60,8 @@ def store_issue(seen: IssueObservation, *, owner: Account | None = None) -> Issu
 def set_queue_entry(pull_request_id: int, entry: QueueEntry | None, observed_at: datetime) -> None:
     """Only a change is written and announced."""
     lock_rows()
-    before = PullRequest.objects.get(pk=pull_request_id)
+    if (before := PullRequest.objects.filter(pk=pull_request_id).first()) is None:
+        return
     if before.entry == entry or (before.queue_observed_at and before.queue_observed_at > observed_at):
         return
     row = copy(before)

@@ -12,14 +12,15 @@ ISSUE = f"fragment IssueRow on Issue {{ {ITEM} issueState: state labels(first: 1
 # `updatedAt` has whole seconds and ignores checks, threads and conflicts, so the rest stands in for those.
 PULSE = """
 fragment Pulse on PullRequest {
-  number title state isDraft updatedAt headRefOid baseRefName mergeable
+  number title url state isDraft updatedAt headRefOid baseRefName mergeable
   reviewCount: reviews { totalCount }
   resolutions: reviewThreads(last: 100) { nodes { isResolved } }
   lastEvent: timelineItems(last: 1, itemTypes: [
     HEAD_REF_FORCE_PUSHED_EVENT, REVIEW_DISMISSED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
   ]) { nodes { __typename ... on Node { id } } }
-  checkCounts: statusCheckRollup {
-    contexts { checkRunCountsByState { state count } statusContextCountsByState { state count } }
+  checkSummary: statusCheckRollup {
+    contexts { checkRunCountsByState { state count } }
+    commit { status { contexts { context state targetUrl } } }
   }
 }
 """

@@ -195,6 +195,7 @@ class Stack(CamelShape):
 class PulseNode(CamelShape):
     number: Number
     title: str
+    url: str
     state: Literal["OPEN", "CLOSED", "MERGED"]
     is_draft: bool
     updated_at: AwareDatetime
@@ -204,7 +205,7 @@ class PulseNode(CamelShape):
     review_count: Any
     resolutions: Any
     last_event: Any
-    check_counts: Any
+    check_summary: Any
 
     @property
     def fingerprint(self) -> str:

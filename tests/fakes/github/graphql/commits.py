@@ -37,6 +37,7 @@ def commit(viewer: Viewer, commit: Commit | None) -> Node | None:
         "oid": commit.sha,
         "committedDate": iso_seconds(commit.committed_at),
         "statusCheckRollup": partial(_rollup, viewer, commit),
+        "status": partial(_statuses, viewer, commit),
     }
 
 
@@ -103,6 +104,13 @@ def _workflow_run(viewer: Viewer, run: CheckRun) -> Node:
         "event": run.event,
         "workflow": {"__typename": "Workflow", "id": node_id("W", run.workflow), "name": run.workflow},
     }
+
+
+def _statuses(viewer: Viewer, head: Commit) -> Node | None:
+    if not head.statuses:
+        return None
+    viewer.require("statuses")
+    return {"__typename": "Status", "contexts": [_status(viewer, status) for status in head.statuses.values()]}
 
 
 def _status(viewer: Viewer, status: Status) -> Node:
