@@ -4,9 +4,9 @@ from __future__ import annotations
 
 import time
 
-from compass.agent import identity
+from compass.agent import AgentError, identity
 from compass.agent.hook import failure_note
-from compass.agent.server import Server
+from compass.agent.server import Refused, Server
 
 RECENT_SECONDS = 3600
 
@@ -21,7 +21,11 @@ def show() -> None:
         print(f"Agent   none yet: the first conversation here creates one for @{key['handle']}")
         return
 
-    me = seat.server().get("me")
+    try:
+        me = seat.server().get("me")
+    except Refused as error:
+        fix = " Run `compass-agent connect` here again." if error.code == "unauthenticated" else ""
+        raise AgentError(f"{error}{fix}") from error
     print(f"Agent   @{me['handle']}, owned by @{me['owner']}")
     conversations = seat.server().get("conversations")["results"]
     for conversation in conversations:

@@ -38,7 +38,7 @@ def run(harness: str | None) -> int:
 
 def in_background(harness: str, event: dict[str, str]) -> None:
     """Starts a waiter that outlives this hook, for a harness that has no background hooks of its own."""
-    command = [sys.executable, sys.argv[0], "wait", harness]
+    command = [sys.executable, "-E", sys.argv[0], "wait", harness]
     waiter = subprocess.Popen(
         command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
     )

@@ -35,6 +35,8 @@ class StandIn(Loopback):
     def _me(self, request):
         token = request.headers["Authorization"].removeprefix("Bearer ")
         accounts = {KEY: ("ada", "enrolment_key"), TOKEN: ("mira", "agent"), USER_TOKEN: ("ada", "user")}
+        if token.startswith("token-of-"):
+            accounts[token] = token.removeprefix("token-of-"), "agent"
         if token not in accounts:
             return error(401, "unauthenticated", "That token is unknown or revoked.")
         handle, kind = accounts[token]

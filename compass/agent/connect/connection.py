@@ -29,6 +29,7 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
         changes = settings_files.plan_install(setup.edits(program.path()), saved["receipts"])
         scope = _scope(folder, worktree, connection, saved)
         done = [f"Saved the credential in {_short(state.folder())}"] if _save(saved, scope, connection, harness) else []
+        done += _forget_refused_agent(identity.from_folder(folder, saved))
         if program.install():
             done.append(f"Installed {_short(program.path())}")
         if worktree and github_url and git_config.install(worktree, github_url, saved["receipts"]):
@@ -132,6 +133,20 @@ def _save(saved: State, scope: str, connection: Connection, harness: str) -> boo
         connection["agents"] = earlier["agents"]  # A rotated key keeps the agents that the old one enrolled.
     saved["connections"][scope] = connection
     return earlier is None or (earlier["url"], earlier["token"]) != (connection["url"], connection["token"])
+
+
+def _forget_refused_agent(seat: identity.Seat | None) -> list[str]:
+    """Only on `connect`: a hook that enrolled afresh by itself would undo the owner's retiring of the agent."""
+    if seat is None or not seat.connection["enrols"] or (login := seat.login()) is None:
+        return []
+    try:
+        seat.server().get("me")
+    except Refused as error:
+        if error.code != "unauthenticated":
+            raise
+        del seat.connection["agents"][str(seat.folder)][seat.name]
+        return [f"Forgot @{login['handle']}, whose token is revoked. The next conversation here enrols a new agent"]
+    return []
 
 
 def _account(connection: Connection) -> tuple[str, str, str]:
