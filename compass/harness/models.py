@@ -47,18 +47,3 @@ class Conversation(TenantModel):
     @ledger.setter
     def ledger(self, ledger: Ledger) -> None:
         self.stored_ledger = _LEDGER.dump_python(ledger, mode="json")
-
-
-class WorkedBranch(TenantModel):
-    """A branch that an agent's worktree has had checked out. An open PR from it belongs on the agent's board."""
-
-    agent = models.ForeignKey(Account, models.CASCADE, related_name="worked_branches", db_index=False)
-    repo = models.TextField()
-    branch = models.TextField()
-
-    class Meta:
-        constraints = [models.UniqueConstraint(fields=["agent", "repo", "branch"], name="worked_branch_once")]
-        indexes = [models.Index(fields=["tenant", "repo", "branch"], name="worked_branch_lookup")]
-
-    def __str__(self) -> str:
-        return f"{self.repo} {self.branch}"

@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from boards.models import Board
 from boards.selectors import boards
+from boards.services import note_branch
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
@@ -15,7 +16,7 @@ from compass.harness import board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Kind, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
-from compass.harness.models import Conversation, WorkedBranch
+from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 from compass.harness.schemas import Harness, HookAnswer, HookReport
 
@@ -60,10 +61,10 @@ def _stored(conversation: Conversation) -> tuple[object, ...]:
 
 
 def _note_branch(agent: Account, conversation: Conversation, report: HookReport) -> None:
-    worked = WorkedBranch(agent=agent, repo=report.repository.lower(), branch=report.branch)
-    if worked.repo and worked.branch and str(worked) != conversation.branch:
-        WorkedBranch.objects.bulk_create([worked], ignore_conflicts=True)
-        conversation.branch = str(worked)
+    reported = f"{report.repository} {report.branch}"
+    if report.repository and report.branch and reported != conversation.branch:
+        note_branch(agent, report.repository, report.branch)
+        conversation.branch = reported
 
 
 def _set_status(agent: Account, state: RunState | None, *, new_turn: bool) -> None:

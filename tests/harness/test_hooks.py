@@ -5,8 +5,9 @@ import pytest
 import time_machine
 from django.utils import timezone
 
+from boards.models import WorkedBranch
 from compass.harness import tasks
-from compass.harness.models import Conversation, WorkedBranch
+from compass.harness.models import Conversation
 from tests.factories import AgentFactory, write_board
 from tests.support.tasks import run
 from tests.support.threads import at_once

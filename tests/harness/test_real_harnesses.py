@@ -2,7 +2,7 @@
 
 import pytest
 
-from compass.harness.models import WorkedBranch
+from boards.models import WorkedBranch
 from compass.harness.wording import REPROMPT
 from tests.harness.real_clis import Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
