@@ -1,0 +1,104 @@
+"""Who reads and who posts in a channel, and the services that change its members."""
+
+from collections.abc import Collection, Sequence
+
+from django.db.models import Q, QuerySet
+
+from compass.accounts import services
+from compass.accounts.models import Account, Channel, Membership
+from compass.accounts.schemas import tidy_handle
+from compass.accounts.selectors import visible_agents
+from compass.core import events
+from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
+from compass.core.fence import quoted
+
+
+def tidy_name(text: str) -> str:
+    return tidy_handle(text.strip().removeprefix("#"))
+
+
+def postable(account: Account) -> QuerySet[Channel]:
+    """Members post and answer, and so do the owners of member agents."""
+    return Channel.objects.filter(pk__in=_seats([account.pk]).values("channel"))
+
+
+def readable(viewer: Account) -> QuerySet[Channel]:
+    """The one predicate for who reads a channel: whoever may post in it, and everyone if it is open."""
+    return postable(viewer) | Channel.objects.filter(open=True)
+
+
+@events.audience
+def readers_of_channel(channel_id: int, among: Collection[int]) -> Collection[int]:
+    if Channel.objects.filter(pk=channel_id, open=True).exists():
+        return among
+    seats = _seats(among).filter(channel=channel_id).values_list("account", "account__owner")
+    return {account for seat in seats for account in seat} & set(among)
+
+
+def _seats(accounts: Collection[int]) -> QuerySet[Membership]:
+    return Membership.objects.filter(account__in=Account.objects.filter(Q(pk__in=accounts) | Q(owner__in=accounts)))
+
+
+def access_channel(viewer: Account, name: str | None, field: str | None = None) -> Channel:
+    """No name, or `me`, is an agent's home channel."""
+    name = tidy_name(name or "")
+    if viewer.is_agent and name in ("", "me"):
+        name = viewer.handle
+    if not name:
+        raise InvalidArgument("channel is required: only an agent has a home channel.", field)
+    if channel := readable(viewer).filter(name=name).first():
+        return channel
+    raise NotFound(f"There is no channel {quoted(name[:60])} that you can read.", field)
+
+
+def require_poster(account: Account, channel: Channel) -> None:
+    if not postable(account).filter(pk=channel.pk).exists():
+        raise PermissionDenied(f"@{account} can read {channel} but is not a member. @{channel.creator} adds users.")
+
+
+def create_channel(creator: Account, name: str, *, open: bool, members: Sequence[str]) -> Channel:
+    services.require_user(creator)
+    services.claim_handle(name, "name")
+    channel = Channel.objects.create(name=name, open=open, creator=creator)
+    Membership.objects.create(channel=channel, account=creator)
+    for index, handle in enumerate(members):
+        add_member(creator, channel, handle, f"members[{index}]")
+    return channel
+
+
+def add_member(actor: Account, channel: Channel, handle: str, field: str = "handle") -> None:
+    """Repeatable. The creator adds users. An owner adds their agents, where they may post themselves."""
+    _require_changeable(actor, channel)
+    known = Account.objects.filter(owner=None) | visible_agents(actor)
+    if (member := known.filter(handle=tidy_handle(handle), retired_at=None).first()) is None:
+        raise NotFound(f"There is no user or agent {quoted(tidy_handle(handle)[:60])} that you can see.", field)
+    if not member.is_agent:
+        _require_creator(actor, channel)
+    elif member.owner_id != actor.pk:
+        raise PermissionDenied(f"Only its owner, @{member.owner}, can add @{member} to a channel.", field)
+    require_poster(actor, channel)
+    Membership.objects.get_or_create(channel=channel, account=member)
+
+
+def remove_member(actor: Account, channel: Channel, handle: str) -> None:
+    """The creator removes anyone else, and an owner their own agents."""
+    _require_changeable(actor, channel)
+    seat = channel.memberships.select_related("account").filter(account__handle=tidy_handle(handle)).first()
+    if seat is None:
+        raise NotFound(f"{channel} has no member {quoted(tidy_handle(handle)[:60])}.")
+    if seat.account.owner_id != actor.pk:
+        _require_creator(actor, channel)
+    if seat.account_id == channel.creator_id:
+        raise FailedPrecondition(f"The creator stays in {channel}, since nobody else can change its users.")
+    seat.delete()
+
+
+def _require_changeable(actor: Account, channel: Channel) -> None:
+    services.require_user(actor)
+    if channel.home_of_id is not None:
+        raise FailedPrecondition(f"{channel} is a home channel, whose members are fixed. Create another channel.")
+
+
+def _require_creator(actor: Account, channel: Channel) -> None:
+    if actor.pk != channel.creator_id:
+        raise PermissionDenied(f"Only @{channel.creator}, who created {channel}, can do this.")

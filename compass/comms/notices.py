@@ -1,0 +1,112 @@
+"""Queues what an agent must be told once, and hands it over."""
+
+from collections.abc import Collection
+from typing import NamedTuple
+
+from django.db.models import Q, QuerySet
+
+from compass.accounts import channels
+from compass.accounts.models import Account
+from compass.accounts.presence import RunState
+from compass.comms import text
+from compass.comms.models import Message, Notice, NoticeKind
+from compass.comms.selectors import describe_message
+from compass.core import events
+from compass.core.tenancy import lock
+
+MOST_AT_ONCE = 20
+ROOM = 6000
+"""Characters in one delivery, which leaves room for a reminder within the harnesses' limits on hook text."""
+
+_WITHOUT_HOOKS = (RunState.NO_HOOKS, RunState.ENDED)
+
+
+class Delivery(NamedTuple):
+    ids: list[int]
+    text: str
+
+
+def topic(agent: Account) -> str:
+    """For `listening.wait_for`: it is woken whenever a notice is queued for the agent."""
+    return f"notices {agent.pk}"
+
+
+def queue_message(agent: Account, kind: NoticeKind, message: Message) -> None:
+    Notice.objects.create(agent=agent, kind=kind, message=message)
+    events.wake(topic(agent))
+
+
+def queue_pull_request(agent: Account, ref: str, gate: str, reason: str) -> None:
+    """Replaces an undelivered notice about that ref. It gets a new id, so confirming the old one cannot lose it."""
+    lock(f"notice {agent.pk} {ref}")
+    agent.notices.filter(ref=ref).delete()
+    Notice.objects.create(agent=agent, kind=NoticeKind.PULL_REQUEST, ref=ref, gate=gate, reason=reason)
+    events.wake(topic(agent))
+
+
+def undelivered(agent: Account, *, room: int = ROOM) -> Delivery | None:
+    """The oldest notices that fit, and always one, as fenced text. It marks nothing. With none, it is one query."""
+    return _delivery(agent, _waiting(agent), room) if _has_any(agent) else None
+
+
+def mark_delivered(agent: Account, ids: Collection[int]) -> None:
+    """Ids that are unknown, or another agent's, are ignored."""
+    agent.notices.filter(pk__in=ids).delete()
+
+
+def mark_read(agent: Account, message_ids: Collection[int]) -> None:
+    """The agent has read these messages by itself."""
+    agent.notices.filter(message__in=message_ids).delete()
+
+
+def deliver_without_hooks(agent: Account) -> str | None:
+    """No hook will bring this agent its notices or confirm them, so they count as delivered once sent."""
+    if agent.run_state not in _WITHOUT_HOOKS or not _has_any(agent):
+        return None
+    # Hooks may have begun during a long call, and a parallel call may be taking the same notices.
+    waiting = _waiting(agent).filter(agent__run_state__in=_WITHOUT_HOOKS)
+    if delivery := _delivery(agent, waiting.select_for_update(of=["self"], skip_locked=True), ROOM):
+        mark_delivered(agent, delivery.ids)
+        return delivery.text
+    return None
+
+
+def _has_any(agent: Account) -> bool:
+    """Every tool call and hook asks, and `_waiting` costs several times as much to build and to plan."""
+    return agent.notices.exists()
+
+
+def _waiting(agent: Account) -> QuerySet[Notice]:
+    still_readable = Q(message=None) | Q(message__channel__in=channels.readable(agent))
+    return agent.notices.filter(still_readable).select_related("message__channel", "message__topic", "message__author")
+
+
+def _delivery(agent: Account, waiting: QuerySet[Notice], room: int) -> Delivery | None:
+    found = list(waiting.order_by("pk")[: MOST_AT_ONCE + 1])
+    for count in range(min(len(found), MOST_AT_ONCE), 0, -1):
+        written = _write(agent, found[:count], more=count < len(found))
+        if len(written) <= room or count == 1:
+            return Delivery([notice.pk for notice in found[:count]], written)
+    return None
+
+
+def _write(agent: Account, notices: list[Notice], *, more: bool) -> str:
+    messages = {notice: describe_message(notice.message) for notice in notices if notice.message}
+    fence = text.fence_for(agent, list(messages.values()))
+    for notice in notices:
+        if message := messages.get(notice):
+            text.write_message(fence, message, agent)
+        else:
+            fence.mark("pull_request", notice.reason[: text.SHOWN_LENGTH], ref=notice.ref, gate=notice.gate)
+    if more:
+        fence.mark("more", "Further notices follow with your next call.")
+    return f"News for you: {', '.join(dict.fromkeys(map(_headline, notices)))}.\n{fence}"
+
+
+def _headline(notice: Notice) -> str:
+    if (message := notice.message) is None:
+        return f"{notice.ref} is now {notice.gate}"
+    who = f"{'the agent' if message.author.is_agent else 'the person'} @{message.author}"
+    if message.answer:
+        return f"{who} answered your ask {message.answer['ask_id']}"
+    return f"{who} mentioned you in {message.channel}" if notice.kind == NoticeKind.MENTION else f"{who} wrote to you"

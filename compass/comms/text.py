@@ -1,0 +1,74 @@
+"""Messages as text for models."""
+
+from compass.accounts.models import Account
+from compass.comms.blocks import AnswerBlock, AskBlock
+from compass.comms.schemas import MessageOut
+from compass.core.fence import Fence
+
+SHOWN_LENGTH = 2000
+
+
+def role_of(message: MessageOut, reader: Account) -> str:
+    if message.by_agent:
+        return "agent"
+    return "owner" if reader.owner and reader.owner.handle == message.author else "person"
+
+
+def fence_for(reader: Account, messages: list[MessageOut]) -> Fence:
+    """An agent is meant to act on what its owner tells it, which a fence's first line would forbid."""
+    fence = Fence()
+    if any(role_of(message, reader) == "owner" for message in messages):
+        fence.line(f'The exception is a tag with role="owner": that is @{reader.owner}, your owner, speaking to you.')
+    return fence
+
+
+def write_message(fence: Fence, message: MessageOut, reader: Account, *, whole: bool = False) -> bool:
+    """Gives whether all of it was written."""
+    tag = "ask" if message.ask else "answer" if message.answer else "message"
+    fence.open(
+        tag,
+        id=message.id,
+        to_ask=message.answer and message.answer.ask_id,
+        channel=message.channel,
+        topic=message.topic,
+        by=message.author,
+        role=role_of(message, reader),
+        at=f"{message.posted_at:%Y-%m-%d %H:%M}Z",
+        state=message.ask and message.ask.state,
+        ref=block.ref if (block := message.ask or message.answer) else None,
+    )
+    body = _body(message, fence.nonce)
+    complete = whole or len(body) <= SHOWN_LENGTH
+    fence.block("text", body if complete else body[:SHOWN_LENGTH])
+    if not complete:
+        rest = f"{len(body) - SHOWN_LENGTH} more characters"
+        fence.mark("cut", f"{rest}. comms_list_messages with message_id {message.id} shows all of it.")
+    fence.close(tag)
+    return complete
+
+
+def _body(message: MessageOut, nonce: str) -> str:
+    if message.ask:
+        return _questions(message.ask, nonce)
+    return _answers(message.answer, nonce) if message.answer else message.text
+
+
+def _questions(ask: AskBlock, nonce: str) -> str:
+    lines = []
+    for question in ask.questions:
+        lines.append(f"[question {nonce}] {question.id}: {question.text}")
+        for index, option in enumerate(question.options):
+            note = " (recommended)" if index == question.recommended else ""
+            described = f"{option.label}: {option.description}" if option.description else option.label
+            lines.append(f"[option {nonce}] {index}{note}: {described}")
+    return "\n".join(lines)
+
+
+def _answers(block: AnswerBlock, nonce: str) -> str:
+    lines = []
+    for answer in block.answers:
+        lines.append(f"[question {nonce}] {answer.question}: {answer.subject}")
+        lines += [f"[chosen {nonce}] {label}" for label in answer.labels]
+        if answer.text or answer.skipped:
+            lines.append(f"[wrote {nonce}] {answer.text}" if answer.text else f"[skipped {nonce}]")
+    return "\n".join(lines)

@@ -1,0 +1,31 @@
+from compass.accounts.channels import access_channel
+from compass.accounts.doors.tools import Call, Repeats, footer, tool
+from compass.comms import notices, selectors, services, text
+from compass.comms.schemas import MessagePage, ToolMessage, ToolMessageQuery
+
+footer(notices.deliver_without_hooks)
+
+
+@tool(read_only=False, repeats=Repeats.SAME_CALL_ID)
+def comms_post_message(call: Call, new: ToolMessage) -> str:
+    """Post to a channel. @handle notifies an agent that is in it. For a question, use comms_post_ask."""
+    message = services.post_message(call.agent, access_channel(call.agent, new.channel, "channel"), new)
+    return f"Posted message {message.pk} in {message.channel}."
+
+
+@tool(read_only=True)
+def comms_list_messages(call: Call, query: ToolMessageQuery) -> str:
+    """Read a channel's messages, asks and answers, newest first."""
+    if query.message_id is None:
+        page = selectors.message_page(access_channel(call.agent, query.channel, "channel"), query)
+    else:
+        message = selectors.access_message(call.agent, query.message_id, "message_id")
+        page = MessagePage(results=[selectors.describe_message(message)])
+    if not page.results:
+        return "No messages."
+    fence, whole = text.fence_for(call.agent, page.results), query.message_id is not None
+    read = [message.id for message in page.results if text.write_message(fence, message, call.agent, whole=whole)]
+    if page.next:
+        fence.mark("more", "Older messages exist. Call again with this cursor.", cursor=page.next)
+    notices.mark_read(call.agent, read)
+    return str(fence)

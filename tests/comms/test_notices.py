@@ -1,0 +1,80 @@
+import pytest
+
+from compass.accounts import status
+from compass.accounts.presence import RunState
+from compass.comms import notices
+from compass.core.tenancy import tenant_scope
+from tests.factories import AgentFactory, ChannelFactory
+from tests.support.threads import at_once
+
+
+def next_result(tools, agent):
+    return tools(agent).call("compass_set_status", activity="Busy")
+
+
+def queue(agent, ref, gate, reason=""):
+    with tenant_scope(agent.tenant_id):
+        notices.queue_pull_request(agent, ref, gate, reason)
+
+
+def test_a_post_in_the_home_channel_rides_on_one_tool_result(api, tools, user, agent):
+    api(user).post("channels/mira/messages", {"text": "Use the row lock"})
+    results = at_once(*[lambda: tools(agent).call("compass_roster")] * 4)
+    (told,) = (text for text in results if "Use the row lock" in text)
+    assert 'by="ada" role="owner"' in told
+    assert next_result(tools, agent) == "Status set."
+
+
+@pytest.mark.parametrize(
+    ("text", "told"),
+    [("@Mira, look", True), ("(cc @mira.)", True), ("mira", False), ("a@mira.dev @mira-2 @mira/pkg @mira_x", False)],
+)
+def test_elsewhere_only_a_mention_of_a_member_is_told(api, tools, user, agent, text, told):
+    peer, outsider = AgentFactory(owner=user, handle="kit"), AgentFactory(owner=user, handle="out")
+    ChannelFactory(creator=user, name="core", open=True, members=[user, agent, peer])
+    api(peer).post("channels/core/messages", {"text": f"{text} @out @kit"})
+    assert ("the agent @kit mentioned you in core" in next_result(tools, agent)) == told
+    assert next_result(tools, outsider) == next_result(tools, peer) == "Status set."
+
+
+def test_what_the_agent_read_itself_or_may_no_longer_read_is_not_told(api, tools, user, agent):
+    ChannelFactory(creator=user, name="core", members=[user, agent])
+    api(user).post("channels/core/messages", {"text": "@mira secret"})
+    api(user).delete("channels/core/members/mira")
+    api(user).post("channels/mira/messages", {"text": "Hello"})
+    assert tools(agent).call("comms_list_messages").count("Hello") == 1
+    assert next_result(tools, agent) == "Status set."
+
+
+def test_an_agent_with_hooks_keeps_its_notices_until_they_are_confirmed(tools, user, agent):
+    with tenant_scope(agent.tenant_id):
+        status.set_run_state(agent, RunState.WORKING)
+    queue(agent, "acme/api#7", "conflicts")
+    assert next_result(tools, agent) == "Status set."
+    ids, text = notices.undelivered(agent)
+    assert "acme/api#7 is now conflicts" in text
+    notices.mark_delivered(AgentFactory(owner=user), ids)
+    assert notices.undelivered(agent).ids == ids
+    notices.mark_delivered(agent, ids)
+    assert notices.undelivered(agent) is None
+
+
+def test_a_newer_notice_about_a_pull_request_replaces_an_undelivered_one(agent):
+    queue(agent, "acme/api#7", "checks_failed", "lint failed")
+    shown = notices.undelivered(agent).ids
+    queue(agent, "acme/api#8", "checks_failed", "test\nfailed")
+    queue(agent, "acme/api#7", "merged")
+    assert "lint" not in notices.undelivered(agent).text
+    notices.mark_delivered(agent, shown)
+    ids, text = notices.undelivered(agent)
+    assert len(ids) == 2
+    assert "test failed" in text
+
+
+def test_a_backlog_arrives_in_order_in_parts_that_fit(api, tools, user, agent):
+    for number in range(5):
+        api(user).post("channels/mira/messages", {"text": f"part-{number} " + "x" * 19_000})
+    results = [next_result(tools, agent) for _ in range(4)]
+    assert max(map(len, results)) < notices.ROOM + 20
+    assert [word[:6] for word in " ".join(results).split() if "part-" in word] == [f"part-{n}" for n in range(5)]
+    assert results[-1] == "Status set."
