@@ -82,7 +82,7 @@ class App(Caller):
         except NotFoundError:
             owner = repo.partition("/")[0]
             raise NotFoundError(
-                f"The GitHub App is not installed on {owner}, or {repo} is not among the repositories it was given."
+                f"The GitHub App is not installed on {owner}, or was not given {repo}, or that does not exist."
             ) from None
         found = reply.read(_InstallationReply).id
         installation = self._by_repo[repo] = self._by_id.setdefault(found, Installation(self, found))

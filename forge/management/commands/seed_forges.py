@@ -25,7 +25,8 @@ class Command(TenantCommand):
         parser.add_argument("--grant", nargs="+", action="extend", default=[], metavar="HANDLE", help=help)
 
     def add_list(self, parser: CommandParser, option: str, example: str, variable: str) -> None:
-        parser.add_argument(option, nargs="+", action="extend", metavar=example, help=f"default: ${variable}")
+        help = f"such as {example}; default: ${variable}"
+        parser.add_argument(option, nargs="+", action="extend", metavar="LIST", help=help)
 
     def given(self, words: list[str] | None, variable: str) -> str | None:
         return os.environ.get(variable, "").strip() or None if words is None else " ".join(words)
