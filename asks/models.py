@@ -1,0 +1,30 @@
+from django.db import models
+from django.db.models import Q
+
+from compass.accounts.models import Account
+from compass.comms.blocks import AskState
+from compass.comms.models import Message
+from compass.core.models import TenantModel
+
+OPEN = Q(state=AskState.OPEN.value)
+
+
+class Ask(TenantModel):
+    """What boards and the inbox find an ask by. Its id is that of its message, which holds the questions."""
+
+    message = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
+    agent = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    header = models.TextField()
+    ref = models.TextField(blank=True, db_collation="C")
+    state = models.TextField(choices=AskState.choices(), default=AskState.OPEN.value)
+    answer = models.ForeignKey(Message, models.PROTECT, null=True, related_name="+", db_index=False)
+    answered_at = models.DateTimeField(null=True)
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "agent"], condition=OPEN, name="ask_open"),
+            models.Index(fields=["agent", "answered_at"], name="ask_by_answer"),
+        ]
+
+    def __str__(self) -> str:
+        return f"ask {self.pk}"

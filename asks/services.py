@@ -1,0 +1,75 @@
+"""Posts, answers and withdraws asks. The asker's lock guards each of its asks."""
+
+from django.db.models import Q
+
+from asks import questions, selectors, waiting
+from asks.models import OPEN, Ask
+from asks.schemas import NewAnswers, NewAsk
+from compass.accounts import channels, status
+from compass.accounts.models import Account
+from compass.accounts.selectors import viewers_of_agent
+from compass.accounts.services import require_agent
+from compass.comms import services as comms
+from compass.comms.blocks import AnswerBlock, AskBlock, AskState
+from compass.core import events
+from compass.core.errors import Conflict, InvalidArgument, PermissionDenied
+from compass.refs import BadRef
+from forge.selectors import grammar
+
+
+def post_ask(agent: Account, new: NewAsk) -> Ask:
+    require_agent(agent)
+    channel = channels.access_channel(agent, new.channel, "channel")
+    block = AskBlock(ref=_stored_ref(new.ref), questions=questions.numbered(new.questions))
+    status.lock(agent)
+    message = comms.post_ask(agent, channel, new.topic, block)
+    header = questions.subject(block.questions[0])
+    ask = Ask.objects.create(message=message, agent=agent, header=header, ref=block.ref or "")
+    return _announced(ask)
+
+
+def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
+    ask = selectors.access_ask(account, ask_id)
+    if ask.agent_id == account.pk:
+        raise PermissionDenied("You cannot answer your own ask. Withdraw it instead.")
+    channels.require_poster(account, ask.message.channel)
+    _lock_while_open(ask)
+    answers = questions.answered(AskBlock.model_validate(ask.message.ask).questions, new.answers)
+    reply = comms.post_answer(account, ask.message, AnswerBlock(ask_id=ask.pk, ref=ask.ref or None, answers=answers))
+    ask.state, ask.answer, ask.answered_at = AskState.ANSWERED, reply, reply.posted_at
+    ask.save()
+    return _announced(ask)
+
+
+def withdraw_ask(account: Account, ask_id: int) -> Ask:
+    """An agent that has left the channel can still withdraw, or it would be waiting for ever."""
+    own = Ask.objects.filter(Q(agent=account) | Q(agent__owner=account), pk=ask_id)
+    if (ask := selectors.in_detail(own).first()) is None:
+        asker = selectors.access_ask(account, ask_id).message.author
+        raise PermissionDenied(f"Only @{asker} or its owner can withdraw this ask.")
+    _lock_while_open(ask)
+    comms.set_ask_state(ask.message, AskState.WITHDRAWN)
+    ask.state = AskState.WITHDRAWN
+    ask.save()
+    return _announced(ask)
+
+
+def _stored_ref(text: str) -> str | None:
+    try:
+        return str(grammar().tidy(text)) if text else None
+    except BadRef as refusal:
+        raise InvalidArgument(str(refusal), "ref") from None
+
+
+def _lock_while_open(ask: Ask) -> None:
+    status.lock(ask.message.author)
+    if (state := Ask.objects.values_list("state", flat=True).get(pk=ask.pk)) != AskState.OPEN:
+        raise Conflict(f"Ask {ask.pk} is already {state}.")
+
+
+def _announced(ask: Ask) -> Ask:
+    agent = ask.message.author
+    status.set_has_open_ask(agent, Ask.objects.filter(OPEN, agent=agent).exists())
+    events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
+    events.wake(waiting.topic(ask.pk))
+    return selectors.in_detail(Ask.objects.all()).get(pk=ask.pk)

@@ -1,0 +1,40 @@
+from functools import partial
+
+from asks import services, waiting
+from asks.models import Ask
+from asks.schemas import NewAsk, OneAsk, ToolWait
+from compass.accounts.doors.tools import Call, Repeats, Result, tool
+from compass.accounts.models import Account
+from compass.comms import text
+from compass.comms.blocks import AskState
+from compass.comms.selectors import describe_message
+
+
+@tool(read_only=False, repeats=Repeats.SAME_ARGUMENTS)
+def comms_post_ask(call: Call, new: NewAsk) -> str:
+    """Ask your operator for a decision. Returns at once; carry on, and the answer is brought to you."""
+    ask = services.post_ask(call.agent, new)
+    return f"Posted ask {ask.pk} in {ask.message.channel}. If nothing else can move, call comms_wait_for_answer."
+
+
+@tool(read_only=True)
+def comms_wait_for_answer(call: Call, wait: ToolWait) -> Result:
+    """Wait for an ask's answer. If it is still open, you may call again."""
+    return waiting.once_settled(call.agent, wait.ask_id, wait.seconds, partial(_outcome, call.agent))
+
+
+@tool(read_only=False)
+def comms_withdraw_ask(call: Call, arguments: OneAsk) -> str:
+    """Withdraw an open ask of yours that no longer needs an answer."""
+    return f"Ask {services.withdraw_ask(call.agent, arguments.ask_id).pk} is withdrawn."
+
+
+def _outcome(reader: Account, ask: Ask) -> str:
+    if ask.state == AskState.OPEN:
+        return f"Ask {ask.pk} is still open. Wait again, or carry on: the answer is brought to you."
+    if ask.answer is None:
+        return f"Ask {ask.pk} was withdrawn, and will get no answer."
+    answer = describe_message(ask.answer)
+    fence = text.fence_for(reader, [answer])
+    text.write_message(fence, answer, reader, whole=True)
+    return f"Ask {ask.pk} was answered by the {'agent' if answer.by_agent else 'person'} @{answer.author}.\n{fence}"

@@ -1,0 +1,41 @@
+"""Waits for an answer, holding no thread or connection. Nothing is remembered, so a wait can be repeated."""
+
+from collections.abc import Callable
+from typing import TypeVar
+
+from asks import selectors
+from asks.models import OPEN, Ask
+from compass.accounts.models import Account
+from compass.comms import notices
+from compass.comms.blocks import AskState
+from compass.core.listening import wait_for
+from compass.core.threads import Later, in_tenant
+
+T = TypeVar("T")
+
+
+def topic(ask_id: int) -> str:
+    return f"ask {ask_id}"
+
+
+def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[Ask], T]) -> T | Later[T]:
+    """Shows the ask as soon as it is answered or withdrawn, or as it is after that long."""
+    ask = _read(viewer, ask_id)
+    if ask.state != AskState.OPEN or not seconds:
+        return show(ask)
+
+    def look() -> T | None:
+        return None if Ask.objects.filter(OPEN, pk=ask_id).exists() else show(_read(viewer, ask_id))
+
+    async def finish() -> T:
+        shown = await wait_for(viewer.tenant_id, topic(ask_id), look, seconds)
+        return shown or await in_tenant(viewer.tenant_id, lambda: show(_read(viewer, ask_id)))
+
+    return Later(finish)
+
+
+def _read(viewer: Account, ask_id: int) -> Ask:
+    ask = selectors.access_ask(viewer, ask_id)
+    if ask.answer_id is not None and ask.agent_id == viewer.pk:
+        notices.mark_read(viewer, [ask.answer_id])
+    return ask
