@@ -9,6 +9,8 @@ from compass.comms.schemas import ListQuery, RowId, TopicName
 from compass.core.fence import one_line
 from compass.core.paging import Page
 from compass.core.schemas import UNIX_LINES, Input, problem
+from mirroring.models import State
+from mirroring.schemas import MirrorOut
 
 LONGEST_WAIT = 25
 """Seconds. Clients give up after 30."""
@@ -106,6 +108,9 @@ class AskOut(BaseModel):
     answered_by: str | None
     answered_by_agent: bool | None
     answered_at: datetime | None
+    mirror_state: State | None
+    mirror_url: str | None
+    mirror: MirrorOut | None
 
 
 class WaitingAsk(AskOut):
@@ -123,8 +128,8 @@ class AskSummary(BaseModel):
     ref: str | None
     answered: bool
     posted_at: datetime
-    mirror_state: str | None = None
-    mirror_url: str | None = None
+    mirror_state: State | None
+    mirror_url: str | None
 
 
 class AskPage(Page[AskOut]):

@@ -4,8 +4,8 @@ from collections import defaultdict
 from collections.abc import Collection
 from datetime import timedelta
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, Window
-from django.db.models.functions import Coalesce, RowNumber
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, Window
+from django.db.models.functions import Coalesce, NullIf, RowNumber
 from django.utils import timezone
 
 from asks.models import OPEN, Ask
@@ -17,6 +17,7 @@ from compass.core import paging
 from compass.core.errors import NotFound
 from forge import grants
 from forge.models import Issue, PullRequest
+from mirroring import selectors as mirrors
 
 MOST_ON_A_BOARD = 20
 ANSWERED_STAY = timedelta(hours=24)
@@ -34,7 +35,9 @@ def access_ask(viewer: Account, ask_id: int) -> Ask:
 
 def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
     """With what `describe` needs."""
-    return asks.select_related("message__channel", "message__topic", "message__author", "answer__author")
+    return asks.select_related(
+        "message__channel", "message__topic", "message__author", "message__mirror", "answer__author"
+    )
 
 
 def ask_page(viewer: Account, query: AskQuery) -> AskPage:
@@ -87,6 +90,8 @@ def on_boards(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, l
         "answered",
         channel=F("message__channel__name"),
         posted_at=F("message__posted_at"),
+        mirror_state=F("message__mirror__state"),
+        mirror_url=NullIf("message__mirror__url", Value(""), output_field=TextField()),
     )
     boards = defaultdict(list)
     for row in rows:
@@ -98,6 +103,7 @@ def on_boards(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, l
 
 def describe(ask: Ask) -> AskOut:
     asked, answer = ask.message, ask.answer
+    mirror = mirrors.describe(asked.mirror) if hasattr(asked, "mirror") else None
     return AskOut(
         id=ask.pk,
         state=ask.state,
@@ -113,4 +119,7 @@ def describe(ask: Ask) -> AskOut:
         answered_by=answer.author.handle if answer else None,
         answered_by_agent=answer.author.is_agent if answer else None,
         answered_at=ask.answered_at,
+        mirror_state=mirror.state if mirror else None,
+        mirror_url=mirror.url if mirror else None,
+        mirror=mirror,
     )

@@ -15,6 +15,7 @@ from compass.core import events
 from compass.core.errors import Conflict, InvalidArgument, PermissionDenied
 from compass.refs import BadRef
 from forge.selectors import grammar
+from mirroring import services as mirroring
 
 
 def post_ask(agent: Account, new: NewAsk) -> Ask:
@@ -25,6 +26,8 @@ def post_ask(agent: Account, new: NewAsk) -> Ask:
     message = comms.post_ask(agent, channel, new.topic, block)
     header = questions.subject(block.questions[0])
     ask = Ask.objects.create(message=message, agent=agent, header=header, ref=block.ref or "")
+    if ask.ref:
+        mirroring.mirror_new_ask(message, ask.ref)
     return _announced(ask)
 
 
@@ -38,6 +41,7 @@ def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
     reply = comms.post_answer(account, ask.message, AnswerBlock(ask_id=ask.pk, ref=ask.ref or None, answers=answers))
     ask.state, ask.answer, ask.answered_at = AskState.ANSWERED, reply, reply.posted_at
     ask.save()
+    mirroring.follow_ask(ask.message, reply)
     return _announced(ask)
 
 
@@ -51,6 +55,7 @@ def withdraw_ask(account: Account, ask_id: int) -> Ask:
     comms.set_ask_state(ask.message, AskState.WITHDRAWN)
     ask.state = AskState.WITHDRAWN
     ask.save()
+    mirroring.follow_ask(ask.message, None)
     return _announced(ask)
 
 

@@ -1,6 +1,6 @@
 from functools import partial
 
-from asks import services, waiting
+from asks import selectors, services, waiting
 from asks.models import Ask
 from asks.schemas import NewAsk, OneAsk, ToolWait
 from compass.accounts.doors.tools import Call, Repeats, Result, tool
@@ -13,8 +13,11 @@ from compass.comms.selectors import describe_message
 @tool(read_only=False, repeats=Repeats.SAME_ARGUMENTS)
 def comms_post_ask(call: Call, new: NewAsk) -> str:
     """Ask your operator for a decision. Returns at once; carry on, and the answer is brought to you."""
-    ask = services.post_ask(call.agent, new)
-    return f"Posted ask {ask.pk} in {ask.message.channel}. If nothing else can move, call comms_wait_for_answer."
+    ask = selectors.describe(services.post_ask(call.agent, new))
+    posted = f"Posted ask {ask.id} in {ask.channel}."
+    if mirror := ask.mirror:
+        posted += f" It is not mirrored: {mirror.error}" if mirror.error else f" It is being mirrored to {mirror.ref}."
+    return f"{posted} If nothing else can move, call comms_wait_for_answer."
 
 
 @tool(read_only=True)

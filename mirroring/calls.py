@@ -1,0 +1,77 @@
+"""A request that waits for its comment, and that is safe to send again."""
+
+from collections.abc import Callable
+from datetime import timedelta
+from functools import partial
+from typing import NamedTuple
+from uuid import UUID
+
+from compass.accounts import receipts
+from compass.accounts.models import Account
+from compass.core.errors import FailedPrecondition, Unavailable
+from compass.core.listening import wait_for
+from compass.core.threads import in_tenant
+from mirroring import outbox, selectors, services, sources
+from mirroring.models import State
+from mirroring.schemas import MirrorOut, NewMirror
+
+WAIT_SECONDS = 20
+REPEAT_WINDOW = timedelta(minutes=10)
+
+
+class Started(NamedTuple):
+    mirror_id: UUID
+    repeat: bool
+
+
+def start(actor: Account, new: NewMirror, key: str | None = None) -> Started:
+    """`key` is an `Idempotency-Key`."""
+
+    def request() -> str:
+        return str(services.request(actor, sources.find(actor, new), sources.target(new.ref), new.note).pk)
+
+    content = receipts.fingerprint("mirror", new.model_dump(mode="json"))
+    mirror_id, repeat = receipts.once(actor, f"key {key}", content, request) if key else (request(), False)
+    return Started(UUID(mirror_id), repeat)
+
+
+def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Started:
+    """A repeat has the same call id, or names the very same messages within ten minutes."""
+    source, ref = sources.find(agent, new), sources.target(new.ref)
+    content = receipts.fingerprint("mirror", source.key, source.message_ids, str(ref), new.note)
+    repeats: list[bool] = []
+
+    def once(key: str, within: timedelta, create: Callable[[], str]) -> str:
+        mirror_id, repeat = receipts.once(agent, key, "", create, within=within)
+        repeats.append(repeat)
+        return mirror_id
+
+    request = partial(
+        once, f"arguments {content}", REPEAT_WINDOW, lambda: str(services.request(agent, source, ref, new.note).pk)
+    )
+    if call_id is not None:
+        key = f"call {receipts.fingerprint(call_id, 'mirror', new.model_dump(mode='json'))}"
+        request = partial(once, key, receipts.KEPT_FOR, request)
+    return Started(UUID(request()), any(repeats))
+
+
+async def result(actor: Account, started: Started) -> MirrorOut:
+    """Waits while the mirror is pending. A repeat succeeds only if it is done."""
+
+    def read() -> MirrorOut:
+        return selectors.describe(selectors.access_mirror(actor, started.mirror_id))
+
+    def settled() -> MirrorOut | None:
+        return mirror if (mirror := read()).state != State.PENDING else None
+
+    found = await wait_for(actor.tenant_id, outbox.topic(started.mirror_id), settled, WAIT_SECONDS)
+    mirror = found or await in_tenant(actor.tenant_id, read)
+    if started.repeat and mirror.state != State.DONE:
+        raise as_error(mirror)
+    return mirror
+
+
+def as_error(mirror: MirrorOut) -> FailedPrecondition | Unavailable:
+    if mirror.state == State.REFUSED:
+        return FailedPrecondition(f"Mirror {mirror.id} was refused. {mirror.error}")
+    return Unavailable(f"Mirror {mirror.id} is {mirror.state}, and Compass keeps trying. {mirror.error or ''}".strip())

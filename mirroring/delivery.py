@@ -1,0 +1,139 @@
+"""One attempt at making the forge hold exactly one comment with a mirror's latest text.
+
+Each write is recorded as unsure before it is sent, and that is taken back only once its outcome is known. So a crash
+counts as a lost reply, and either one leads to a scan before any further post and to a second look afterwards.
+"""
+
+from collections.abc import Callable
+from datetime import datetime, timedelta
+from functools import partial
+
+from django.conf import settings
+from django.utils import timezone
+
+from compass.comms import selectors as messages
+from compass.core.errors import CompassError, FailedPrecondition
+from compass.refs import Ref
+from forge import comments
+from forge.clients.failures import ForgeError, PermanentError, UncertainError
+from forge.comments import Comment, CommentGoneError, Comments, GitHubComments
+from forge.models import Service
+from mirroring import body, outbox, outcomes, permission
+from mirroring.lease import Lease, LeaseLostError
+from mirroring.models import Mirror, State
+
+LATE_POST = timedelta(minutes=2)
+"""How long GitHub is given to show a post whose reply was lost."""
+CLOCK_DRIFT = timedelta(minutes=1)
+
+Outcome = Callable[[Mirror], None]
+
+
+def deliver(lease: Lease) -> None:
+    if (mirror := lease.take()) is None:
+        return
+    attempt = _Attempt(lease, mirror)
+    try:
+        with lease.renewed():
+            outcome = attempt.run()
+        with lease.checked() as mirror:
+            attempt.note_what_is_known(mirror)
+            mirror.lease = mirror.leased_until = None
+            outcome(mirror)
+    except LeaseLostError:
+        if attempt.sent_at is not None:
+            with lease.transaction():
+                for mirror in outbox.locked().filter(pk=lease.mirror_id):
+                    outcomes.overtaken(mirror)
+
+
+class _Attempt:
+    def __init__(self, lease: Lease, mirror: Mirror) -> None:
+        self.lease = lease
+        self.claimed = mirror
+        self.comment = Comment(mirror.comment_id, mirror.url) if mirror.comment_id else None
+        self.sent_at: datetime | None = None
+        self.unsure = False
+        self.unsure_before: datetime | None = None
+        self.posted_revision: int | None = None
+
+    def run(self) -> Outcome:
+        try:
+            return self._bring_up_to_date()
+        except CommentGoneError as error:
+            return partial(outcomes.gone, reason=str(error))
+        except (PermanentError, CompassError) as error:
+            return partial(outcomes.refused, reason=str(error), attempted=self.claimed.revision)
+        except ForgeError as error:
+            return partial(outcomes.failed, error=error)
+
+    def note_what_is_known(self, mirror: Mirror) -> None:
+        if self.comment is not None:
+            mirror.comment_id, mirror.url = self.comment
+        if self.posted_revision is not None:
+            mirror.posted_revision = self.posted_revision
+        if self.sent_at is not None and not self.unsure and mirror.unsure_since == self.sent_at:
+            mirror.unsure_since = self.unsure_before
+            if self.comment is None and self.unsure_before is None and self.claimed.first_sent_at is None:
+                mirror.first_sent_at = None
+
+    def _bring_up_to_date(self) -> Outcome:
+        mirror, ref, began = self.claimed, Ref.from_stored(self.claimed.ref), timezone.now()
+        may_still_land = mirror.unsure_since and mirror.unsure_since + LATE_POST
+        if ref.on_github and self.comment is None and may_still_land and began < may_still_land:
+            return partial(outcomes.postponed, until=may_still_land, reason=mirror.error)
+        target, second_look = comments.on(self.lease.tenant_id, ref), mirror.state == State.DONE
+        found: list[Comment] = []
+        if isinstance(target, GitHubComments) and mirror.first_sent_at and (second_look or self.comment is None):
+            found = target.find(mirror.marker, mirror.first_sent_at - CLOCK_DRIFT)
+        self.comment = found[0] if found else self.comment
+        self._write(target)
+        for copy in found[1:]:
+            target.delete(copy.id)
+        if second_look and self.unsure_before and self.unsure_before + outcomes.SECOND_LOOK_AFTER <= began:
+            self.unsure_before = None
+        return outcomes.delivered
+
+    def _write(self, target: Comments) -> None:
+        text, revision = self._commit_to_writing(target.ref)
+        try:
+            if self.comment is not None:
+                self.comment = target.edit(self.comment.id, text)
+            elif isinstance(target, GitHubComments):
+                self.comment = target.post(text)
+            else:
+                self.comment = target.post(self.claimed.linear_id, text)
+        except UncertainError:
+            self.unsure = True
+            raise
+        self.posted_revision = revision
+
+    def _commit_to_writing(self, ref: Ref) -> tuple[str, int]:
+        """Checks the lease and the permission, and gives the body with its revision."""
+        with self.lease.checked() as mirror:
+            if mirror.state == State.REFUSED:
+                raise FailedPrecondition(mirror.error)
+            mirror.subscription_id = permission.require_still(mirror, ref)
+            text, now = _body(mirror, ref), timezone.now()
+            self.unsure_before, mirror.unsure_since = mirror.unsure_since, now
+            mirror.first_sent_at = mirror.first_sent_at or now
+            mirror.save()
+        self.sent_at = now
+        return text, mirror.revision
+
+
+def _body(mirror: Mirror, ref: Ref) -> str:
+    actor, everything = mirror.actor, messages.messages()
+    frame = body.Frame(
+        service=Service.of(ref.repo),
+        actor=actor.handle,
+        owner=actor.owner.handle if actor.owner else None,
+        marker=mirror.marker,
+        note=mirror.note,
+        public_url=settings.PUBLIC_URL or "",
+        earlier=everything.filter(topic=mirror.topic_id, pk__lt=mirror.message_ids[0]).count()
+        if mirror.topic_id
+        else 0,
+    )
+    mirrored = everything.filter(pk__in=mirror.message_ids).order_by("pk")
+    return body.render(frame, [messages.describe_message(message) for message in mirrored])

@@ -1,0 +1,104 @@
+from uuid import uuid4
+
+from django.contrib.postgres.fields import ArrayField
+from django.db import models
+from django.db.models import Q
+from django.utils import timezone
+
+from compass.accounts.models import Account, Channel
+from compass.comms.models import Message, Topic
+from compass.core.models import TenantModel
+from compass.core.schemas import Choice
+from forge.models import Subscription
+
+
+class Mode(Choice):
+    OFF = "off"
+    MANUAL = "manual"
+    AUTO = "auto"
+
+    def allows(self, needed: str) -> bool:
+        return self in (Mode.AUTO, needed)
+
+
+class State(Choice):
+    PENDING = "pending"
+    DONE = "done"
+    FAILED = "failed"
+    """It will be tried again."""
+    REFUSED = "refused"
+    """It will not."""
+
+
+class MirrorSetting(TenantModel):
+    """A subscription without one is `off`."""
+
+    subscription = models.OneToOneField(
+        Subscription, models.CASCADE, related_name="mirror_setting", verbose_name="repository or team"
+    )
+    mode = models.TextField(
+        choices=Mode.choices(),
+        default=Mode.OFF.value,
+        help_text="manual lets people mirror to its issues. auto also lets agents, and mirrors asks.",
+    )
+
+    def __str__(self) -> str:
+        return str(self.subscription)
+
+
+class Mirror(TenantModel):
+    """One source, one target and one comment. The row is its own outbox entry."""
+
+    id = models.UUIDField(primary_key=True, default=uuid4)
+    """In the marker, so it must differ from those of other installations that share a repository."""
+    source = models.TextField(db_collation="C")
+    channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
+    ask = models.OneToOneField(Message, models.CASCADE, null=True, related_name="mirror")
+    topic = models.ForeignKey(Topic, models.CASCADE, null=True, related_name="+", db_index=False)
+    ref = models.TextField(db_collation="C")
+    subscription = models.ForeignKey(Subscription, models.SET_NULL, null=True, related_name="+")
+    created_at = models.DateTimeField(default=timezone.now)
+
+    # The latest request.
+    actor = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    agent = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
+    """The asker, or else the actor if that is an agent."""
+    needs = models.TextField(choices=Mode.choices())
+    note = models.TextField(blank=True)
+    message_ids = ArrayField(models.BigIntegerField())
+    revision = models.PositiveIntegerField(default=0)
+    requested_revision = models.PositiveIntegerField(default=0)
+    """Later revisions came from an answer or a withdrawal, which do not bring back a deleted comment."""
+
+    # Delivery.
+    state = models.TextField(choices=State.choices(), default=State.PENDING.value)
+    error = models.TextField(blank=True)
+    failures = models.PositiveIntegerField(default=0)
+    due_at = models.DateTimeField(null=True)
+    """When a worker should next look. For a mirror that is done, that is its second look."""
+    lease = models.UUIDField(null=True)
+    leased_until = models.DateTimeField(null=True)
+
+    # What is on the forge.
+    posted_revision = models.PositiveIntegerField(default=0)
+    comment_id = models.TextField(blank=True)
+    url = models.TextField(blank=True)
+    linear_id = models.UUIDField(default=uuid4)
+    first_sent_at = models.DateTimeField(null=True)
+    """None only while it is certain that nothing was ever posted."""
+    unsure_since = models.DateTimeField(null=True)
+    """When the latest write was sent whose outcome nobody saw. It may still land."""
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "source", "ref"], name="mirror_once")]
+        indexes = [
+            models.Index(fields=["tenant", "due_at"], condition=Q(due_at__isnull=False), name="mirror_due"),
+            models.Index(fields=["agent"], condition=Q(state=State.FAILED.value), name="mirror_failed_by_agent"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.source} on {self.ref}"
+
+    @property
+    def marker(self) -> str:
+        return f"<!-- compass-mirror:{self.pk} -->"

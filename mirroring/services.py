@@ -1,0 +1,112 @@
+"""Modes, and the three ways in which a mirror is requested."""
+
+from django.utils import timezone
+
+from compass.accounts import channels
+from compass.accounts.models import Account
+from compass.comms.models import Message
+from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound, PermissionDenied
+from compass.refs import Ref
+from forge.models import Subscription
+from mirroring import outbox, permission, sources
+from mirroring.models import Mirror, MirrorSetting, Mode, State
+from mirroring.schemas import ModeChange
+from mirroring.selectors import mode_of
+from mirroring.sources import Source
+
+
+def set_mode(actor: Account, change: ModeChange) -> MirrorSetting:
+    """What the new mode forbids is refused here and now, so that raising it again publishes no old text."""
+    if not actor.is_admin:
+        raise PermissionDenied("Only a tenant admin can change where Compass mirrors.")
+    if (subscription := Subscription.objects.filter(repo=change.repo).first()) is None:
+        raise NotFound(f"{change.repo} is not subscribed. Subscribe it first.", "repo")
+    setting, _ = MirrorSetting.objects.update_or_create(subscription=subscription, defaults={"mode": change.mode})
+    unfinished = outbox.locked().filter(subscription=subscription, state__in=[State.PENDING, State.FAILED])
+    for mirror in unfinished.order_by("pk"):
+        if not change.mode.allows(mirror.needs):
+            outbox.refuse(mirror, permission.too_low(change.repo, change.mode))
+    return setting
+
+
+def request(actor: Account, source: Source, ref: Ref, note: str = "") -> Mirror:
+    """An agent's request needs `auto`, and a user's `manual`. The caller holds the source's lock."""
+    needs = Mode.AUTO if actor.is_agent else Mode.MANUAL
+    subscription_id = permission.require(actor, source.channel_id, ref, needs)
+    mirror = _existing(source, ref) or _new(source, ref)
+    mirror.actor, mirror.needs, mirror.subscription_id = actor, needs, subscription_id
+    mirror.agent = source.ask.author if source.ask else actor if actor.is_agent else None
+    mirror.note, mirror.message_ids, mirror.requested_revision = note, source.message_ids, mirror.revision + 1
+    outbox.revise(mirror)
+    return mirror
+
+
+def mirror_new_ask(ask: Message, stored_ref: str) -> None:
+    """Only under `auto`. If the asker lacks the grant the ask still stands, and its mirror says why it was refused."""
+    ref = sources.present(stored_ref)
+    if mode_of(ref.repo)[1] != Mode.AUTO:
+        return
+    source = sources.of_ask(ask)
+    try:
+        request(ask.author, source, ref)
+    except CompassError as refusal:
+        mirror = _new(source, ref)
+        mirror.actor, mirror.agent, mirror.needs = ask.author, ask.author, Mode.AUTO
+        outbox.refuse(mirror, refusal.detail)
+
+
+def follow_ask(ask: Message, answer: Message | None) -> None:
+    """The ask was answered, or withdrawn. Its comment follows, unless that would publish without leave."""
+    sources.lock_source(sources.ask_key(ask))
+    if (mirror := outbox.locked().filter(ask=ask).exclude(state=State.REFUSED).first()) is None:
+        return
+    ref = sources.present(mirror.ref)
+    if answer is not None and answer.author.is_agent:
+        if mode_of(ref.repo)[1] != Mode.AUTO:
+            return
+        mirror.needs = Mode.AUTO
+    try:
+        permission.require_still(mirror, ref)
+    except CompassError as refusal:
+        mirror.revision += 1  # A write that is on its way must not pass for the latest text.
+        outbox.refuse(mirror, refusal.detail)
+    else:
+        mirror.message_ids += [answer.pk] if answer else []
+        outbox.revise(mirror)
+
+
+def retry(actor: Account, mirror: Mirror) -> Mirror:
+    """Drives a failed mirror again, with fresh attempts. One that is pending or done stays as it is."""
+    if actor.pk != mirror.actor_id:
+        channels.require_poster(actor, mirror.channel)
+    mirror = outbox.locked().get(pk=mirror.pk)
+    if mirror.state == State.REFUSED:
+        raise FailedPrecondition(f"{mirror.error} Only a new request can post this mirror.")
+    if mirror.state == State.FAILED:
+        mirror.failures = 0
+        outbox.save(mirror, State.PENDING, due_at=timezone.now())
+    return mirror
+
+
+def drive_failed(agent: Account) -> None:
+    """For a board write: one more attempt at each of the agent's failed mirrors. With none, it is one query."""
+    failed = Mirror.objects.filter(agent=agent, state=State.FAILED, due_at__gt=timezone.now())
+    for mirror in failed.select_for_update(skip_locked=True):
+        outbox.save(mirror, State.FAILED, due_at=timezone.now(), error=mirror.error)
+
+
+def _existing(source: Source, ref: Ref) -> Mirror | None:
+    for mirror in outbox.locked().filter(source=source.key).order_by("pk"):
+        if sources.present(mirror.ref) == ref:
+            return mirror
+        if source.ask is not None:
+            if mirror.state != State.REFUSED or mirror.first_sent_at is not None:
+                raise Conflict(f"Ask {source.ask.pk} is mirrored to {mirror.ref}, and has only one mirror.", "ref")
+            mirror.delete()
+    return None
+
+
+def _new(source: Source, ref: Ref) -> Mirror:
+    mirror = Mirror(source=source.key, channel_id=source.channel_id, ask=source.ask, topic=source.topic, ref=str(ref))
+    mirror.message_ids = source.message_ids
+    return mirror

@@ -1,0 +1,46 @@
+from datetime import UTC, datetime, timedelta
+from uuid import uuid4
+
+import pytest
+
+from compass.refs import Ref
+from forge.clients.github import AppKey, GitHub, GitHubApi, PersonalToken
+from forge.clients.linear import ApiKey, Linear, LinearApi
+from forge.comments import CommentGoneError, GitHubComments, LinearComments
+from tests.contracts.vendors import graphql_violations, rest_violations
+from tests.fakes.github.rest.comment_routes import add_comment
+from tests.fakes.linear.comments import CommentingLinear
+
+
+@pytest.mark.parametrize("as_app", [True, False])
+def test_comment_calls_and_their_replies_fit_githubs_schema(github, as_app):
+    issue = github.add_repo("acme/api").open_issue()
+    credential = AppKey(str(github.app.id), github.app.private_key) if as_app else PersonalToken(github.token)
+    comments = GitHubComments.locate(GitHub(GitHubApi(github.url, credential)), Ref("acme/api", issue.number))
+    add_comment(issue, "By a deleted account: end", None)
+
+    posted = comments.post("First")
+    comments.edit(posted.id, "The end")
+    assert comments.find("end", datetime.now(UTC) - timedelta(minutes=1)) == [posted]
+    for _ in range(2):
+        comments.delete(posted.id)
+    with pytest.raises(CommentGoneError):
+        comments.edit(posted.id, "Too late")
+
+    with_content = [exchange for exchange in github.log if exchange.reply.status != 204]
+    assert len(with_content) == len(github.log) - 1
+    assert [problem for exchange in with_content for problem in rest_violations(exchange)] == []
+
+
+def test_comment_calls_and_their_replies_fit_linears_schema():
+    with CommentingLinear() as linear:
+        linear.add_team("ENG").create_issue()
+        comments = LinearComments.locate(Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key))), Ref("ENG", 1))
+        chosen = uuid4()
+        assert comments.post(chosen, "First") == comments.post(chosen, "Again")
+        comments.delete(str(chosen))
+        with pytest.raises(CommentGoneError):
+            comments.post(chosen, "Too late")
+
+    assert len({request.operation for request in linear.log.requests()}) == 5
+    assert [problem for exchange in linear.log for problem in graphql_violations("linear.graphql", exchange)] == []

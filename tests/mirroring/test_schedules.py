@@ -1,0 +1,159 @@
+"""One comment, whatever happens: seeded schedules of faults, through the real delivery code and real HTTP."""
+
+import random
+from collections import Counter
+from contextlib import suppress
+from datetime import timedelta
+
+from django.db import connection
+from django.utils import timezone
+
+from asks import services as asks
+from asks.schemas import NewAnswers, NewAsk
+from compass.core.tenancy import tenant_scope
+from mirroring import tasks
+from mirroring.models import Mirror
+from tests.fakes import faults
+from tests.support.threads import elsewhere
+
+SCHEDULES = {"acme/api": 200, "ENG": 100}
+STATEMENTS_IN_AN_ATTEMPT = 16
+
+
+class Died(BaseException):
+    """Like a kill, it passes every `except Exception`, and the open transaction is lost."""
+
+
+class Schedule:
+    """An ask and its answer, with up to three faults among the requests that they cause."""
+
+    def __init__(self, seed, forge, agent, clock, met):
+        self.random, self.forge, self.agent, self.clock, self.met = random.Random(seed), forge, agent, clock, met
+        self.faults_left = self.random.randint(1, 3)
+        self.answer_text, self.answered = f"The answer of {seed}", False
+        self.in_the_post, self.lives = [], []
+
+    def play(self):
+        self.forge.new_issue()
+        with tenant_scope(self.agent.tenant_id):
+            self.ask = asks.post_ask(self.agent, NewAsk(questions=[{"text": "Which?"}], ref=self.forge.ref))
+        with self.forge.fake.inject(self.meet, times=None):
+            for _ in range(40):
+                self.work()
+                mirror = self.mirror()
+                moments = [at for at, _ in self.in_the_post]
+                moments += [max(filter(None, [mirror.due_at, mirror.leased_until]))] if mirror.due_at else []
+                if self.answered and not moments:
+                    return mirror
+                if not self.answered and (not moments or self.random.random() < 0.25):
+                    self.answer()
+                else:
+                    self.pass_time(min(moments))
+        raise AssertionError("The mirror never came to rest.")
+
+    def mirror(self):
+        with tenant_scope(self.agent.tenant_id):
+            return Mirror.objects.get(ask=self.ask.pk)
+
+    def answer(self):
+        if not self.answered:
+            self.answered = True
+            with tenant_scope(self.agent.tenant_id):
+                asks.answer_ask(self.agent.owner, self.ask.pk, NewAnswers(answers=[{"text": self.answer_text}]))
+
+    def pass_time(self, until):
+        self.clock.move_to(max(until, timezone.now()))
+        for entry in [entry for entry in self.in_the_post if entry[0] <= until]:
+            self.in_the_post.remove(entry)
+            entry[1]()
+
+    def work(self):
+        """One worker's attempt. It dies when its number of SQL statements runs out."""
+        life = [float("inf")]
+        if self.faults_left and self.random.random() < 0.2:
+            self.faults_left -= 1
+            life[0] = self.random.randrange(STATEMENTS_IN_AN_ATTEMPT)
+
+        def execute(send, *statement):
+            life[0] -= 1
+            if life[0] < 0:
+                self.met["death"] += 1
+                raise Died
+            return send(*statement)
+
+        self.lives.append(life)
+        with suppress(Died), connection.execute_wrapper(execute):
+            tasks.deliver(self.agent.tenant_id, str(self.ask.message.mirror.pk))
+        self.lives.pop()
+
+    def meet(self, call):
+        if not self.faults_left or self.random.random() > (0.8 if self.forge.is_write(call.request) else 0.1):
+            return call.answer()
+        self.faults_left -= 1
+        fault = self.random.choice(FAULTS)
+        self.met[fault.__name__] += 1
+        return fault(self, call)
+
+    def lost_reply(self, call):
+        call.answer()
+
+    def late_landing(self, call):
+        self.in_the_post.append((timezone.now() + timedelta(seconds=self.random.choice([5, 90, 400])), call.answer))
+
+    def server_error(self, call):
+        if self.random.random() < 0.5:
+            call.answer()
+        return faults.status(502)(call)
+
+    def rate_limit(self, call):
+        return self.forge.rate_limit(600)(call)
+
+    def death_in_mid_call(self, call):
+        self.lives[-1][0] = 0
+        self.random.choice([Schedule.lost_reply, Schedule.late_landing])(self, call)
+
+    def expired_lease(self, call):
+        """The worker stalls, before or after its request takes effect, while another takes over."""
+        reply = call.answer() if self.random.random() < 0.5 else None
+        self.pass_time(timezone.now() + timedelta(minutes=3))
+        if self.random.random() < 0.5:
+            elsewhere(self.answer)
+        elsewhere(self.work)
+        return reply or call.answer()
+
+    def second_worker(self, call):
+        elsewhere(self.work)
+        return call.answer()
+
+    def answer_in_mid_flight(self, call):
+        elsewhere(self.answer)
+        return call.answer()
+
+
+FAULTS = [
+    Schedule.lost_reply,
+    Schedule.late_landing,
+    Schedule.server_error,
+    Schedule.rate_limit,
+    Schedule.death_in_mid_call,
+    Schedule.expired_lease,
+    Schedule.second_worker,
+    Schedule.answer_in_mid_flight,
+]
+
+
+def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, agent, time_machine):
+    met = Counter()
+
+    def play_all():
+        for seed in range(SCHEDULES[forge.name]):
+            time_machine.move_to(timezone.now() + timedelta(minutes=11))  # Past any pause that the client is keeping.
+            schedule = Schedule(seed, forge, agent, time_machine, met)
+            mirror = schedule.play()
+            assert (mirror.state, len(forge.comments)) == ("done", 1), seed
+            assert schedule.answer_text in forge.bodies[0], seed
+            assert mirror.comment_id == str(forge.comments[0].id), seed
+
+    elsewhere(play_all)
+    assert min(met[name] for name in ["death", *(fault.__name__ for fault in FAULTS)]) >= 5, met
+    assert (forge.fake.log.count("DELETE") > 0) == (forge.name == "acme/api")
