@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import http.client
 import json
 from urllib.parse import urlsplit
 
@@ -61,6 +60,8 @@ class Server:
     def request(
         self, method: str, path: str, body: object, *, timeout: float = 10, headers: dict[str, str] | None = None
     ) -> dict[str, Any]:
+        import http.client  # Half the cost of a hook, which one in an unconnected folder need not pay.
+
         parts = urlsplit(self.url)
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
         headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **(headers or {})}

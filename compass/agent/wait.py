@@ -56,7 +56,7 @@ def _wake(harness: str, event: dict[str, Any]) -> int:
         return 0
     server, session = seat.server(), event["session_id"]
 
-    # Every stop starts a waiter. The newest takes over, and the others leave when they see that.
+    # Every stop starts a waiter. The newest takes over, and the others leave when the claim is not theirs or gone.
     claim, me = state.note("waiter", session), str(os.getpid())
     state.leave_note(claim, me)
     give_up_at = time.monotonic() + LIFETIME_SECONDS

@@ -3,9 +3,11 @@ from django.urls import path
 from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
 from compass.accounts.services import require_agent
+from compass.comms import notices
 from compass.core.errors import NotFound
-from compass.harness import selectors, services
-from compass.harness.schemas import Conversations, Harness, HookAnswer, HookReport
+from compass.core.threads import Later
+from compass.harness import selectors, services, waiting
+from compass.harness.schemas import Confirmation, Conversations, Harness, HookAnswer, HookReport, Wait, Waited
 
 
 class HookViewSet(Door):
@@ -25,7 +27,26 @@ class HookViewSet(Door):
         return Conversations(results=selectors.recent_conversations(caller))
 
 
+class NoticeViewSet(Door):
+    # A waiter can outlive its harness, so nothing that it does shows the agent to be there.
+
+    @endpoint(sign_of_life=False)
+    def wait(self, caller: Account, body: Wait) -> Later[Waited]:
+        """Gives the calling agent's undelivered notices as soon as there are any, or nothing after `seconds`."""
+        require_agent(caller)
+        return Later(lambda: waiting.next_notices(caller, body))
+
+    @endpoint(sign_of_life=False)
+    def confirm(self, caller: Account, body: Confirmation) -> Confirmation:
+        """Marks notices as delivered, once they have been printed for the agent."""
+        require_agent(caller)
+        notices.mark_delivered(caller, body.notices)
+        return body
+
+
 urlpatterns = [
     path("hooks/<str:harness>", HookViewSet.as_view({"post": "report"})),
     path("conversations", HookViewSet.as_view({"get": "conversations"})),
+    path("notices/wait", NoticeViewSet.as_view({"post": "wait"})),
+    path("notices/confirm", NoticeViewSet.as_view({"post": "confirm"})),
 ]

@@ -78,7 +78,7 @@ class Waited(BaseModel):
 
 
 class Confirmation(Input):
-    notices: list[int] = Field(max_length=MAX_IDS)
+    notices: list[Annotated[int, Field(ge=1, lt=2**63)]] = Field(max_length=MAX_IDS)
 
 
 class ConversationOut(BaseModel):

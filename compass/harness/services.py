@@ -5,13 +5,16 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
+from asks.selectors import on_boards
+from boards import storage
 from boards.models import Board
-from boards.selectors import boards
 from boards.services import note_branch
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
 from compass.accounts.services import require_agent
+from compass.comms import notices
+from compass.core import events
 from compass.harness import board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Kind, Reply, StillRunning
@@ -36,7 +39,8 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
 
     event = adapter.read(report, subagent_running=bool(conversation.ledger.running))
     written_at = Board.objects.filter(agent=agent).values_list("written_at", flat=True).first()
-    facts = Facts(now, written_at, settings.NUDGE_AFTER, has_notices=False)
+    delivery = notices.undelivered(agent)
+    facts = Facts(now, written_at, settings.NUDGE_AFTER, has_notices=delivery is not None)
     progress, say = advance(before, event, facts)
 
     conversation.progress, conversation.live = progress, progress.phase is not Phase.ENDED
@@ -48,10 +52,14 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
         conversation.save()
     _set_status(agent, run_state([conversation, *others], now), new_turn=progress.turns > before.turns)
 
-    reply = _reply(agent, event, say, facts)
+    if progress.phase is not before.phase and progress.phase in (Phase.IDLE, Phase.ENDED):
+        events.wake(notices.topic(agent))  # Its waiter may now deliver, or leave.
+
+    told = delivery if Say.NOTICES in say else None
+    reply = _reply(agent, event, say, facts, told)
     return HookAnswer(
         reply=adapter.render(report, reply) if reply else {},
-        notices=[],
+        notices=told.ids if told else [],
         idle=progress.phase is Phase.IDLE and event.kind in (Kind.STOP, Kind.INTERRUPTED),
     )
 
@@ -74,14 +82,17 @@ def _set_status(agent: Account, state: RunState | None, *, new_turn: bool) -> No
         status.set_run_state(agent, state, turn=(agent.turn or 0) + 1 if new_turn else None)
 
 
-def _reply(agent: Account, event: Event, say: Say, facts: Facts) -> Reply | None:
+def _reply(agent: Account, event: Event, say: Say, facts: Facts, told: notices.Delivery | None) -> Reply | None:
     if not say:
         return None
     if Say.REFUSAL in say:
         return Reply("deny", wording.marked(wording.REFUSAL))
     paragraphs = []
     if Say.BOARD in say:
-        paragraphs.append(wording.greeting(boards(agent, [agent])[0], facts.now))
+        board, asks = storage.load([agent.pk])[agent.pk], on_boards(agent, [agent.pk])[agent.pk]
+        paragraphs.append(wording.greeting(agent.handle, board, asks, facts.now))
+    if told:
+        paragraphs.append(told.text)
     if Say.NUDGE in say:
         paragraphs.append(wording.nudge(facts.written_at, facts.now))
     if Say.REPROMPT in say:

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from boards.schemas import Board, Task, TaskState
+from asks.schemas import AskSummary
+from boards.schemas import Task, TaskState, WrittenBoard
 from compass.agent import MARK
 from compass.core.fence import Fence
 from compass.harness.adapters import BOARD_TOOL
@@ -12,8 +13,8 @@ MAX_TASKS_SHOWN = 8
 MAX_ASKS_SHOWN = 5
 
 REPROMPT = (
-    f"This turn ran tools and your board was not updated. Call {BOARD_TOOL} once with what changed "
-    "({} if nothing did), then end the turn. No other work is needed."
+    f"This turn ran tools and your board was not updated. Before you end it, call {BOARD_TOOL} once "
+    "with what changed, or with {} if nothing did."
 )
 REFUSAL = "The board belongs to the main agent. Put this in your result instead."
 
@@ -28,12 +29,13 @@ def nudge(written_at: datetime | None, now: datetime) -> str:
     return f"Your board was last written {_age(written_at, now)} ago. {BOARD_TOOL} brings it up to date."
 
 
-def greeting(board: Board, now: datetime) -> str:
+def greeting(handle: str, board: WrittenBoard, asks: list[AskSummary], now: datetime) -> str:
+    # A task that the agent never wrote only holds subagents.
     tasks = [task for task in board.tasks if task.state != TaskState.DONE and task.written_at]
     tasks.sort(key=lambda task: task.key != board.focus)
-    asks = [ask for ask in board.asks if not ask.answered]
+    asks = [ask for ask in asks if not ask.answered]
     if not (tasks or asks or board.halt):
-        return f"You are @{board.agent}. Your board has no open task; {BOARD_TOOL} adds one when you take up work."
+        return f"You are @{handle}. Your board has no open task; {BOARD_TOOL} adds one when you take up work."
 
     fence = Fence()
     fence.open("board", focus=board.focus, age=board.written_at and _age(board.written_at, now))
@@ -46,7 +48,7 @@ def greeting(board: Board, now: datetime) -> str:
     if more := len(tasks[MAX_TASKS_SHOWN:]) + len(asks[MAX_ASKS_SHOWN:]):
         fence.mark("more", f'{more} more are open. compass_boards with agents ["me"] shows everything.')
     fence.close("board")
-    return f"You are @{board.agent}. This is your board, which {BOARD_TOOL} changes.\n{fence}"
+    return f"You are @{handle}. This is your board, which {BOARD_TOOL} changes.\n{fence}"
 
 
 def _write_task(fence: Fence, task: Task, *, in_full: bool) -> None:

@@ -40,6 +40,7 @@ def show_times(machine, rounds):
     cases = {
         'python -c "import json, http.client"': ([python, "-c", "import json, http.client"], machine.project),
         "hook, with the server's answer": (hook, machine.project),
+        "hook, through the virtual environment's script": ([*machine.command, "hook", "codex"], machine.project),
         "hook, in an unconnected folder": (hook, machine.repository("other")),
     }
     samples = {name: [] for name in cases}

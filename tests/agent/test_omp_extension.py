@@ -87,3 +87,14 @@ def test_the_agent_carries_on_when_the_command_is_gone(omp, machine):
 
     assert omp.emit("tool_result", toolName="bash", content=OUTPUT) is None
     assert omp.emit("session_stop") is None
+
+
+def test_a_notice_wakes_an_idle_session(omp, tell):
+    omp.emit("before_agent_start", prompt="Go.")
+    omp.emit("agent_end")
+
+    tell("Use row locks.")
+
+    woken = omp.read()
+    assert "Use row locks." in woken["sent"]
+    assert woken["options"] == {"deliverAs": "followUp", "triggerTurn": True}

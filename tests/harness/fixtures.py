@@ -42,3 +42,9 @@ def subagents_shown(api, user):
         ]
 
     return shown
+
+
+@pytest.fixture
+def tell(api, user, agent):
+    """The owner writes in the agent's home channel, which queues a notice."""
+    return lambda text: api(user).post(f"channels/{agent.handle}/messages", {"text": text})

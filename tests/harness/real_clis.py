@@ -36,6 +36,7 @@ wire_api = "responses"
 
 class Cli:
     name: str
+    arguments: tuple[str, ...]
     work: Call  # A harmless tool of its own.
 
     def __init__(self, machine, model):
@@ -45,12 +46,12 @@ class Cli:
             pytest.skip(f"{self.name} is not installed. Run .ci/harnesses.")
         self.machine, self.model = machine, model
 
-    def converse(self, *steps, cwd=None, resume=False, env=None):
+    def converse(self, *steps, cwd=None):
         """Runs one turn, and returns what the model was sent at each step."""
         self.model.play(*steps)
-        env = self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env | (env or {})
+        env = self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env
         done = subprocess.run(
-            [PROGRAMS / self.name, *self.arguments(resume), "Do the work."],
+            [PROGRAMS / self.name, *self.arguments, "Do the work."],
             cwd=cwd or self.machine.project,
             env=env,
             stdin=subprocess.DEVNULL,
@@ -58,29 +59,26 @@ class Cli:
             text=True,
             timeout=120,
         )
-        self.output = done.stdout + done.stderr
-        assert done.returncode == 0, self.output
+        assert done.returncode == 0, done.stdout + done.stderr
         return self.model.prompts
 
 
 class Codex(Cli):
     name = "codex"
     work = Call("exec_command", {"cmd": "true"}, group=None)
+    # The last flag stands in for a person approving the hooks with /hooks.
+    arguments = ("exec", "--skip-git-repo-check", "--json", "--dangerously-bypass-hook-trust")
 
     def __init__(self, machine, model):
         super().__init__(machine, model)
         self.env = {"MODEL_KEY": "unused"}
         machine.save(".codex/config.toml", CODEX_CONFIG.format(url=model.url))
 
-    def arguments(self, resume):
-        # The flag stands in for a person approving the hooks with /hooks.
-        flags = ["--skip-git-repo-check", "--json", "--dangerously-bypass-hook-trust"]
-        return ["exec", *flags, *(["resume", "--last"] if resume else [])]
-
 
 class Gemini(Cli):
     name = "gemini"
     work = Call("list_directory", {"dir_path": "."}, group=None)
+    arguments = ("-m", "gemini-2.5-flash", "-p")
 
     def __init__(self, machine, model):
         super().__init__(machine, model)
@@ -93,6 +91,3 @@ class Gemini(Cli):
         }
         machine.save(".gemini/settings.json", json.dumps(settings, indent=2))
         machine.save(".gemini/trustedFolders.json", json.dumps({str(machine.root): "TRUST_FOLDER"}))
-
-    def arguments(self, resume):
-        return ["-m", "gemini-2.5-flash", *(["--resume", "latest"] if resume else []), "-p"]

@@ -21,6 +21,8 @@ class ScriptedModel(Loopback):
     def __init__(self):
         super().__init__()
         self.play()
+        self.child_steps = []
+        self.child_prompts = []
 
     def play(self, *steps):
         self.steps = list(steps)
@@ -34,7 +36,8 @@ class ScriptedModel(Loopback):
     def _next_step(self, body):
         history = body.get("input") or body["contents"]
         if any(CHILD_TASK in json.dumps(item) for item in history if item.get("role") == "user"):
-            return "There are none."
+            self.child_prompts.append(json.dumps(body, ensure_ascii=False))
+            return self.child_steps.pop(0) if self.child_steps else "There are none."
         self.prompts.append(json.dumps(body, ensure_ascii=False))
         step = self.steps.pop(0) if self.steps else "The script has run out."
         return step() if callable(step) else step

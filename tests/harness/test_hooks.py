@@ -9,6 +9,7 @@ from boards.models import WorkedBranch
 from compass.harness import tasks
 from compass.harness.models import Conversation
 from tests.factories import AgentFactory, write_board
+from tests.forge.factories import grant, pull_request
 from tests.support.tasks import run
 from tests.support.threads import at_once
 
@@ -187,6 +188,18 @@ def test_each_branch_is_recorded_once(api, agent):
         api(agent).post("hooks/Codex", body)
 
     assert sorted(map(str, WorkedBranch.objects.filter(agent=agent))) == ["acme/api docs", "acme/api locks"]
+
+
+def test_a_pull_request_from_a_reported_branch_appears_on_the_board(api, tenant, user, agent):
+    grant(user)
+    branch = pull_request(tenant, "acme/api#7").head_branch
+    assert api(agent).get("boards/me")["untracked_refs"] == []
+
+    api(agent).post(
+        "hooks/claude", {"hook_event_name": "Stop", "session_id": "s1", "repository": "acme/api", "branch": branch}
+    )
+
+    assert api(agent).get("boards/me")["untracked_refs"] == ["acme/api#7"]
 
 
 def test_another_agent_cannot_reach_a_conversation_by_its_id(conversation, api, user, presence):

@@ -3,7 +3,7 @@
 import pytest
 
 from boards.models import WorkedBranch
-from compass.harness.wording import REPROMPT
+from compass.harness.wording import REFUSAL, REPROMPT
 from tests.harness.real_clis import Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
 from tests.support.clients import eventually
@@ -40,6 +40,18 @@ def test_a_working_turn_is_re_prompted_once_even_if_the_model_then_works_on_with
     assert (len(prompts), re_prompts(prompts)) == (4, 1)
 
 
+def test_the_answer_to_its_ask_arrives_by_itself_and_once(cli, api, user):
+    def answer_and_work_on():
+        [ask] = api(user).get("asks", state="open")["results"]
+        api(user).post(f"asks/{ask['id']}/answer", {"answers": [{"question": "0", "text": "Take the row lock."}]})
+        return cli.work
+
+    ask = Call("comms_post_ask", {"questions": [{"text": "Which lock?"}]})
+    prompts = cli.converse(ask, answer_and_work_on, WRITE, "Done.")
+
+    assert [prompt.count("Take the row lock.") for prompt in prompts] == [0, 0, 1, 1]
+
+
 def test_new_worktrees_become_agents_and_talk_is_not_re_prompted(cli, machine, api, user):
     folders = [machine.worktree("locks"), machine.worktree("search"), machine.repository("unrelated")]
 
@@ -51,15 +63,30 @@ def test_new_worktrees_become_agents_and_talk_is_not_re_prompted(cli, machine, a
     assert sorted(map(str, WorkedBranch.objects.all())) == ["acme/api locks", "acme/api search"]
 
 
-@pytest.mark.parametrize("cli", [Codex], indirect=True)
-def test_codex_shows_a_subagent(cli, api, user):
-    def statuses():
-        return [each["status"] for each in api(user).get("boards/api")["tasks"][0]["subagents"]]
+def subagent_statuses(client):
+    return [(task["key"], each["status"]) for task in client.get("boards/api")["tasks"] for each in task["subagents"]]
 
+
+@pytest.mark.parametrize("cli", [Codex], indirect=True)
+def test_codex_shows_a_subagent_and_denies_it_the_board(cli, api, user):
     def finish_after_the_subagent():
-        eventually(lambda: statuses() == ["completed"])
+        eventually(lambda: subagent_statuses(api(user)) == [("store", "completed")])
         return "Done."
 
+    cli.model.child_steps = [Call("compass_update_board", {"remove": ["store"]})]
     cli.converse(WRITE, Call("spawn_agent", {"message": CHILD_TASK}, "multi_agent_v1"), finish_after_the_subagent)
 
-    assert statuses() == ["completed"]
+    assert subagent_statuses(api(user)) == [("store", "completed")]
+    assert REFUSAL in cli.model.child_prompts[-1]
+
+
+@pytest.mark.parametrize("cli", [Gemini], indirect=True)
+def test_gemini_shows_a_subagent_and_keeps_the_nudge_from_it(cli, api, user):
+    cli.model.child_steps = [cli.work, Call("complete_task", {"result": {"response": "None."}}, group=None)]
+
+    prompts = cli.converse(
+        Call("invoke_agent", {"agent_name": "generalist", "prompt": CHILD_TASK}, None), WRITE, "Done."
+    )
+
+    assert subagent_statuses(api(user)) == [("subagents", "completed")]
+    assert ["Your board is empty" in prompt for prompt in (cli.model.child_prompts[-1], prompts[1])] == [False, True]

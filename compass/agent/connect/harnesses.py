@@ -39,7 +39,7 @@ def _claude(program: Path) -> list[Edit]:
     servers = _folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
     return [
         JsonEntries(servers, "the MCP server", [_server(program, type="stdio")]),
-        JsonEntries(folder / "settings.json", "the hooks and leave to use the tools", entries),
+        JsonEntries(folder / "settings.json", "the hooks and permission for the tools", entries),
         _skill(folder),
     ]
 
@@ -56,7 +56,7 @@ def _codex(program: Path) -> list[Edit]:
         "default_tools_approval_mode": "approve",
     }
     return [
-        TomlTable(folder / "config.toml", "the MCP server and leave to use it", ("mcp_servers", SERVER_NAME), server),
+        TomlTable(folder / "config.toml", "the MCP server (pre-approved)", ("mcp_servers", SERVER_NAME), server),
         JsonEntries(folder / "hooks.json", "the hooks", [_on(event, hook) for event in events]),
         _skill(folder),
     ]
@@ -73,7 +73,7 @@ def _gemini(program: Path) -> list[Edit]:
         _on("BeforeTool", hook, matcher="invoke_agent"),
     ]
     return [
-        JsonEntries(folder / "settings.json", "the hooks, the MCP server and leave to use it", entries),
+        JsonEntries(folder / "settings.json", "the hooks and the MCP server (pre-approved)", entries),
         _skill(folder),
     ]
 
