@@ -1,10 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run test check bench format requirements servers
+.PHONY: run demo test check bench format requirements servers
 
 run: servers
 	@exec $(BIN)/compass serve $(ARGS)
+
+demo: servers
+	@exec $(BIN)/compass serve --demo $(ARGS)
 
 test: servers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)

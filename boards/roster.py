@@ -7,20 +7,20 @@ from typing import Any
 
 from django.utils import timezone
 
+from asks.selectors import open_counts
 from boards import derived, storage, ties
 from boards.inputs import RosterQuery, Scope
 from boards.schemas import Roster, RosterEntry
 from boards.storage import Member
-from compass.accounts import presence
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent
 from compass.core import paging
 
 
-def roster(viewer: Account, query: RosterQuery) -> Roster:
+def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = None) -> Roster:
     """In the order of handles."""
-    fleet = storage.fleet(viewer.pk)
+    fleet = storage.fleet(viewer.pk) if fleet is None else fleet
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
     after = paging.read_cursor(query.cursor, str) if query.cursor else ""
     in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
@@ -29,7 +29,10 @@ def roster(viewer: Account, query: RosterQuery) -> Roster:
     handles = {member.id: member.handle for member in fleet}
     now = timezone.now()
     waiting = ties.waiting_on_operator([member.id for member in members])
-    entries = [_entry(member, handles, waiting.get(member.id, (0, [])), now) for member in members]
+    asks = open_counts(viewer) if any(member.has_open_ask for member in members) else {}
+    entries = [
+        _entry(member, handles, waiting.get(member.id, (0, [])), asks.get(member.id, 0), now) for member in members
+    ]
     return Roster.model_validate({"results": entries, "next": cursor})
 
 
@@ -75,10 +78,9 @@ def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: 
 
 
 def _entry(
-    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]], now: datetime
+    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]], asks: int, now: datetime
 ) -> dict[str, Any]:
-    summary = member.summary()
-    state = presence.derive(member.run_state, member.has_open_ask, member.last_seen_at, now)
+    summary, state = member.summary, member.presence(now)
     return {
         "handle": member.handle,
         "display_name": member.display_name,
@@ -90,8 +92,10 @@ def _entry(
         "board": {
             **summary,
             "task_count": sum(summary["task_counts"].values()),
-            "waiting_on_operator": derived.waiting_count(*waiting, summary["operator_waits"]),
-            "open_asks": 0,
+            "waiting_on_operator": derived.waiting_count(
+                *waiting, [entry["ref"] for entry in summary["operator_waits"]]
+            ),
+            "open_asks": asks,
             "written_at": member.written_at,
             "stale": derived.is_stale(state, member.written_at, now),
         },

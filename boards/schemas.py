@@ -5,6 +5,7 @@ from typing import Literal
 
 from pydantic import BaseModel
 
+from asks.schemas import AskSummary
 from compass.accounts.presence import Presence
 from compass.core.paging import Page
 from compass.core.schemas import Choice
@@ -128,18 +129,6 @@ class RefState(BaseModel):
     observed_at: datetime | None = None
 
 
-class BoardAsk(BaseModel):
-    id: int
-    message_id: int
-    channel: str
-    header: str
-    ref: str | None
-    answered: bool
-    posted_at: datetime
-    mirror_state: str | None
-    mirror_url: str | None
-
-
 class Board(WrittenBoard):
     agent: str
     display_name: str
@@ -147,7 +136,7 @@ class Board(WrittenBoard):
     stale: bool
     refs: list[RefState]
     untracked_refs: list[str]
-    asks: list[BoardAsk]
+    asks: list[AskSummary]
     matched_task_keys: list[str]
 
 

@@ -4,14 +4,15 @@ from datetime import UTC, datetime
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Q, QuerySet, Value
+from django.db.models import F, OuterRef, Q, QuerySet, Value
 from django.db.models.functions import Coalesce
+from django.db.models.lookups import Exact
 
-from boards import selectors, ties, words
+from boards import schemas, selectors, ties, words
 from boards.inputs import Filters, Moment
 from boards.models import Task
 from boards.patching import tidy_ref
-from boards.schemas import BoardPage, WaitingOn
+from boards.schemas import BoardPage, TaskState, WaitingOn
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent, visible_agents
@@ -53,6 +54,16 @@ def matching_agents(
             found |= Q(pk__in=ties.agents_waiting_on_operator())  # As in the roster, an untracked one waits too.
         return agents.filter(found).annotate(matched=ArraySubquery(tasks.filter(agent=OuterRef("pk")).values("key")))
     return agents
+
+
+def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, schemas.Task]]:
+    """Each with its agent's handle. Unfinished ones come first, then those on the latest boards."""
+    tasks = Task.objects.filter(
+        words.matching(query, grammar), agent__in=visible_agents(viewer).filter(retired_at=None)
+    )
+    rows = tasks.order_by(Exact(F("state"), TaskState.DONE.value), "-agent__board__written_at", "pk")
+    found = rows.values_list("agent__handle", "document")[:limit]
+    return [(handle, schemas.Task.model_validate(document)) for handle, document in found]
 
 
 def _named(viewer: Account, handles: list[str], field: str) -> QuerySet[Account]:

@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 
 from django.utils import timezone
 
+from asks.schemas import AskSummary
+from asks.selectors import on_boards
 from boards import derived, storage, ties
 from boards.schemas import Board, WrittenBoard
 from compass.accounts.models import Account
@@ -25,7 +27,8 @@ def boards(
     """The caller has checked that the viewer sees these agents. It passes on what it has already read."""
     ids = [agent.pk for agent in agents]
     grammar, written, tied = grammar or forge.grammar(), written or storage.load(ids), ties.of_agents(ids)
-    return [_board(agent, written[agent.pk], tied[agent.pk], grammar) for agent in agents]
+    asked = on_boards(viewer, ids)
+    return [_board(agent, written[agent.pk], tied[agent.pk], asked[agent.pk], grammar) for agent in agents]
 
 
 def untracked_pull_requests(agent: Account, written: WrittenBoard) -> list[str]:
@@ -33,7 +36,9 @@ def untracked_pull_requests(agent: Account, written: WrittenBoard) -> list[str]:
     return [tie.ref for tie in rows if tie.gate]
 
 
-def _board(agent: Account, written: WrittenBoard, tied: list[ties.Tie], grammar: Grammar) -> Board:
+def _board(
+    agent: Account, written: WrittenBoard, tied: list[ties.Tie], asks: list[AskSummary], grammar: Grammar
+) -> Board:
     untracked = [tie.ref for tie in derived.untracked(tied, written.task_refs())]
     return Board(
         **dict(written),
@@ -43,6 +48,6 @@ def _board(agent: Account, written: WrittenBoard, tied: list[ties.Tie], grammar:
         stale=derived.is_stale(agent.presence, written.written_at, timezone.now()),
         refs=derived.ref_states([*written.named_refs(), *untracked], tied, grammar),
         untracked_refs=untracked,
-        asks=[],
+        asks=asks,
         matched_task_keys=[],
     )

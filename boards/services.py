@@ -17,6 +17,7 @@ from compass.refs import Grammar
 from forge import selectors as forge
 from forge.models import PullRequest
 from forge.models.rows import OPEN
+from mirroring.services import drive_failed
 
 SUBAGENT_EVENT_INTERVAL = timedelta(seconds=5)
 REMEMBERED_BRANCHES = 50
@@ -39,6 +40,8 @@ def patch_board(agent: Account, patch: Patch) -> Change:
         storage.save(agent.pk, before, after)
         if not patch.automatic or _subagent_event_is_due(agent, now):
             announce_change(agent, after)
+    if not patch.automatic:
+        drive_failed(agent)
     return Change(before, after, grammar)
 
 

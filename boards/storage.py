@@ -11,6 +11,7 @@ from pydantic_core import to_json
 
 from boards.schemas import Task, TaskState, WaitingOn, WrittenBoard
 from boards.words import searchable
+from compass.accounts.presence import Presence, derive
 
 _LOAD = """
     SELECT agent_id, json_build_object(
@@ -50,8 +51,8 @@ _SAVE = """
 
 _FLEET = """
     SELECT agent.id, agent.handle, agent.display_name, agent.owner_id, owner.handle, agent.parent_id,
-        agent.retired_at IS NOT NULL, agent.run_state, agent.has_open_ask, agent.last_seen_at, agent.activity,
-        board.written_at, board.summary::text
+        agent.created_at, agent.retired_at IS NOT NULL, agent.run_state, agent.run_state_since,
+        agent.has_open_ask, agent.last_seen_at, agent.activity, board.written_at, board.summary::text
     FROM accounts_account agent
     JOIN accounts_account owner ON owner.id = agent.owner_id
     LEFT JOIN boards_board board ON board.agent_id = agent.id
@@ -69,17 +70,18 @@ class Member(NamedTuple):
     owner_id: int
     owner: str
     parent_id: int | None
+    created_at: datetime
     retired: bool
     run_state: str
+    run_state_since: datetime | None
     has_open_ask: bool
     last_seen_at: datetime | None
     activity: str
     written_at: datetime | None
-    summary_json: str | None
+    summary: dict[str, Any]
 
-    def summary(self) -> dict[str, Any]:
-        summary: dict[str, Any] = orjson.loads(self.summary_json or _summary(WrittenBoard()))
-        return summary
+    def presence(self, now: datetime) -> Presence:
+        return derive(self.run_state, self.has_open_ask, self.last_seen_at, now)
 
 
 def load(agent_ids: Collection[int]) -> dict[int, WrittenBoard]:
@@ -117,7 +119,7 @@ def save(agent_id: int, before: WrittenBoard, after: WrittenBoard) -> None:
 def fleet(viewer_id: int) -> list[Member]:
     with connection.cursor() as cursor:
         cursor.execute(_FLEET, [viewer_id])
-        return list(map(Member._make, cursor.fetchall()))
+        return [Member._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in cursor.fetchall()]
 
 
 def _task_row(task: Task) -> dict[str, object]:
@@ -140,7 +142,13 @@ def _summary(board: WrittenBoard) -> str:
             "halt": board.halt,
             "task_counts": Counter(task.state.value for task in board.tasks),
             "operator_waits": [
-                entry.ref for task in unfinished for entry in task.waiting if entry.on == WaitingOn.OPERATOR
+                {"task_key": task.key, "task_title": task.title, **entry.model_dump(exclude={"on", "agent"})}
+                for task in unfinished
+                for entry in task.waiting
+                if entry.on == WaitingOn.OPERATOR
             ],
         }
     ).decode()
+
+
+_NO_SUMMARY = _summary(WrittenBoard())

@@ -38,6 +38,10 @@ _SHARED_COLUMNS = """
     tie.agent_id, tie.named_as, item.ref, item.url, item.title, item.forge_state,
     item.owner_id IS NOT DISTINCT FROM tie.agent_id, item.observed_at
 """
+_PULL_REQUEST_COLUMNS = """
+    NULL, NULL, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
+    pushed_since_changes_requested, merge_queue_state, head_repo, head_branch, base_branch
+"""
 _WAITING = f"item.gate IN ({', '.join(repr(gate.value) for gate in WAITING_ON_OPERATOR)})"
 
 
@@ -70,8 +74,7 @@ class Tie(NamedTuple):
 def of_agents(agent_ids: Collection[int]) -> defaultdict[int, list[Tie]]:
     """A row comes once for each way in which it is tied."""
     sql = f"""
-        SELECT {_SHARED_COLUMNS}, NULL, NULL, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
-            pushed_since_changes_requested, merge_queue_state, head_repo, head_branch, base_branch
+        SELECT {_SHARED_COLUMNS}, {_PULL_REQUEST_COLUMNS}
         {_pull_requests()} AND tie.agent_id = ANY(%(agents)s)
         UNION ALL
         SELECT {_SHARED_COLUMNS}, issue_state, NULLIF(tracker_status, ''), NULL, NULL, NULL, false, NULL, false,
@@ -84,6 +87,38 @@ def of_agents(agent_ids: Collection[int]) -> defaultdict[int, list[Tie]]:
         for tie in map(Tie._make, cursor.fetchall()):
             ties[tie.agent_id].append(tie)
     return ties
+
+
+def at_gates(agent_ids: Collection[int], gates: Collection[str]) -> list[Tie]:
+    sql = f"""
+        SELECT {_SHARED_COLUMNS}, {_PULL_REQUEST_COLUMNS}
+        {_pull_requests()} AND tie.agent_id = ANY(%s) AND item.gate = ANY(%s)
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [list(agent_ids), list(map(str, gates))])
+        return list(map(Tie._make, cursor.fetchall()))
+
+
+def agents_by_ref(agent_ids: Collection[int]) -> dict[str, list[int]]:
+    """Which of these agents each open or lately closed row is tied to."""
+    recent = "tie.agent_id = ANY(%(agents)s) AND (item.closed_at IS NULL OR item.closed_at > now() - interval '1 day')"
+    sql = f"""
+        SELECT ref, array_agg(DISTINCT agent_id) FROM (
+            SELECT item.ref, tie.agent_id {_pull_requests()} AND {recent}
+            UNION ALL
+            SELECT item.ref, tie.agent_id {_issues()} AND {recent}
+        ) tied GROUP BY ref
+    """
+    with connection.cursor() as cursor:
+        cursor.execute(sql, {"agents": list(agent_ids)})
+        return dict(cursor.fetchall())
+
+
+def with_open_pull_requests(agent_ids: Collection[int]) -> set[int]:
+    sql = f"SELECT DISTINCT tie.agent_id {_pull_requests()} AND item.forge_state = 'open' AND tie.agent_id = ANY(%s)"
+    with connection.cursor() as cursor:
+        cursor.execute(sql, [list(agent_ids)])
+        return {agent_id for (agent_id,) in cursor.fetchall()}
 
 
 def waiting_on_operator(agent_ids: Collection[int]) -> dict[int, tuple[int, list[str | None]]]:

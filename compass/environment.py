@@ -31,6 +31,9 @@ class Environment(BaseModel):
     nudge_after_seconds: PositiveInt = 1200
     stale_after_seconds: PositiveInt = 1800
     rate_limit_per_minute: PositiveInt = 6000
+    demo: bool = False
+    """Set by `serve --demo` for its own processes."""
+    notify_schemes: Words = []
     forge_disable_scope_enforcement: bool = False
 
     @classmethod

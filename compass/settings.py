@@ -22,6 +22,8 @@ BASE_URL = PUBLIC_URL or _home.last_address() or "http://127.0.0.1:8000"
 NUDGE_AFTER = timedelta(seconds=_environment.nudge_after_seconds)
 STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
+DEMO = _environment.demo
+NOTIFY_SCHEMES = _environment.notify_schemes
 FORGE_DISABLE_SCOPE_ENFORCEMENT = _environment.forge_disable_scope_enforcement
 
 DEBUG = False
@@ -35,6 +37,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 OWN_APPS = [
     "compass.web",
     "compass.ops",
+    "compass.inbox",
     "compass.harness",
     "boards",
     "asks",
@@ -54,6 +57,7 @@ INSTALLED_APPS = [
     "django.contrib.postgres",
     "django.contrib.sessions",
     "django.contrib.staticfiles",
+    "axes",
     "django_htmx",
     "django_rls",
     "drf_spectacular",
@@ -125,8 +129,24 @@ CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
 
 AUTH_USER_MODEL = "accounts.Account"
-AUTHENTICATION_BACKENDS = ["compass.accounts.doors.sessions.AccountBackend"]
-SILENCED_SYSTEM_CHECKS = ["auth.W004"]  # A handle is unique within its tenant, which is all that a query sees.
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "compass.accounts.doors.sessions.AccountBackend"]
+AUTH_PASSWORD_VALIDATORS = [
+    {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
+    {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
+]
+AXES_FAILURE_LIMIT = 5
+AXES_COOLOFF_TIME = timedelta(minutes=15)
+AXES_LOCKOUT_PARAMETERS = ["username"]
+AXES_USERNAME_FORM_FIELD = "username"
+AXES_RESET_ON_SUCCESS = True
+AXES_RESET_COOL_OFF_ON_FAILURE_DURING_LOCKOUT = False
+AXES_DISABLE_ACCESS_LOG = True
+AXES_ENABLE_ADMIN = False  # Its tables span the tenants.
+SILENCED_SYSTEM_CHECKS = [
+    "auth.W004",  # A handle is unique within its tenant, which is all that a query sees.
+    "axes.W002",  # The sign-in page reports a lock-out itself, so no other request passes through its middleware.
+    "axes.W006",  # Locking by name holds against guesses from many addresses. A sign-in link still works.
+]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in"
 
 _https = BASE_URL.startswith("https:")
@@ -171,6 +191,7 @@ LOGGING = {
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
+        "apprise": {"level": "CRITICAL"},  # Its warnings quote addresses, which are secrets.
         "channels_redis": {"level": "CRITICAL"},  # A traceback a second while Redis is down, which we report once.
         "django": {"handlers": [], "level": "WARNING"},
         "django.request": {"level": "ERROR"},  # A refusal is the caller's news, and its path may hold a sign-in key.

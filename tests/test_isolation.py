@@ -12,6 +12,7 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver
 
 from tests.factories import AgentFactory, UserFactory, write_board
+from tests.support import tasks
 from tests.support.victim import MARK, Victim, snapshot
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
@@ -76,6 +77,7 @@ def test_no_route_shows_or_changes_anything(victim, outsider, api, visitor):
             if address != route and route.startswith("/api/") and "harness" not in route:
                 assert response.is_error, (method, address)
     assert snapshot(victim) == before
+    assert "compass.inbox.tasks.send_test" not in [name for name, _, _ in tasks.take()]
 
 
 def test_a_hidden_agent_is_refused_exactly_like_a_missing_one(victim, outsider, api):

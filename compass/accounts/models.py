@@ -80,7 +80,7 @@ class Agent(Account):
 class Token(TenantModel):
     class Kind(models.TextChoices):
         API = "api", "API token"
-        ENROLMENT = "enrolment"
+        ENROLMENT = "enrolment", "Enrolment key"
         SIGN_IN = "sign_in", "Sign-in link"
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
@@ -90,6 +90,8 @@ class Token(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
     expires_at = models.DateTimeField(null=True, blank=True)
     revoked_at = models.DateTimeField(null=True)
+    first_used_at = models.DateTimeField(null=True)
+    """Noted for enrolment keys, so that the page that shows one can tell when it has arrived."""
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} …{self.last_four}"

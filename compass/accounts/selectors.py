@@ -26,6 +26,11 @@ def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
     return set(Sight.objects.filter(agent_id=agent_id, viewer_id__in=among).values_list("viewer_id", flat=True))
 
 
+@events.audience
+def only_the_account(account_id: int, among: Collection[int]) -> Collection[int]:
+    return {account_id}.intersection(among)
+
+
 def access_agent(viewer: Account, handle: str, field: str | None = None) -> Account:
     if viewer.is_agent and tidy_handle(handle) in ("me", viewer.handle):
         return viewer

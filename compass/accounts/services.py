@@ -2,6 +2,8 @@
 
 import itertools
 
+from django.contrib.auth.password_validation import validate_password
+from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -97,6 +99,16 @@ def change_agent(agent: Account, change: AgentChange) -> Account:
     agent.save(update_fields=["display_name", "parent", "retired_at"])
     status.announce(agent)
     return agent
+
+
+def set_password(user: Account, password: str) -> None:
+    """Ends the user's other sessions."""
+    try:
+        validate_password(password, user)
+    except ValidationError as error:
+        raise InvalidArgument(" ".join(error.messages), "password") from None
+    user.set_password(password)
+    user.save(update_fields=["password"])
 
 
 def rotate_token(account: Account) -> str:

@@ -6,7 +6,7 @@ from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence, RunState
-from compass.accounts.selectors import viewers_of_agent
+from compass.accounts.selectors import only_the_account, viewers_of_agent
 from compass.core import events
 
 _FIELDS = ["activity", "last_seen_at", "run_state", "run_state_since", "turn", "has_open_ask", "announced_presence"]
@@ -77,6 +77,10 @@ def announce(agent: Account) -> None:
         presence=agent.presence,
         activity=agent.activity,
     )
+
+
+def announce_settings(user_id: int) -> None:
+    events.publish("settings_changed", to=only_the_account, subject=user_id)
 
 
 def _save(agent: Account, *, changed: bool = False) -> None:

@@ -12,6 +12,7 @@ from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
+from compass.accounts import status
 from compass.accounts.models import Account, Token
 from compass.core.errors import FailedPrecondition, Unauthenticated
 from compass.core.tenancy import current_tenant
@@ -57,6 +58,9 @@ def authenticate(key: str) -> Token:
     token = usable().select_related("account").filter(digest=digest(key)).first()
     if token is None or token.kind == Token.Kind.SIGN_IN or token.account.retired_at:
         raise Unauthenticated(_UNKNOWN)
+    if token.kind == Token.Kind.ENROLMENT and token.first_used_at is None:
+        Token.objects.filter(pk=token.pk).update(first_used_at=timezone.now())
+        status.announce_settings(token.account_id)
     return token
 
 

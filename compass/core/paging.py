@@ -22,7 +22,11 @@ def split(rows: Sequence[T], limit: int, position: Callable[[T], Any]) -> tuple[
     """Given at least `limit + 1` rows where that many exist: this page's rows, and the cursor of the next page."""
     if len(rows) <= limit:
         return list(rows), None
-    return list(rows[:limit]), base64.urlsafe_b64encode(to_json(position(rows[limit - 1]))).decode().rstrip("=")
+    return list(rows[:limit]), cursor_at(position(rows[limit - 1]))
+
+
+def cursor_at(position: object) -> str:
+    return base64.urlsafe_b64encode(to_json(position)).decode().rstrip("=")
 
 
 def read_cursor(cursor: str, shape: type[T]) -> T:

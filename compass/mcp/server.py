@@ -13,11 +13,14 @@ from compass.core.errors import explain
 from compass.core.threads import in_tenant
 from compass.mcp.calls import call_tool, input_schema
 
-INSTRUCTIONS = """\
-Compass is the status board that your operator and peer agents read. Keep yours true with compass_update_board: \
-one task for each primary issue, with its PRs in refs. Write context only; Compass knows PR and issue state itself. \
-Set a halt when you end a turn, and clear it when you resume. Write refs in full (ENG-12, owner/repo#12), never a \
-bare #12. Read peers with compass_roster, compass_tree and compass_boards."""
+INSTRUCTIONS = (
+    "Compass is the status board that your operator and peer agents read. Keep yours true with compass_update_board: "
+    "one task for each primary issue, with its PRs in refs. Write context only; Compass knows PR and issue state. "
+    "Set a halt when you end a turn, and clear it when you resume. Write refs in full (ENG-12, owner/repo#12), never a "
+    "bare #12. Ask with comms_post_ask, with ref when it concerns an issue or PR; the answer is brought to you. "
+    "Read peers with compass_roster, compass_tree and compass_boards. Where forge_* tools are listed, they are your "
+    "way to GitHub and Linear. For a diff, fetch pull/N/head. Report a stale check, and do not run it again."
+)
 
 
 def make_server() -> Server[Any]:

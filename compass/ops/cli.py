@@ -42,6 +42,8 @@ def _run(name: str = "help", *arguments: str) -> None:
     if name in ("--version", "version"):
         sys.stdout.write(f"compass {importlib.metadata.version('compass-board')}\n")
         return None
+    if "--demo" in arguments:
+        _switch_to_the_demo()
     environment = Environment.read()
     os.environ["DJANGO_SETTINGS_MODULE"] = "compass.settings"  # Never another project's.
     django.setup()
@@ -63,6 +65,15 @@ def _run(name: str = "help", *arguments: str) -> None:
         finally:
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]
+
+
+def _switch_to_the_demo() -> None:
+    """Before the settings are read, so that sample data can never reach a real database."""
+    real = Environment.read().folder
+    real.create()
+    for name in ("DATABASE_URL", "REDIS_URL", "SECRET_KEY", "PUBLIC_URL"):
+        os.environ.pop(f"COMPASS_{name}", None)
+    os.environ.update(COMPASS_HOME=str(real.path / "demo"), COMPASS_DEMO="true")
 
 
 def _own_commands() -> dict[str, str]:

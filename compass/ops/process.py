@@ -1,7 +1,8 @@
-"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `worker` or `beat`."""
+"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `worker`, `beat` or `demo`."""
 
 import socket
 import sys
+import warnings
 
 import django
 
@@ -36,10 +37,21 @@ def beat() -> None:
     _celery("beat", "--scheduler=celery.beat:Scheduler")  # In memory: every sweep is safe to run early or twice.
 
 
+def demo() -> None:
+    django.setup()
+    from compass.accounts.selectors import tenant_named
+    from compass.core.models import Tenant
+    from compass.ops.demo import play
+
+    play.keep_changing(tenant_named(Tenant.DEFAULT).pk)
+
+
 def _celery(*arguments: str) -> None:
     django.setup()
     from compass.core.celery import app
 
+    # Celery warns of root because of pickled messages, and this worker accepts only JSON.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
     app.start(["--quiet", "--skip-checks", *arguments])
 
 
@@ -52,3 +64,5 @@ if __name__ == "__main__":
             worker()
         case ["beat"]:
             beat()
+        case ["demo"]:
+            demo()

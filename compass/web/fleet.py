@@ -1,5 +1,5 @@
+from collections import Counter
 from collections.abc import Callable
-from datetime import UTC, datetime
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
@@ -7,57 +7,53 @@ from django.http import HttpRequest, HttpResponse
 from boards.inputs import Search
 from boards.schemas import HaltKind, RosterEntry, TaskState, WaitingOn
 from boards.search import matching_agents
-from compass.accounts.doors.rest import read_query
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.core.errors import CompassError
 from compass.core.schemas import Choice
-from compass.refs import Grammar
 from compass.web import pages
+from compass.web.frame import Frame
 
-_FILTERS = ("agent", "query", "ref", "state", "waiting_on", "halt")
 _SELECTS: list[tuple[str, str, type[Choice]]] = [
     ("state", "State", TaskState),
     ("waiting_on", "Waiting on", WaitingOn),
     ("halt", "Halt", HaltKind),
 ]
 
-# Each column's first order puts what most needs a look on top.
-_ORDERS: dict[str, Callable[[RosterEntry], Any]] = {
-    "agent": lambda entry: entry.handle,
-    "presence": lambda entry: list(Presence).index(entry.presence),
-    "tasks": lambda entry: -entry.board.task_count,
-    "waiting": lambda entry: -entry.board.waiting_on_operator - entry.board.open_asks,
-    "halt": lambda entry: (entry.board.halt is None, entry.board.halt and entry.board.halt.kind),
-    "updated": lambda entry: -(entry.board.written_at or datetime.fromtimestamp(0, UTC)).timestamp(),
-}
-
 
 @pages.page
 def page(request: HttpRequest, user: Account) -> HttpResponse:
-    context = pages.frame(user)
-    rows, problem = context["fleet"], None
-    if filtered := any(request.GET.get(name, "").strip() for name in _FILTERS):
+    frame, problem = Frame.of(user), None
+    filters = pages.fields(request, "agent", "query", "ref", "state", "waiting_on", "halt")
+    folded = set() if filters or "all" in request.GET else frame.folded
+    rows = [entry for entry in frame.fleet if entry.handle not in folded]
+    if filters:
         try:
-            rows = _matching(request, user, context["grammar"], rows)
+            search = Search.parse({**filters, "agent": list(filter(str.strip, request.GET.getlist("agent")))})
+            found = set(matching_agents(user, search, frame.grammar, search.agent).values_list("handle", flat=True))
+            rows = [entry for entry in rows if entry.handle in found]
         except CompassError as error:
-            rows, problem = [], error
+            rows, problem = [], error.detail
     sort = request.GET.get("sort", "agent").lower()
-    order = _ORDERS.get(sort.removeprefix("-"), _ORDERS["agent"])
-    context |= {
-        "rows": sorted(rows, key=order, reverse=sort.startswith("-")),
+    context = {
+        "frame": frame,
+        "rows": sorted(rows, key=_order(sort.removeprefix("-"), frame.waiting), reverse=sort.startswith("-")),
         "sort": sort,
-        "filtered": filtered,
+        "filters": filters,
+        "folded": len(folded),
         "problem": problem,
-        "selects": [(name, label, request.GET.get(name), kind.choices()) for name, label, kind in _SELECTS],
+        "selects": [(name, label, filters.get(name), kind.choices()) for name, label, kind in _SELECTS],
     }
     return pages.show(request, "fleet", context)
 
 
-def _matching(request: HttpRequest, user: Account, grammar: Grammar, rows: list[RosterEntry]) -> list[RosterEntry]:
-    given = request.GET.copy()
-    for name in given.keys() - _FILTERS:
-        del given[name]
-    search = Search.parse(read_query(Search, given))
-    handles = set(matching_agents(user, search, grammar, search.agent).values_list("handle", flat=True))
-    return [entry for entry in rows if entry.handle in handles]
+def _order(column: str, waiting: Counter[str]) -> Callable[[RosterEntry], Any]:
+    """Each column's first order puts what most needs a look on top."""
+    orders: dict[str, Callable[[RosterEntry], Any]] = {
+        "presence": lambda entry: list(Presence).index(entry.presence),
+        "tasks": lambda entry: -entry.board.task_count,
+        "waiting": lambda entry: -waiting[entry.handle],
+        "halt": lambda entry: (entry.board.halt is None, entry.board.halt and entry.board.halt.kind),
+        "updated": lambda entry: -entry.board.written_at.timestamp() if entry.board.written_at else 0,
+    }
+    return orders.get(column, lambda entry: entry.handle)

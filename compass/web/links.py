@@ -1,4 +1,4 @@
-"""Turns plain text into HTML in which refs are links and `code` is left alone."""
+"""Finds the links in plain text: refs, and web addresses. Everything else is escaped."""
 
 import re
 
@@ -7,18 +7,32 @@ from django.utils.safestring import SafeString, mark_safe
 
 from compass.refs import Grammar
 
+OUTWARD = {"target": "_blank", "rel": "noreferrer noopener"}
+
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
+_ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
 
 
 def linked(text: str, grammar: Grammar) -> SafeString:
+    """For a field that is not Markdown, though agents put `code` in it."""
     pieces = _CODE.split(text)
-    pieces[::2] = [_link_refs(prose, grammar) for prose in pieces[::2]]
+    pieces[::2] = [linked_prose(prose, grammar) for prose in pieces[::2]]
     pieces[1::2] = [format_html("<code>{}</code>", code.strip("`")) for code in pieces[1::2]]
     return mark_safe("".join(pieces))
 
 
-def anchor(url: str, text: str) -> SafeString:
-    return format_html('<a class="ref" href="{}" target="_blank" rel="noreferrer noopener">{}</a>', url, text)
+def linked_prose(text: str, grammar: Grammar) -> str:
+    pieces = _ADDRESS.split(text)
+    pieces[::2] = [_link_refs(prose, grammar) for prose in pieces[::2]]
+    pieces[1::2] = [anchor(address, address, "address") for address in pieces[1::2]]
+    return "".join(pieces)
+
+
+def anchor(url: str, text: str, kind: str = "ref") -> SafeString:
+    """A forge supplies some addresses, so even those are links only if they are on the web."""
+    if not url.startswith(("https://", "http://")):
+        return format_html('<span class="{}">{}</span>', kind, text)
+    return format_html('<a class="{}" href="{}" target="{target}" rel="{rel}">{}</a>', kind, url, text, **OUTWARD)
 
 
 def _link_refs(prose: str, grammar: Grammar) -> str:

@@ -1,11 +1,19 @@
+from dataclasses import replace
+
 import pytest
+from django.utils import timezone
 
 from boards import services
 from boards.models import WorkedBranch
 from compass.core.tenancy import tenant_scope
 from forge.gates import Gate
+from forge.models import Hint
+from forge.observations import QueueState
+from forge.services import rows
+from forge.tasks import sweep_strays
 from tests.factories import AgentFactory, UserFactory, write_board
-from tests.forge.factories import grant, issue, pull_request, subscribe
+from tests.forge.factories import grant, issue, pull_request
+from tests.support.tasks import run
 
 
 @pytest.fixture(autouse=True)
@@ -130,3 +138,33 @@ def test_a_change_reaches_every_board_that_it_concerns(open_socket, tenant, user
     refreshed = {event["agent"] for event in mine.until("board_changed") if event["type"] == "board_refreshed"}
     assert refreshed == {"mira", "owner", "branch"}
     assert theirs.next()["type"] == "board_changed"
+
+
+def test_an_agent_is_told_once_when_its_pull_request_needs_it(tenant, agent, tools):
+    def news():
+        return tools(agent).call("compass_set_status", activity="x").partition("News for you: ")[2].partition("\n")[0]
+
+    name(agent, "acme/api#7", "acme/api#1")
+    pull_request(tenant, "acme/api#1", gate="merged")
+    pull_request(tenant, gate="checks_pending")
+    assert news() == ""
+    pull_request(tenant, gate="checks_failed"), pull_request(tenant, gate="conflicts")
+    assert news() == "acme/api#7 is now conflicts."
+    pull_request(tenant, gate="conflicts", title="Renamed")
+    assert news() == ""
+
+
+def test_a_queue_failure_that_may_recover_is_no_news_until_it_is_final(tenant, agent):
+    row = pull_request(tenant, gate="queued", owner=agent)
+    for may_recover, notices in [(True, 0), (False, 1)]:
+        failed = replace(row.entry, state=QueueState.FAILED, may_recover=may_recover)
+        with tenant_scope(tenant.pk):
+            rows.set_queue_entry(row.pk, failed, timezone.now())
+        assert agent.notices.count() == notices
+
+
+def test_a_named_row_outside_the_subscriptions_is_kept_fresh(tenant, agent):
+    pull_request(tenant, "acme/named#1"), pull_request(tenant, "acme/other#1")
+    name(agent, "acme/named#1")
+    run(sweep_strays, tenant.pk)
+    assert [hint.repo for hint in Hint.objects.all()] == ["acme/named"]

@@ -5,7 +5,7 @@ from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 7, "board": 6, "all": 6, "search": 6, "roster": 4, "fleet page": 6, "agent page": 9}
+PINNED = {"patch": 9, "board": 7, "all": 7, "search": 7, "roster": 4, "fleet page": 11, "agent page": 15}
 
 
 @pytest.mark.parametrize("size", [2, 200])

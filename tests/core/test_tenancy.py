@@ -10,6 +10,7 @@ from tests.support.threads import elsewhere
 
 WITHOUT_TENANT_DATA = {
     *("core_tenant", "django_migrations", "django_content_type", "django_session"),
+    *("axes_accessattempt", "axes_accessattemptexpiration", "axes_accessfailurelog", "axes_accesslog"),
     *("auth_group", "auth_group_permissions", "auth_permission"),
 }
 

@@ -30,7 +30,7 @@ class Server:
         eventually(lambda: "Compass is" in self.output or self.process.poll() is not None, 120)
         assert self.process.poll() is None, self.output
         if "ready at" in self.output:
-            self.url = (self.home / "address").read_text()
+            self.url = next(self.home.glob("**/address")).read_text()
             self.port = int(self.url.rpartition(":")[2])
         return self
 

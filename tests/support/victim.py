@@ -1,14 +1,17 @@
 """An owner with one of everything, for the test that looks for it from outside. Add each new kind of thing here."""
 
-from compass.accounts.models import Account
+from compass.accounts.models import Account, Token
+from compass.inbox.models import Destination
+from compass.web.settings import SECTIONS
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
+from tests.forge.factories import grant, pull_request, subscribe
 
 MARK = "xyzzy"
 """In all of the victim's text. Its names start with "victim"."""
 
 
 class Victim:
-    EVENTS = {"board_changed", "presence_changed"}
+    EVENTS = {"board_changed", "board_refreshed", "presence_changed", "message_posted", "forge_changed"}
 
     def __init__(self, request, user):
         self.api = api = request.getfixturevalue("api")
@@ -21,6 +24,14 @@ class Victim:
         task = {"key": MARK, "title": MARK, "primary_ref": self.ref, "waiting": [{"on": "operator", "what": MARK}]}
         patch = {"tasks": [task], "focus": MARK, "halt": {"kind": "blocked", "reason": MARK}}
         self.version = api(self.agent).patch("boards/me", patch)["version"]
+        grant(user, "acme/api", "write"), subscribe(user.tenant, "acme/api")
+        pull_request(user.tenant, self.ref, title=MARK, owner=self.agent)
+        api(self.admin).put("mirror-settings", {"repo": "acme/api", "mode": "auto"})
+        message = api(self.agent).post("channels/victim-channel/messages", {"topic": MARK, "text": MARK})
+        ask = api(self.agent).post(
+            "asks", {"questions": [{"text": MARK}], "ref": self.ref, "channel": "victim-channel"}
+        )
+        Destination.objects.create(user=user, label=MARK)
         history = request.getfixturevalue("visitor")(self.admin)
         history.post(f"/admin/accounts/agent/{self.agent.pk}/change/", {"display_name": MARK})
 
@@ -28,6 +39,13 @@ class Victim:
             "handle": [self.agent.handle, user.handle],
             "key": ["victim"],
             "harness": ["claude"],
+            "name": [self.channel.name, self.agent.handle],
+            "section": list(SECTIONS),
+            "ask_id": [ask["id"]],
+            "message_id": [message["id"]],
+            "mirror_id": [ask["mirror"]["id"]],
+            "token_id": [user.tokens.earliest("pk").pk],
+            "destination_id": [Destination.objects.get().pk],
         }
         """For each parameter of a route."""
         self.arguments = {
@@ -37,6 +55,12 @@ class Victim:
             "ref": self.ref,
             "query": MARK,
             "activity": "mine",
+            "text": "mine",
+            "questions": [{"text": "mine"}],
+            "channel": self.channel.name,
+            "ask_id": ask["id"],
+            "message_id": message["id"],
+            "message_ids": [message["id"]],
         }
         """For each argument of a tool that is required or names something."""
 
@@ -45,4 +69,6 @@ def snapshot(victim):
     """All that the victim can read."""
     accounts = Account.objects.filter(handle__startswith="victim").values("display_name", "retired_at", "parent")
     client = victim.api(victim.user)
-    return list(accounts), victim.agent.tokens.filter(revoked_at=None).count(), client.get("boards")
+    tokens = Token.objects.filter(account__handle__startswith="victim", revoked_at=None).count()
+    lists = ("boards", "asks", "channels", "channels/victim-channel/messages", "mirror-settings")
+    return list(accounts), tokens, victim.user.destinations.count(), [client.get(path) for path in lists]

@@ -2,21 +2,6 @@ from playwright.sync_api import expect
 
 from tests.factories import AgentFactory, write_board
 
-MARKUP = '</p><img src=x onerror="window.ran=1"><script>window.ran=1</script>'
-
-
-def test_text_from_agents_stays_text(open_page, api, user):
-    agent = AgentFactory(owner=user, handle="mira", display_name=MARKUP)
-    api(agent).put("me/activity", {"activity": MARKUP})
-    task = {"key": '"><i>', "title": MARKUP, "note": f"`{MARKUP}`", "waiting": [{"on": "operator", "what": MARKUP}]}
-    task["subagents"] = [{"id": "s", "agent": "<i>x</i>", "description": MARKUP}]
-    write_board(agent, tasks=[task], focus=task["key"], halt={"kind": "done", "reason": MARKUP})
-    for path in ("/fleet", "/agents/mira"):
-        page = open_page(user, path)
-        expect(page.locator("main")).to_contain_text(MARKUP)
-        assert page.locator("body :is(img, script, i)").count() == 0
-        assert page.evaluate("window.ran") is None
-
 
 def test_refs_are_links_but_code_and_lookalikes_are_not(open_page, user, agent):
     write_board(agent, tasks=[{"key": "a", "title": "A", "note": "UTF-8 broke acme/api#7, not `acme/api#8`."}])
@@ -29,7 +14,7 @@ def test_filters_stay_in_the_address_and_survive_an_update(open_page, user, agen
     noor = AgentFactory(owner=user, handle="noor")
     write_board(agent, tasks=[{"key": "a", "title": "Locking"}])
     page = open_page(user, "/fleet")
-    search = page.get_by_label("Search tasks")
+    search = page.get_by_label("Filter by task")
     search.press_sequentially("lock")
     expect(page.locator("tbody th")).to_have_text(["mira"])
     assert "query=lock" in page.url

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+from compass.accounts.services import set_password
+from compass.core.tenancy import tenant_scope
 from tests.support.clients import Api, Visitor
 from tests.support.fixtures import sign_in_path
 
@@ -32,3 +34,26 @@ def test_a_link_lasts_a_day(application, user, time_machine):
 def test_links_and_tokens_do_not_stand_in_for_each_other(application, user):
     assert Api(sign_in_path(user).rpartition("/")[2]).refused("GET", "me")["code"] == "unauthenticated"
     assert Visitor().request("GET", f"/sign-in/{user.token}", headers=VISIT).status_code == 401
+
+
+def test_five_wrong_passwords_lock_a_name_for_a_while(application, tenant, user, time_machine):
+    time_machine.move_to("2031-01-01")
+    with tenant_scope(tenant.pk):
+        set_password(user, "a long enough phrase")
+    person = Visitor()
+    person.get("/sign-in")
+
+    def attempt(password, handle=f"{tenant.slug}/ada"):
+        return person.post("/sign-in?next=//evil.example", {"handle": handle, "password": password})
+
+    assert "is wrong" in attempt("a long enough phrase", handle="ada").text
+    for _ in range(4):
+        assert "is wrong" in attempt("guess").text
+    assert "Too many" in attempt("guess", handle=f"@{tenant.slug}/ADA").text
+    assert "Too many" in attempt("a long enough phrase").text
+    time_machine.shift(timedelta(minutes=16))
+    assert attempt("a long enough phrase").headers["Location"] == "/"
+
+
+def test_a_weak_password_is_refused(visitor, user):
+    assert "too common" in visitor(user).post("/do/password", {"password": "1234567890"}).text

@@ -18,6 +18,10 @@ class Command(BaseCommand):
         *("--version", "--verbosity", "--settings", "--pythonpath", "--traceback", "--no-color", "--force-color")
     }
 
+    def create_parser(self, prog_name: str, subcommand: str, **named: Any) -> CommandParser:
+        # A script that shortened a flag would break when a similar one is added.
+        return super().create_parser(prog_name, subcommand, allow_abbrev=False, **named)
+
 
 class TenantCommand(Command):
     def create_parser(self, prog_name: str, subcommand: str, **named: Any) -> CommandParser:

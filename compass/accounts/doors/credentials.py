@@ -17,8 +17,9 @@ def key_from(authorization: str) -> str:
     raise Unauthenticated("Send a token, as the header `Authorization: Bearer KEY`.")
 
 
-def count_call(credential: str) -> None:
+def count_call(credential: str, limit: int | None = None) -> None:
     """Runs before the database is touched. Without Redis there is no limit, rather than no service."""
+    limit = limit or settings.RATE_LIMIT_PER_MINUTE
     minute, second = divmod(int(time.time()), 60)
     counter = f"compass:calls:{tokens.digest(credential)[:32]}:{minute}"
     try:
@@ -27,8 +28,8 @@ def count_call(credential: str) -> None:
             redis.client().expire(counter, 120)
     except RedisError:
         return
-    if calls > settings.RATE_LIMIT_PER_MINUTE:
+    if calls > limit:
         raise ResourceExhausted(
-            f"A token may make {settings.RATE_LIMIT_PER_MINUTE} calls a minute. Try again in {60 - second} s.",
+            f"The limit is {limit} calls a minute. Try again in {60 - second} s.",
             retry_after=60 - second,
         )

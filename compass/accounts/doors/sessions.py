@@ -6,12 +6,14 @@ from typing import Any, cast
 
 from django.contrib import auth
 from django.contrib.auth.backends import BaseBackend
+from django.contrib.auth.hashers import check_password
 from django.contrib.auth.views import redirect_to_login
 from django.contrib.sessions.backends.base import SessionBase
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 
 from compass.accounts.models import Account
+from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
 
 View = Callable[..., HttpResponse]
@@ -20,6 +22,16 @@ _TENANT = "tenant"
 
 
 class AccountBackend(BaseBackend):
+    def authenticate(self, request: HttpRequest | None, **credentials: Any) -> Account | None:
+        """`username` is `tenant/handle`."""
+        slug, _, handle = credentials["username"].partition("/")
+        user = None
+        if tenant := Tenant.objects.filter(slug=slug).first():
+            with tenant_scope(tenant.pk):
+                user = Account.objects.filter(handle=handle, owner=None, retired_at=None).first()
+        # Takes as long for a name that does not exist.
+        return user if check_password(credentials["password"], user.password if user else "") else None
+
     def get_user(self, user_id: Any) -> Account | None:
         return Account.objects.filter(pk=user_id, owner=None, retired_at=None).first()
 

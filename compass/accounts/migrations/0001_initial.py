@@ -229,7 +229,7 @@ class Migration(migrations.Migration):
                 (
                     "kind",
                     models.TextField(
-                        choices=[("api", "API token"), ("enrolment", "Enrolment"), ("sign_in", "Sign-in link")],
+                        choices=[("api", "API token"), ("enrolment", "Enrolment key"), ("sign_in", "Sign-in link")],
                         default="api",
                     ),
                 ),
@@ -238,6 +238,7 @@ class Migration(migrations.Migration):
                 ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
                 ("expires_at", models.DateTimeField(blank=True, null=True)),
                 ("revoked_at", models.DateTimeField(null=True)),
+                ("first_used_at", models.DateTimeField(null=True)),
                 (
                     "account",
                     models.ForeignKey(

@@ -1,5 +1,6 @@
 import fcntl
 import os
+import shutil
 import signal
 import socket
 import sys
@@ -16,17 +17,21 @@ from compass.accounts import services, tokens
 from compass.accounts.doors import commands
 from compass.accounts.models import Account
 from compass.accounts.schemas import NewUser
-from compass.accounts.selectors import tenant_named
+from compass.accounts.selectors import account_named, tenant_named
 from compass.core.errors import Conflict
 from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
 from compass.environment import Environment
 from compass.launcher import LaunchError, servers
 from compass.launcher.home import Home
+from compass.launcher.postgres import Postgres
 from compass.launcher.supervisor import Child, supervised
 from compass.ops import port, schema
 
 ROLES = ("web", "worker", "beat")
+
+# -P keeps the working directory, which may hold another `compass`, off the import path.
+_PROGRAM = [sys.executable, "-P", "-m", "compass.ops.process"]
 
 
 class Command(commands.Command):
@@ -38,6 +43,7 @@ class Command(commands.Command):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 picks a free one")
         parser.add_argument("--workers", type=int, default=1, metavar="N", help="web processes; default: %(default)s")
         parser.add_argument("--only", choices=ROLES, type=str.lower, action="append", help="run just this; repeatable")
+        parser.add_argument("--demo", action="store_true", help="serve a sample fleet, from a data folder of its own")
 
     def handle(self, *arguments: Any, **options: Any) -> None:
         if options["workers"] < 1:
@@ -45,8 +51,10 @@ class Command(commands.Command):
         environment = Environment.read()
         home, daemons, roles = environment.folder, environment.private_servers(), options["only"] or ROLES
         with suppress(KeyboardInterrupt), ExitStack() as stack:
-            if not options["only"]:
+            if options["demo"] or not options["only"]:
                 _claim(home, stack)
+            if options["demo"]:
+                _forget_the_last_demo(home)
             listener = stack.enter_context(port.listen(options["host"], options["port"])) if "web" in roles else None
             stack.enter_context(servers.running(home, daemons))
             if listener is not None:
@@ -54,10 +62,14 @@ class Command(commands.Command):
             schema.check_database()
             schema.migrate()
             link = _first_sign_in_link() if listener else None
+            if options["demo"]:
+                _set_up_the_demo()
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]
 
             children = _children(roles, listener, options["workers"])
+            if options["demo"]:
+                children.append(Child("demo", [*_PROGRAM, "demo"], os.environ))
             stack.enter_context(supervised(children))
             stack.callback(_ignore_interrupts)
             self._announce(listener, link, children)
@@ -88,6 +100,19 @@ def _claim(home: Home, stack: ExitStack) -> None:
         raise LaunchError(f"Compass is already serving from {home.path}, at {settings.BASE_URL}.") from None
 
 
+def _forget_the_last_demo(home: Home) -> None:
+    database = Postgres(home)
+    database.stop()
+    shutil.rmtree(database.folder, ignore_errors=True)
+
+
+def _set_up_the_demo() -> None:
+    from compass.ops.demo import play
+
+    with tenant_scope(tenant_named(Tenant.DEFAULT).pk):
+        play.set_up(account_named("admin"))
+
+
 def _take_address(home: Home, listener: socket.socket) -> None:
     home.create()
     home.remember_address(port.local_url(listener))
@@ -102,16 +127,14 @@ def _first_sign_in_link() -> str | None:
 
 
 def _children(roles: list[str] | tuple[str, ...], listener: socket.socket | None, workers: int) -> list[Child]:
-    # -P keeps the working directory, which may hold another `compass`, off the import path.
-    program = [sys.executable, "-P", "-m", "compass.ops.process"]
     variables = dict(os.environ)
     children = []
     if listener is not None:
         if not port.is_loopback(listener) and not settings.PUBLIC_URL:
             variables["COMPASS_ALLOWED_HOSTS"] = variables.get("COMPASS_ALLOWED_HOSTS") or "*"
-        command = [*program, "web", str(listener.fileno())]
+        command = [*_PROGRAM, "web", str(listener.fileno())]
         children += [Child("web", command, variables, [listener.fileno()]) for _ in range(workers)]
-    return children + [Child(role, [*program, role], variables) for role in ROLES[1:] if role in roles]
+    return children + [Child(role, [*_PROGRAM, role], variables) for role in ROLES[1:] if role in roles]
 
 
 def _wait_until_ready(listener: socket.socket, web: Child) -> None:

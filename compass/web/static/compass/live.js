@@ -12,16 +12,7 @@ const offline = document.getElementById("offline");
 let fetching = false;
 let outdated = false;
 
-htmx.defineExtension("morph", {
-  handleSwap(style, target, fragment) {
-    if (style !== "morph") return false;
-    morph(target, fragment.firstElementChild);
-    htmx.process(target);
-    return [];
-  },
-});
-
-async function refresh() {
+export async function refresh() {
   outdated = true;
   if (fetching) return;
   fetching = true;
@@ -42,6 +33,7 @@ async function fetchPage() {
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   if (address !== location.pathname + location.search) return void (outdated = true);
   document.title = fresh.title;
+  page.dispatchEvent(new Event("morphing"));
   morph(page, fresh.getElementById("page"));
   htmx.process(page);
   offline.hidden = "live" in document.body.dataset;

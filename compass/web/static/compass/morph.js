@@ -8,7 +8,7 @@ export function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
   } else if (!old.isEqualNode(fresh)) {
     morphAttributes(old, fresh);
-    morphChildren(old, fresh);
+    if (old.nodeName !== "OUTPUT") morphChildren(old, fresh); // What an action answered is in no rendering.
   }
 }
 

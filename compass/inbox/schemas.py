@@ -1,0 +1,39 @@
+from datetime import datetime
+
+from pydantic import BaseModel, Field
+
+from compass.core.paging import Page
+from compass.core.schemas import Choice, Input
+
+
+class Kind(Choice):
+    ASK = "ask"
+    REVIEW = "review"
+    ENQUEUE = "enqueue"
+    QUEUE = "queue"
+    WAITING = "waiting"
+    HALT = "halt"
+    PERMISSION = "permission"
+    STALE = "stale"
+
+
+class Item(BaseModel):
+    id: str
+    """The same for as long as its cause lasts."""
+    kind: Kind
+    agent: str
+    ref: str | None = None
+    title: str
+    detail: str = ""
+    since: datetime
+    blocks: list[str] = []
+    ask_id: int | None = None
+    task_key: str | None = None
+
+
+class Inbox(Page[Item]):
+    pass
+
+
+class NewDestination(Input):
+    url: str = Field(min_length=1, max_length=2000, repr=False)

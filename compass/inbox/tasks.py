@@ -1,0 +1,22 @@
+from datetime import timedelta
+
+from compass.core.celery import app, enqueue, sweep
+from compass.core.tenancy import tenant_scope
+from compass.inbox import notifications
+
+
+@sweep(every=timedelta(seconds=10))
+def look_for_news(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        for destination_id in notifications.claim_those_with_news():
+            enqueue(send_news, tenant_id, destination_id)
+
+
+@app.task(expires=notifications.BETWEEN_MESSAGES.total_seconds() / 2)  # A late one would race the next claim.
+def send_news(tenant_id: int, destination_id: int) -> None:
+    notifications.send_news(tenant_id, destination_id)
+
+
+@app.task
+def send_test(tenant_id: int, destination_id: int) -> None:
+    notifications.send_test(tenant_id, destination_id)

@@ -1,0 +1,1 @@
+"""The sample fleet of `serve --demo`, written through the real services."""

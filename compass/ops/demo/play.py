@@ -1,0 +1,126 @@
+"""Sets the sample fleet up, then keeps it changing."""
+
+import itertools
+import random
+import time
+from collections.abc import Iterator
+from contextlib import contextmanager
+from datetime import UTC, datetime, timedelta
+from unittest import mock
+
+from django.utils import timezone
+
+from asks import services as asks
+from asks.schemas import NewAnswers, NewAsk
+from boards.inputs import Patch
+from boards.services import patch_board
+from compass.accounts import channels, services, status
+from compass.accounts.models import Account
+from compass.accounts.schemas import NewAgent
+from compass.comms import services as comms
+from compass.comms.schemas import NewMessage
+from compass.core.tenancy import tenant_scope
+from compass.ops.demo import forge_rows
+from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
+from compass.refs import Ref
+from forge.models import Issue, PullRequest, Subscription
+from forge.schemas import NewGrant
+from forge.services import access, rows
+from linear_ingest.models import StatusRule
+from linear_ingest.schemas import NewStatusRule
+from linear_ingest.services import save_rule
+
+_LIFE_OF_A_PULL_REQUEST = ["draft", "checks_pending", "checks_failed", "checks_pending", "awaiting_enqueue", "queued"]
+_STATUSES = {"done": "Done", "parked": "Backlog", "blocked": "Blocked", "waiting": "Todo"}
+
+
+def set_up(owner: Account) -> None:
+    for scope in ("acme/*", "ENG"):
+        access.grant(owner, NewGrant.parse({"scope": scope, "level": "write"}))
+    never = datetime.max.replace(tzinfo=UTC) - timedelta(days=1)
+    Subscription.objects.bulk_create(
+        Subscription(repo=repo, next_sweep_at=never) for repo in ("acme/api", "acme/web", "ENG")
+    )
+    for name in ("In Review", "Blocked"):
+        save_rule(StatusRule(), NewStatusRule.parse({"status": name, "issue_state": name}))
+    for index, role in enumerate(CAST):
+        with _minutes_ago(role.minutes_ago):
+            _enter(owner, role, index)
+    _talk(owner)
+    _keep_alive()
+
+
+def keep_changing(tenant_id: int) -> None:
+    chance = random.Random()
+    busy = [role.handle for role in CAST if role.state == WORKING and role.minutes_ago < 30]
+    for step in itertools.count():
+        time.sleep(3)
+        with tenant_scope(tenant_id):
+            agent = Account.objects.get(handle=chance.choice(busy))
+            status.set_activity(agent, chance.choice(ACTIVITIES))
+            patch_board(agent, Patch())
+        with tenant_scope(tenant_id):
+            if step % 3 == 0:
+                gate = _LIFE_OF_A_PULL_REQUEST[step // 3 % len(_LIFE_OF_A_PULL_REQUEST)]
+                forge_rows.pull_request(
+                    Ref("acme/api", 499), "Match by trigrams", gate, Account.objects.get(handle="search")
+                )
+        with tenant_scope(tenant_id):
+            if step % 20 == 19:
+                _keep_alive()
+                for quiet in Account.objects.filter(handle__in=ASKS, has_open_ask=False)[:1]:
+                    asks.post_ask(quiet, NewAsk.parse({"questions": [ASKS[quiet.handle]]}))
+
+
+def _enter(owner: Account, role: Role, index: int) -> None:
+    agent = services.create_agent(owner, NewAgent(handle=role.handle, parent=role.parent))
+    issue, refs, base = Ref("ENG", 140 + index * 3), [], "main"
+    in_review = "In Review" if role.pull_requests and role.state != WORKING else "In Progress"
+    forge_rows.issue(issue, role.title, _STATUSES.get(role.task.get("state", ""), in_review))
+    for number, (gate, title) in enumerate(role.pull_requests.items(), 400 + index * 3):
+        ref = Ref("acme/web" if role.parent == "web" else "acme/api", number)
+        base = forge_rows.pull_request(ref, title, gate, agent, base)
+        refs.append(str(ref))
+    main = {"key": "main", "title": role.title, "primary_ref": str(issue), "refs": refs, "note": role.note, **role.task}
+    others = [{"key": title, "title": title, "state": state} for title, state in role.other_tasks.items()]
+    patch_board(agent, Patch.parse({"tasks": [main, *others], "focus": "main", "halt": role.halt}))
+    status.set_run_state(agent, role.state)
+    status.set_activity(agent, role.activity)
+    if role.handle in ASKS:
+        asks.post_ask(agent, NewAsk.parse({"questions": [ASKS[role.handle]], "ref": str(issue)}))
+
+
+def _talk(owner: Account) -> None:
+    channel = channels.create_channel(owner, "payments", open=True, members=["billing", "invoices", "tax", "refunds"])
+    billing, invoices, tax = (Account.objects.get(handle=handle) for handle in ("billing", "invoices", "tax"))
+    plan = (
+        "The order of work:\n\n1. acme/api#403 adds the table\n2. acme/api#404 locks a period\n3. `resume()` comes last"
+    )
+    question = {"header": "Locking", "text": "Row lock or advisory lock?", "options": ["Row lock", "Advisory lock"]}
+    with _minutes_ago(55):
+        comms.post_message(billing, channel, NewMessage(topic="invoice runs", text=plan))
+        new = NewAsk.parse(
+            {"channel": "payments", "topic": "invoice runs", "ref": "acme/api#404", "questions": [question]}
+        )
+        ask = asks.post_ask(invoices, new)
+    with _minutes_ago(50):
+        answer = {"options": [0], "text": "The row exists anyway, and it shows in `pg_locks`."}
+        asks.answer_ask(owner, ask.pk, NewAnswers.parse({"answers": [answer]}))
+    with _minutes_ago(12):
+        comms.post_message(tax, channel, NewMessage(topic="rounding", text="@invoices I round **each line**, half up."))
+
+
+def _keep_alive() -> None:
+    for role in CAST:
+        if role.state in (WORKING, PERMISSION) or role.minutes_ago < 100:
+            status.set_run_state(Account.objects.get(handle=role.handle), role.state)
+    rows.confirm(PullRequest.objects.all(), timezone.now())
+    rows.confirm(Issue.objects.all(), timezone.now())
+
+
+@contextmanager
+def _minutes_ago(minutes: int) -> Iterator[None]:
+    """The services read the clock themselves, and the fleet needs a past."""
+    with mock.patch.object(timezone, "datetime") as clock:
+        clock.now.side_effect = lambda **_: datetime.now(UTC) - timedelta(minutes=minutes)
+        yield

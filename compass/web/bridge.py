@@ -1,0 +1,108 @@
+"""The Bridge: pull requests in lanes, and issues by state."""
+
+import itertools
+from collections import defaultdict
+from collections.abc import Callable, Iterable
+from datetime import timedelta
+from typing import Any
+
+from django.db.models import Q, QuerySet
+from django.http import HttpRequest, HttpResponse
+from django.utils import timezone
+
+from boards import ties
+from compass.accounts.models import Account
+from compass.refs import Ref
+from compass.web import pages
+from compass.web.frame import Frame
+from compass.web.lanes import Lane, lane_of
+from forge import grants
+from forge.models import Issue, PullRequest, Subscription
+from forge.models.rows import OPEN
+from forge.observations import ForgeState, IssueState
+from forge.stacks import Layer, find_stacks
+
+SHOWN_IN_A_LANE = 25
+FINISHED_STAYS = timedelta(days=1)
+
+Card = dict[str, Any]
+
+_SHARED = ("ref", "repo", "url", "title", "author", "observed_at")
+_OF_A_PULL_REQUEST = (
+    *("forge_state", "gate", "gate_reason", "gate_since", "draft", "in_review", "checks_state", "stale_approval"),
+    *("head_repo", "head_branch", "base_branch"),
+)
+
+
+@pages.page
+def pull_requests(request: HttpRequest, user: Account) -> HttpResponse:
+    recent = PullRequest.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - FINISHED_STAYS))
+    cards = _cards(user, recent.order_by("-gate_since", "pk"), _OF_A_PULL_REQUEST)
+    _place_in_stacks(cards)
+
+    def lane(card: Card) -> Lane | None:
+        return lane_of(card["gate"], draft=card["draft"], in_review=card["in_review"])
+
+    return _show(request, user, "pull_requests", cards, Lane, lane)
+
+
+@pages.page
+def issues(request: HttpRequest, user: Account) -> HttpResponse:
+    recent = Issue.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - FINISHED_STAYS))
+    cards = _cards(user, recent.order_by("-updated_at", "pk"), ("issue_state", "tracker_status"))
+    states = [state for state in IssueState if state != IssueState.ARCHIVED]
+    return _show(request, user, "issues", cards, states, lambda card: card["issue_state"])
+
+
+def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[Card]:
+    return list(grants.readable(user, rows).exclude(forge_state=ForgeState.DELETED).values(*_SHARED, *columns))
+
+
+def _place_in_stacks(cards: list[Card]) -> None:
+    layers = (
+        Layer(Ref.from_stored(card["ref"]), card["head_repo"], card["head_branch"], card["base_branch"])
+        for card in cards
+        if card["forge_state"] == ForgeState.OPEN
+    )
+    places = {str(ref): place for ref, place in find_stacks(layers).items()}
+    for card in cards:
+        if place := places.get(card["ref"]):
+            card |= {"stack_position": place.position, "stack_size": place.size, "stack_tip_ref": str(place.tip)}
+
+
+def _show(
+    request: HttpRequest,
+    user: Account,
+    tab: str,
+    cards: list[Card],
+    lanes: Iterable[str],
+    lane: Callable[[Card], str | None],
+) -> HttpResponse:
+    frame, filters = Frame.of(user), pages.fields(request, "repo", "agents", "all")
+    handles = {member.id: member.handle for member in frame.members if not member.retired}
+    agents = ties.agents_by_ref(handles)
+    by_lane = defaultdict(list)
+    for card in cards:
+        card["agents"] = sorted(handles[agent_id] for agent_id in agents.get(card["ref"], ()))
+        if filters.get("repo", card["repo"]) == card["repo"] and (card["agents"] or "agents" not in filters):
+            by_lane[lane(card)].append(card)
+    context = {
+        "frame": frame,
+        "tab": tab,
+        "filters": filters,
+        "repos": sorted({card["repo"] for card in cards}),
+        "lanes": [_lane(name, by_lane[name], whole=filters.get("all") == name) for name in lanes],
+        "subscribed": bool(cards) or Subscription.objects.exists(),
+    }
+    return pages.show(request, "bridge", context)
+
+
+def _lane(name: str, cards: list[Card], *, whole: bool) -> dict[str, Any]:
+    """The cards of one stack come together, from its tip down."""
+    stacks = defaultdict(list)
+    for card in cards:
+        stacks[card.get("stack_tip_ref", card["ref"])].append(card)
+    groups = [sorted(stack, key=lambda card: -card.get("stack_position", 0)) for stack in stacks.values()]
+    before = itertools.accumulate(map(len, groups), initial=0)
+    shown = [group for group, count in zip(groups, before, strict=False) if whole or count < SHOWN_IN_A_LANE]
+    return {"name": name, "count": len(cards), "groups": shown, "hidden": len(cards) - sum(map(len, shown))}

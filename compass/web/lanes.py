@@ -1,0 +1,28 @@
+"""Where a pull request stands on the Bridge."""
+
+from compass.core.schemas import Choice
+from forge.gates import Gate
+
+
+class Lane(Choice):
+    DRAFT = "draft"
+    IN_PROGRESS = "in_progress"
+    IN_REVIEW = "in_review"
+    READY = "ready"
+    IN_QUEUE = "in_queue"
+    MERGED = "merged"
+
+
+def lane_of(gate: str, *, draft: bool, in_review: bool) -> Lane | None:
+    """The first match wins. A failed or removed queue entry has no lane of its own."""
+    if gate == Gate.CLOSED:
+        return None
+    if gate == Gate.MERGED:
+        return Lane.MERGED
+    if gate == Gate.QUEUED:
+        return Lane.IN_QUEUE
+    if draft:
+        return Lane.DRAFT
+    if gate == Gate.AWAITING_ENQUEUE:
+        return Lane.READY
+    return Lane.IN_REVIEW if in_review else Lane.IN_PROGRESS

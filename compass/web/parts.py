@@ -1,0 +1,125 @@
+"""The design system's small parts. They are drawn hundreds of times on a page, which templates are too slow for."""
+
+from collections.abc import Mapping
+from datetime import datetime
+from functools import cache
+from html import escape
+
+from django.utils import timezone
+from django.utils.safestring import SafeString, mark_safe
+from lucide.templatetags.lucide import lucide
+
+from boards.schemas import Halt, TaskState
+from compass.accounts.presence import Presence
+from compass.refs import Grammar, Ref
+from compass.web import links
+
+# Each state's icon and tone. State is never shown by colour alone.
+_LOOKS = {
+    "active": ("circle-dot", "accent"),
+    "blocked": ("octagon-x", "bad"),
+    "waiting": ("clock", "warn"),
+    "parked": ("circle-pause", "quiet"),
+    "done": ("circle-check", "good"),
+    "awaiting_user": ("hand", "warn"),
+    "stale": ("hourglass", "warn"),
+    "running": ("loader", "accent"),
+    "completed": ("check", "good"),
+    "failed": ("x", "bad"),
+    "aborted": ("ban", "quiet"),
+    "merged": ("git-merge", "merged"),
+    "closed": ("git-pull-request-closed", "quiet"),
+    "queued": ("list-ordered", "accent"),
+    "queue_failed": ("list-x", "bad"),
+    "queue_removed": ("list-minus", "warn"),
+    "draft": ("git-pull-request-draft", "quiet"),
+    "conflicts": ("triangle-alert", "bad"),
+    "checks_failed": ("circle-x", "bad"),
+    "checks_pending": ("circle-dashed", "quiet"),
+    "changes_requested": ("message-square-diff", "bad"),
+    "awaiting_review": ("eye", "warn"),
+    "awaiting_enqueue": ("circle-arrow-right", "good"),
+    "backlog": ("circle-dashed", "quiet"),
+    "todo": ("circle", "quiet"),
+    "in_progress": ("circle-dot", "accent"),
+    "in_review": ("eye", "warn"),
+    "archived": ("archive", "quiet"),
+    "ready": ("circle-arrow-right", "good"),
+    "in_queue": ("list-ordered", "accent"),
+    "ask": ("message-circle-question-mark", "accent"),
+    "review": ("eye", "warn"),
+    "enqueue": ("circle-arrow-right", "good"),
+    "queue": ("list-x", "bad"),
+    "halt": ("hand", "warn"),
+    "permission": ("key-round", "warn"),
+    "open": ("message-circle-question-mark", "accent"),
+    "answered": ("check", "good"),
+    "withdrawn": ("ban", "quiet"),
+    "pending": ("loader", "quiet"),
+    "refused": ("ban", "bad"),
+}
+_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
+
+
+def words(value: str) -> str:
+    return value.replace("_", " ")
+
+
+@cache
+def icon(name: str) -> SafeString:
+    """A Lucide icon, by its name or by the state that it stands for."""
+    drawing = lucide(_LOOKS.get(name, (name,))[0], size=14, aria_hidden="true", **{"class": "icon"})
+    return mark_safe(" ".join(drawing.split()))
+
+
+def tone(state: str) -> str:
+    return _LOOKS.get(state, ("", "quiet"))[1]
+
+
+def mark(state: str, label: str = "") -> SafeString:
+    """A state's icon in its tone. Give a label unless the state is also written beside it."""
+    named = f' role="img" aria-label="{escape(label)}" title="{escape(label)}"' if label else ""
+    return mark_safe(f'<span class="tone {tone(state)}"{named}>{icon(state)}</span>')
+
+
+def chip(state: str, text: str = "", title: str = "", *, dimmed: bool = False) -> SafeString:
+    look, hint = "quiet" if dimmed else tone(state), f' title="{escape(title)}"' if title else ""
+    return mark_safe(f'<span class="chip {look}"{hint}>{icon(state)}<span>{escape(text or words(state))}</span></span>')
+
+
+def halt_chip(halt: Halt, presence: Presence) -> SafeString:
+    text = "awaiting you" if halt.kind == "awaiting_user" else ""
+    return chip(halt.kind, text, halt.reason, dimmed=presence == Presence.WORKING)
+
+
+def count(number: int) -> SafeString:
+    return mark_safe(f'<span class="count" title="{number} waiting on you">{number}</span>' if number else "")
+
+
+def ref_link(ref: str, grammar: Grammar) -> SafeString:
+    return links.anchor(grammar.url(Ref.from_stored(ref)) or "", ref)
+
+
+def age(moment: datetime, suffix: str = "") -> SafeString:
+    seconds = (timezone.now() - moment).total_seconds()
+    text = next((f"{seconds // size:.0f} {unit}{suffix}" for unit, size in _UNITS if seconds >= size), "just now")
+    stamp = moment.isoformat(" ", "minutes")
+    return mark_safe(f'<time datetime="{stamp}" title="{stamp[:16]} UTC">{text}</time>')
+
+
+def ago(moment: datetime) -> SafeString:
+    return age(moment, " ago")
+
+
+def task_bar(counts: Mapping[TaskState, int]) -> SafeString:
+    """An SVG, because the content security policy allows no inline style to size the parts."""
+    present = [state for state in TaskState if state in counts]
+    parts, total = [], 0
+    for state in present:
+        parts.append(f'<rect class="{tone(state)}" x="{total}" width="{counts[state]}" height="1"/>')
+        total += counts[state]
+    label = ", ".join(f"{counts[state]} {state}" for state in present)
+    return mark_safe(
+        f'<svg class="bar" viewBox="0 0 {total} 1" preserveAspectRatio="none" role="img">'
+        f"<title>{label}</title>{''.join(parts)}</svg> {total}"
+    )

@@ -1,0 +1,42 @@
+// What forms do beyond htmx posting them.
+
+import { refresh } from "./live.js";
+
+document.addEventListener("done", ({ target: form }) => {
+  // Resetting a form would also empty its output, which may hold a token that is shown only once.
+  for (const field of form.querySelectorAll("textarea, input:not([type=hidden])")) {
+    if (field.matches("[type=radio], [type=checkbox]")) field.checked = field.defaultChecked;
+    else field.value = field.defaultValue;
+  }
+  if (form.matches("[hx-post='/do/mirrors']")) form.closest("details").open = false;
+  refresh();
+});
+
+for (const failure of ["htmx:sendError", "htmx:responseError"]) {
+  document.addEventListener(failure, ({ target }) => {
+    const problem = Object.assign(document.createElement("span"), { className: "problem" });
+    problem.textContent = "This did not reach Compass. Nothing you typed is lost; try again.";
+    target.querySelector("output")?.replaceChildren(problem);
+  });
+}
+
+// Filters live in the address, and the page follows the address.
+document.addEventListener("input", ({ target: { form } }) => {
+  if (!form?.matches("[data-filters]")) return;
+  const address = new URL(location);
+  for (const { name } of form.elements) address.searchParams.delete(name);
+  for (const [name, value] of new FormData(form)) if (value) address.searchParams.append(name, value);
+  history.replaceState(null, "", address);
+  refresh();
+});
+
+document.addEventListener("submit", (event) => event.target.matches("[data-filters]") && event.preventDefault());
+
+document.addEventListener("click", ({ target }) => {
+  for (const menu of document.querySelectorAll(".menu[open]")) menu.open = menu.contains(target);
+  const button = target.closest("[data-copy]");
+  if (!button) return;
+  getSelection().selectAllChildren(button.previousElementSibling);
+  // The clipboard API is missing on a plain http address, which is how a server on the office network is reached.
+  if (document.execCommand("copy")) button.textContent = "Copied";
+});

@@ -1,0 +1,41 @@
+"""Every page of the sample fleet, which shows every state."""
+
+import json
+
+from axe_playwright_python.sync_playwright import Axe
+from playwright.sync_api import expect
+
+from compass.inbox.schemas import Kind
+from compass.web.settings import SECTIONS
+from forge.gates import Gate
+
+PAGES = [
+    *("/", "/fleet", "/agents/invoices", "/agents/proration", "/bridge", "/bridge/issues", "/connect", "/sign-in"),
+    *("/channels", "/channels/payments?topic=invoice+runs", *(f"/settings/{section}" for section in SECTIONS)),
+]
+
+
+def test_the_demo_shows_every_state_and_each_page_is_accessible(installation, browser):
+    server = installation("--demo", COMPASS_DATABASE_URL="postgresql:///real?host=/nowhere").start()
+    problems = []
+    with browser.new_context(base_url=server.url) as context:
+        page = context.new_page()
+        page.on("pageerror", lambda error: problems.append(str(error)))
+        page.on("console", lambda message: message.type == "error" and problems.append(message.text))
+        page.goto(server.first_link)
+        expect(page.locator("#sidebar")).to_contain_text("Sample data")
+        assert {item["kind"] for item in page.request.get("/api/v1/inbox").json()["results"]} == set(Kind)
+        assert {row["gate"] for row in page.request.get("/api/v1/pull-requests").json()["results"]} == set(Gate)
+
+        for path in PAGES:
+            page.goto(path)
+            for scheme, width in [("light", 1440), ("dark", 390)]:
+                page.emulate_media(color_scheme=scheme)
+                page.set_viewport_size({"width": width, "height": 900})
+                for violation in Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]:
+                    if violation["impact"] in ("serious", "critical"):
+                        problems.append((path, scheme, violation["id"], violation["nodes"][0]["html"]))
+                if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
+                    problems.append((path, width, "scrolls sideways"))
+    assert problems == [], json.dumps(problems, indent=1)
+    assert "Traceback" not in server.output
