@@ -47,7 +47,7 @@ def test_an_ask_and_a_topic_are_mirrored_by_a_click(server, on_github, open_page
     on_github.new_issue()
     heading = page.locator("main > .heading")
     heading.get_by_text("Mirror to issue").click()
-    heading.get_by_label("Issue or pull request").fill(on_github.issue.url)
+    heading.get_by_label("Issue or pull request").fill(f" {on_github.ref.upper()}")
     page.keyboard.press("Enter")
     expect(heading).to_contain_text("mirrored")
     assert "Which lock?" in on_github.bodies[0]
