@@ -12,6 +12,7 @@ from asks import services as asks
 from asks.schemas import NewAnswers, NewAsk
 from compass.core.tenancy import tenant_scope
 from mirroring import tasks
+from mirroring.delivery import LATE_POST
 from mirroring.models import Mirror
 from tests.fakes import faults
 from tests.support.threads import elsewhere
@@ -32,6 +33,7 @@ class Schedule:
         self.faults_left = self.random.randint(1, 3)
         self.answer_text, self.answered = f"The answer of {seed}", False
         self.in_the_post, self.lives = [], []
+        self.may_duplicate = False
 
     def play(self):
         self.forge.new_issue()
@@ -98,7 +100,9 @@ class Schedule:
         call.answer()
 
     def late_landing(self, call):
-        self.in_the_post.append((timezone.now() + timedelta(seconds=self.random.choice([5, 90, 400])), call.answer))
+        delay = timedelta(seconds=self.random.choice([5, 90, 400]))
+        self.may_duplicate |= delay > LATE_POST
+        self.in_the_post.append((timezone.now() + delay, call.answer))
 
     def server_error(self, call):
         if self.random.random() < 0.5:
@@ -115,6 +119,7 @@ class Schedule:
     def expired_lease(self, call):
         """The worker stalls, before or after its request takes effect, while another takes over."""
         reply = call.answer() if self.random.random() < 0.5 else None
+        self.may_duplicate |= reply is None
         self.pass_time(timezone.now() + timedelta(minutes=3))
         if self.random.random() < 0.5:
             elsewhere(self.answer)
@@ -149,11 +154,15 @@ def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, 
         for seed in range(SCHEDULES[forge.name]):
             time_machine.move_to(timezone.now() + timedelta(minutes=11))  # Past any pause that the client is keeping.
             schedule = Schedule(seed, forge, agent, time_machine, met)
+            forge.fake.log.clear()
             mirror = schedule.play()
+            duplicated = forge.fake.log.count("DELETE") > 0
+            met["duplicate"] += duplicated
+            assert schedule.may_duplicate or not duplicated, seed
             assert (mirror.state, len(forge.comments)) == ("done", 1), seed
             assert schedule.answer_text in forge.bodies[0], seed
             assert mirror.comment_id == str(forge.comments[0].id), seed
 
     elsewhere(play_all)
     assert min(met[name] for name in ["death", *(fault.__name__ for fault in FAULTS)]) >= 5, met
-    assert (forge.fake.log.count("DELETE") > 0) == (forge.name == "acme/api")
+    assert (met["duplicate"] > 0) == (forge.name == "acme/api")
