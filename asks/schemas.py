@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Self
+from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
@@ -113,8 +113,13 @@ class AskOut(BaseModel):
     mirror: MirrorOut | None
 
 
-class WaitingAsk(AskOut):
-    ref_state: str | None
+class WaitingAsk(NamedTuple):
+    id: int
+    agent: str
+    header: str
+    ref: str | None
+    posted_at: datetime
+    ref_state: str | None = None
     """The forge's state of `ref`, such as `closed` or `merged`, where it is stored and the viewer may read it."""
 
 

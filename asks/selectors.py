@@ -1,22 +1,24 @@
-"""Asks, as a viewer reads them. Each selector is one query."""
+"""Asks, as a viewer reads them. No query count grows with their number."""
 
 from collections import defaultdict
 from collections.abc import Collection
 from datetime import timedelta
+from typing import Any
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, Window
-from django.db.models.functions import Coalesce, NullIf, RowNumber
+from django.db.models import Count, Q, QuerySet, TextField, Value, Window
+from django.db.models.functions import NullIf, RowNumber
 from django.utils import timezone
 
 from asks.models import OPEN, Ask
 from asks.schemas import AskOut, AskPage, AskQuery, AskSummary, WaitingAsk
 from compass.accounts import channels
 from compass.accounts.models import Account
+from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.blocks import AnswerBlock, AskBlock
-from compass.core import paging
+from compass.core import hot, paging
 from compass.core.errors import NotFound
 from forge import grants
-from forge.models import Issue, PullRequest
+from forge.selectors import rows_by_ref
 from mirroring import selectors as mirrors
 
 MOST_ON_A_BOARD = 20
@@ -56,49 +58,61 @@ def by_message(viewer: Account, message_ids: Collection[int]) -> dict[int, AskOu
     return {ask.pk: describe(ask) for ask in in_detail(readable(viewer)).filter(pk__in=message_ids)}
 
 
-def answerable(account: Account) -> QuerySet[Ask]:
-    """The open asks that wait on this account. Nobody would hear the answer to a retired agent's."""
-    asks = Ask.objects.filter(OPEN, message__channel__in=channels.postable(account), agent__retired_at=None)
-    return asks.exclude(agent=account)
-
-
 def waiting_on(account: Account) -> list[WaitingAsk]:
-    """`answerable`, oldest first."""
-    pull_requests = grants.readable(account, PullRequest.objects.filter(names__ref=OuterRef("ref")))
-    issues = grants.readable(account, Issue.objects.filter(names__ref=OuterRef("ref")))
-    state = Coalesce(Subquery(pull_requests.values("forge_state")), Subquery(issues.values("forge_state")))
-    asks = in_detail(answerable(account)).annotate(ref_state=state).order_by("pk")
-    return [WaitingAsk(**dict(describe(ask)), ref_state=ask.ref_state) for ask in asks]
+    """The open asks that this account may answer, oldest first."""
+    asks = [WaitingAsk(*row) for row in _answerable(viewer=account.pk)]
+    if not (refs := {ask.ref for ask in asks if ask.ref}):
+        return asks
+    reach = grants.reach_of([account])[account.pk]
+    states = {ref: row.forge_state for ref, row in rows_by_ref(refs).items() if reach.allows(row.repo)}
+    return [ask._replace(ref_state=states.get(ask.ref or "")) for ask in asks]
+
+
+@hot.Query
+def _answerable() -> QuerySet[Ask, Any]:
+    """Nobody would hear the answer to a retired agent's."""
+    asks = Ask.objects.filter(OPEN, message__channel__in=channels.postable(ANY_VIEWER), agent__retired_at=None)
+    others = asks.exclude(agent=ANY_VIEWER.pk).order_by("pk")
+    return others.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at")
 
 
 def open_counts(viewer: Account) -> dict[int, int]:
     """By agent id. An agent with none is left out."""
-    return dict(readable(viewer).filter(OPEN).values_list("agent").annotate(Count("pk")))
+    return dict(_open_counts(viewer=viewer.pk))
+
+
+@hot.Query
+def _open_counts() -> QuerySet[Ask, Any]:
+    return readable(ANY_VIEWER).filter(OPEN).values_list("agent").annotate(Count("pk"))
 
 
 def on_boards(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, list[AskSummary]]:
     """By agent id: the open asks, then those answered within a day, each newest first."""
-    shown = readable(viewer).filter(OPEN | Q(answered_at__gt=timezone.now() - ANSWERED_STAY), agent__in=agent_ids)
-    answered = Q(answered_at__isnull=False)
-    place = Window(RowNumber(), partition_by="agent", order_by=["answered", "-pk"])
-    placed = shown.annotate(answered=answered).annotate(place=place).filter(place__lte=MOST_ON_A_BOARD)
-    rows = placed.order_by("place").values(
-        "agent",
-        "message_id",
-        "header",
-        "ref",
-        "answered",
-        channel=F("message__channel__name"),
-        posted_at=F("message__posted_at"),
-        mirror_state=F("message__mirror__state"),
-        mirror_url=NullIf("message__mirror__url", Value(""), output_field=TextField()),
-    )
     boards = defaultdict(list)
-    for row in rows:
-        boards[row["agent"]].append(
-            AskSummary.model_validate({**row, "id": row["message_id"], "ref": row["ref"] or None})
-        )
+    for agent_id, *row in _on_boards(viewer=viewer.pk, agents=list(agent_ids), since=timezone.now() - ANSWERED_STAY):
+        fields = zip(AskSummary.model_fields, [row[0], *row], strict=True)  # An ask has the id of its message.
+        boards[agent_id].append(AskSummary.model_validate(dict(fields)))
     return boards
+
+
+@hot.Query
+def _on_boards() -> QuerySet[Ask, Any]:
+    """The agent's id, then the fields of `AskSummary` from `message_id` on."""
+    shown = readable(ANY_VIEWER).filter(OPEN | Q(answered_at__gt=hot.Parameter("since")), agent__in=hot.Each("agents"))
+    place = Window(RowNumber(), partition_by="agent", order_by=["answered", "-pk"])
+    placed = shown.annotate(answered=Q(answered_at__isnull=False)).annotate(place=place)
+    return (
+        placed.filter(place__lte=MOST_ON_A_BOARD)
+        .order_by("place")
+        .values_list(
+            *("agent", "pk", "message__channel__name", "header", _or_null("ref"), "answered"),
+            *("message__posted_at", "message__mirror__state", _or_null("message__mirror__url")),
+        )
+    )
+
+
+def _or_null(column: str) -> NullIf:
+    return NullIf(column, Value(""), output_field=TextField())
 
 
 def describe(ask: Ask) -> AskOut:

@@ -31,6 +31,8 @@ def ref_states(refs: Sequence[str], ties: Sequence[Tie], grammar: Grammar) -> li
 
 
 def stacks(ties: Sequence[Tie]) -> dict[str, Place]:
+    if {tie.head_branch for tie in ties if tie.gate}.isdisjoint(tie.base_branch for tie in ties):
+        return {}  # Most boards have none, and this is far cheaper than finding that out.
     layers = (
         Layer(Ref.from_stored(tie.ref), tie.head_repo, tie.head_branch, tie.base_branch)
         for tie in ties

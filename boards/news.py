@@ -59,5 +59,5 @@ def _notable(pull_request: PullRequest) -> str | None:
 
 
 def _agents_of(row: Row, before: Row | None) -> QuerySet[Account]:
-    tied = ties.agents_of(row, was_open=before is not None and before.is_open)
+    tied = ties.agents_by_row(type(row), [row.pk], was_open=before is not None and before.is_open).get(row.pk, [])
     return Account.objects.filter(pk__in=tied, retired_at=None).order_by("pk")

@@ -28,7 +28,7 @@ def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = Non
     members, cursor = paging.split(members, query.limit, lambda member: member.handle)
     handles = {member.id: member.handle for member in fleet}
     now = timezone.now()
-    waiting = ties.waiting_on_operator([member.id for member in members])
+    waiting = ties.waiting_on_operator()
     asks = open_counts(viewer) if any(member.has_open_ask for member in members) else {}
     entries = [
         _entry(member, handles, waiting.get(member.id, (0, [])), asks.get(member.id, 0), now) for member in members

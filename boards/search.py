@@ -1,99 +1,122 @@
-"""Finds boards. The filters on tasks must all hold for one and the same task."""
+"""Finds boards. The filters on tasks must all hold for one and the same task.
 
-from datetime import UTC, datetime
-from typing import Any
+The SQL is put together from fixed pieces. Whatever a caller sent reaches it only as a parameter.
+"""
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import F, OuterRef, Q, QuerySet, Value
-from django.db.models.functions import Coalesce
-from django.db.models.lookups import Exact
+from datetime import datetime
+from typing import NamedTuple
 
-from boards import schemas, selectors, ties, words
+from django.db.models import Q
+
+from boards import selectors, ties, words
 from boards.inputs import Filters, Moment
-from boards.models import Task
 from boards.patching import tidy_ref
-from boards.schemas import BoardPage, TaskState, WaitingOn
-from compass.accounts.models import Account
+from boards.schemas import BoardPage, Task, WaitingOn
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, account_from
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent, visible_agents
-from compass.core import paging
+from compass.core import hot, paging
 from compass.refs import Grammar
 from forge import selectors as forge
 from forge.models import RefName
 
-_NEVER = datetime(1970, 1, 1, tzinfo=UTC)
+_WRITTEN = "coalesce(board.written_at, 'epoch')"
+_VISIBLE = "agent.retired_at IS NULL AND agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %(viewer)s)"
+
+
+class Match(NamedTuple):
+    agent: Account
+    written: datetime
+    keys: list[str]
+
+
+class _Values(dict[str, object]):
+    def bind(self, value: object) -> str:
+        self[name := f"value{len(self)}"] = value
+        return f"%({name})s"
 
 
 def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> BoardPage:
     """Most recently written first. `field` is what the caller's door calls `handles`."""
     grammar = forge.grammar()
-    agents: QuerySet[Any] = matching_agents(viewer, filters, grammar, handles, field)
-    agents = agents.annotate(written=Coalesce("board__written_at", Value(_NEVER)))
-    if filters.cursor:
-        written, handle = paging.read_cursor(filters.cursor, tuple[Moment, str])
-        agents = agents.filter(Q(written__lt=written) | Q(written=written, handle__gt=handle))
-    rows = list(agents.order_by("-written", "handle")[: filters.limit + 1])
-    rows, cursor = paging.split(rows, filters.limit, lambda agent: (agent.written, agent.handle))
-    boards = selectors.boards(viewer, rows, grammar)
-    for agent, board in zip(rows, boards, strict=True):
-        board.matched_task_keys = [task.key for task in board.tasks if task.key in getattr(agent, "matched", ())]
+    found = matches(viewer, filters, grammar, handles, field, limit=filters.limit + 1)
+    found, cursor = paging.split(found, filters.limit, lambda match: (match.written, match.agent.handle))
+    boards = selectors.boards(viewer, [match.agent for match in found], grammar)
+    for match, board in zip(found, boards, strict=True):
+        board.matched_task_keys = [task.key for task in board.tasks if task.key in match.keys]
     return BoardPage(results=boards, next=cursor)
 
 
-def matching_agents(
-    viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str = "agent"
-) -> QuerySet[Account]:
-    """Where a filter is on tasks, each has the keys that `matched`. A retired agent is found only by name."""
-    agents = _named(viewer, handles, field) if handles else visible_agents(viewer).filter(retired_at=None)
+def matches(
+    viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str, *, limit: int | None
+) -> list[Match]:
+    """A retired agent is found only by name."""
+    values = _Values(viewer=viewer.pk, limit=limit)
+    where = [f"agent.id = ANY({values.bind(_named(viewer, handles, field))}::bigint[])" if handles else _VISIBLE]
     if filters.halt:
-        agents = agents.filter(board__halt__kind=filters.halt.value)
-    if condition := _task_condition(filters, grammar):
-        tasks = Task.objects.filter(condition)
-        found = Q(pk__in=tasks.values("agent_id"))
-        if filters.waiting_on == WaitingOn.OPERATOR and not (filters.query or filters.ref or filters.state):
-            found |= Q(pk__in=ties.agents_waiting_on_operator())  # As in the roster, an untracked one waits too.
-        return agents.filter(found).annotate(matched=ArraySubquery(tasks.filter(agent=OuterRef("pk")).values("key")))
-    return agents
+        where.append(f"board.halt ->> 'kind' = {values.bind(filters.halt.value)}")
+    if filters.cursor:
+        written, handle = map(values.bind, paging.read_cursor(filters.cursor, tuple[Moment, str]))
+        where.append(f"({_WRITTEN} < {written} OR {_WRITTEN} = {written} AND agent.handle > {handle})")
+    if on_tasks := _task_conditions(filters, grammar, values.bind):
+        # As in the roster's count, a pull request waits on the operator even if it is on no task.
+        untracked = filters.waiting_on == WaitingOn.OPERATOR and len(on_tasks) == 1
+        otherwise = f" OR agent.id IN (SELECT agent_id FROM ({ties.waiting_on_operator_sql()}) waiting)"
+        where.append(f"(matched.keys IS NOT NULL{otherwise if untracked else ''})")
+    sql = f"""
+        WITH matched AS MATERIALIZED (
+            SELECT agent_id, array_agg(key) AS keys FROM boards_task task
+            WHERE {" AND ".join(on_tasks) or "false"} GROUP BY agent_id
+        )
+        SELECT {_WRITTEN}, matched.keys, {", ".join(f"agent.{column}" for column in ACCOUNT_COLUMNS)}
+        FROM accounts_account agent
+        LEFT JOIN boards_board board ON board.agent_id = agent.id
+        LEFT JOIN matched ON matched.agent_id = agent.id
+        WHERE {" AND ".join(where)} ORDER BY 1 DESC, agent.handle LIMIT %(limit)s::integer
+    """
+    return [Match(account_from(agent), written, keys or []) for written, keys, *agent in hot.rows(sql, **values)]
 
 
-def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, schemas.Task]]:
+def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:
     """Each with its agent's handle. Unfinished ones come first, then those on the latest boards."""
-    tasks = Task.objects.filter(
-        words.matching(query, grammar), agent__in=visible_agents(viewer).filter(retired_at=None)
-    )
-    rows = tasks.order_by(Exact(F("state"), TaskState.DONE.value), "-agent__board__written_at", "pk")
-    found = rows.values_list("agent__handle", "document")[:limit]
-    return [(handle, schemas.Task.model_validate(document)) for handle, document in found]
+    values = _Values(viewer=viewer.pk, limit=limit)
+    sql = f"""
+        SELECT agent.handle, task.document::text FROM boards_task task
+        JOIN accounts_account agent ON agent.id = task.agent_id JOIN boards_board board USING (agent_id)
+        WHERE {_VISIBLE} AND {words.matching(query, grammar, values.bind)}
+        ORDER BY task.state = 'done', {_WRITTEN} DESC, task.id LIMIT %(limit)s::integer
+    """
+    return [(handle, Task.model_validate_json(document)) for handle, document in hot.rows(sql, **values)]
 
 
-def _named(viewer: Account, handles: list[str], field: str) -> QuerySet[Account]:
+def _named(viewer: Account, handles: list[str], field: str) -> list[int]:
     wanted = [tidy_handle(handle) for given in handles for handle in given.replace(",", " ").split()]
     wanted = [viewer.handle if handle == "me" and viewer.is_agent else handle for handle in wanted]
     found = dict(visible_agents(viewer).filter(handle__in=wanted).values_list("handle", "pk"))
     for handle in wanted:
         if handle not in found:
             raise no_agent(handle, field)
-    return Account.objects.filter(pk__in=found.values())
+    return list(found.values())
 
 
-def _task_condition(filters: Filters, grammar: Grammar) -> Q:
-    condition = Q()
-    if filters.query:
-        condition &= words.matching(filters.query, grammar)
-    if filters.ref:
-        condition &= _is_about(tidy_ref(filters.ref, grammar, "ref"))
+def _task_conditions(filters: Filters, grammar: Grammar, bind: words.Bind) -> list[str]:
+    conditions = [words.matching(filters.query, grammar, bind)] if filters.query else []
+    if ref := tidy_ref(filters.ref, grammar, "ref"):
+        conditions.append(f"task.refs && {bind(_every_name_of(ref))}::text[]")
     if filters.state:
-        condition &= Q(state=filters.state.value)
+        conditions.append(f"task.state = {bind(filters.state.value)}")
     if filters.waiting_on:
-        waits = Q(waiting_on__contains=[filters.waiting_on.value])
-        if filters.waiting_on == WaitingOn.OPERATOR:
-            waits |= Q(pk__in=ties.tasks_waiting_on_operator())
-        condition &= waits
-    return condition
+        waits = f"{bind(filters.waiting_on.value)} = ANY(task.waiting_on)"
+        by_its_pull_request = f"""task.id IN (
+            SELECT other.id FROM boards_task other JOIN ({ties.waiting_on_operator_sql()}) waiting USING (agent_id)
+            WHERE waiting.named_as = ANY(other.refs)
+        )"""
+        conditions.append(f"({waits} OR {by_its_pull_request})" if filters.waiting_on == WaitingOn.OPERATOR else waits)
+    return conditions
 
 
-def _is_about(ref: str | None) -> Q:
-    """Under this ref, or another that the same row has had."""
+def _every_name_of(ref: str) -> list[str]:
+    """With those from before and after a rename."""
     row = RefName.objects.filter(ref=ref)
     names = RefName.objects.filter(Q(pull_request__in=row.values("pull_request")) | Q(issue__in=row.values("issue")))
-    return Q(refs__overlap=[ref, *names.values_list("ref", flat=True)])
+    return [ref, *names.values_list("ref", flat=True)]

@@ -6,12 +6,12 @@ from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
-from django.db import connection
 from pydantic_core import to_json
 
 from boards.schemas import Task, TaskState, WaitingOn, WrittenBoard
 from boards.words import searchable
 from compass.accounts.presence import Presence, derive
+from compass.core import hot
 
 _LOAD = """
     SELECT agent_id, json_build_object(
@@ -21,7 +21,7 @@ _LOAD = """
             SELECT document FROM boards_task WHERE agent_id = board.agent_id ORDER BY array_position(task_order, key)
         )
     )::text
-    FROM boards_board board WHERE agent_id = ANY(%s)
+    FROM boards_board board WHERE agent_id = ANY(%(agents)s::bigint[])
 """
 
 _SAVE = """
@@ -29,14 +29,14 @@ _SAVE = """
         DELETE FROM boards_task WHERE agent_id = %(agent)s AND key <> ALL(%(task_order)s::text[])
     ), changed AS (
         INSERT INTO boards_task (agent_id, key, document, state, refs, waiting_on, words)
-        SELECT %(agent)s, * FROM jsonb_to_recordset(%(changed)s::jsonb)
+        SELECT %(agent)s::bigint, * FROM jsonb_to_recordset(%(changed)s::jsonb)
             AS task(key text, document jsonb, state text, refs text[], waiting_on text[], words text)
         ON CONFLICT (agent_id, key) DO UPDATE SET (document, state, refs, waiting_on, words) =
             (excluded.document, excluded.state, excluded.refs, excluded.waiting_on, excluded.words)
     ), forgotten AS (
         DELETE FROM boards_namedref WHERE agent_id = %(agent)s AND ref = ANY(%(forgotten)s::text[])
     ), named AS (
-        INSERT INTO boards_namedref (agent_id, ref) SELECT %(agent)s, unnest(%(named)s::text[])
+        INSERT INTO boards_namedref (agent_id, ref) SELECT %(agent)s::bigint, unnest(%(named)s::text[])
     )
     INSERT INTO boards_board (agent_id, version, task_order, focus, halt, written_turn, written_at, summary)
     VALUES (
@@ -56,7 +56,7 @@ _FLEET = """
     FROM accounts_account agent
     JOIN accounts_account owner ON owner.id = agent.owner_id
     LEFT JOIN boards_board board ON board.agent_id = agent.id
-    WHERE agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %s)
+    WHERE agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %(viewer)s)
     ORDER BY agent.handle
 """
 
@@ -86,9 +86,7 @@ class Member(NamedTuple):
 
 def load(agent_ids: Collection[int]) -> dict[int, WrittenBoard]:
     """An agent that never wrote has an empty board."""
-    with connection.cursor() as cursor:
-        cursor.execute(_LOAD, [list(agent_ids)])
-        stored = dict(cursor.fetchall())
+    stored = dict(hot.rows(_LOAD, agents=list(agent_ids)))
     return {agent_id: WrittenBoard.model_validate_json(stored.get(agent_id, "{}")) for agent_id in agent_ids}
 
 
@@ -97,29 +95,25 @@ def save(agent_id: int, before: WrittenBoard, after: WrittenBoard) -> None:
     old_tasks = {task.key: task for task in before.tasks}
     old_refs, new_refs = set(before.named_refs()), set(after.named_refs())
     changed = [_task_row(task) for task in after.tasks if task is not old_tasks.get(task.key)]
-    with connection.cursor() as cursor:
-        cursor.execute(
-            _SAVE,
-            {
-                "agent": agent_id,
-                "version": after.version,
-                "task_order": [task.key for task in after.tasks],
-                "focus": after.focus,
-                "halt": after.halt.model_dump_json() if after.halt else None,
-                "written_turn": after.written_turn,
-                "written_at": after.written_at,
-                "summary": _summary(after),
-                "changed": to_json(changed).decode(),
-                "forgotten": list(old_refs - new_refs),
-                "named": list(new_refs - old_refs),
-            },
-        )
+    hot.rows(
+        _SAVE,
+        agent=agent_id,
+        version=after.version,
+        task_order=[task.key for task in after.tasks],
+        focus=after.focus,
+        halt=after.halt.model_dump_json() if after.halt else None,
+        written_turn=after.written_turn,
+        written_at=after.written_at,
+        summary=_summary(after),
+        changed=to_json(changed).decode(),
+        forgotten=list(old_refs - new_refs),
+        named=list(new_refs - old_refs),
+    )
 
 
 def fleet(viewer_id: int) -> list[Member]:
-    with connection.cursor() as cursor:
-        cursor.execute(_FLEET, [viewer_id])
-        return [Member._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in cursor.fetchall()]
+    rows = hot.rows(_FLEET, viewer=viewer_id)
+    return [Member._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in rows]
 
 
 def _task_row(task: Task) -> dict[str, object]:

@@ -1,15 +1,13 @@
 """Full-text search over tasks. Text and query are folded in the same way, so punctuation never matters."""
 
-import operator
 import re
 import unicodedata
-from functools import reduce
-
-from django.contrib.postgres.search import SearchQuery
-from django.db.models import Func, IntegerField, Q
-from django.db.models.lookups import Exact
+from collections.abc import Callable
 
 from compass.refs import BadRef, Grammar
+
+Bind = Callable[[object], str]
+"""Takes a value for the query's parameters, and gives its placeholder."""
 
 _ACCENT = re.compile("[\u0300-\u036f\ufe0f]")
 _WORD = re.compile(r"[^\W_]+|[\u2600-\u27bf\U0001f300-\U0001faff]")
@@ -22,8 +20,8 @@ def searchable(*fields: str) -> str:
     return "|".join(f" {_fold(field)} " for field in fields)
 
 
-def matching(query: str, grammar: Grammar) -> Q:
-    """Web-search syntax: all of the words, "a phrase", `or` between alternatives, and -word to exclude."""
+def matching(query: str, grammar: Grammar, bind: Bind) -> str:
+    """An SQL condition on `task`, for web-search syntax: all of the words, "a phrase", `or`, and -word to exclude."""
     alternatives: list[list[re.Match[str]]] = [[]]
     terms = [term for term in _TERM.finditer(query) if _fold(term[0])]
     for term in terms:
@@ -32,35 +30,34 @@ def matching(query: str, grammar: Grammar) -> Q:
         else:
             alternatives[-1].append(term)
     if not terms:
-        return Q(document__title__icontains=query) | Q(document__note__icontains=query)
-    return reduce(operator.or_, (_all_of(alternative, grammar) for alternative in alternatives))
+        return f"strpos(concat(task.document ->> 'title', ' ', task.document ->> 'note'), {bind(query)}) > 0"
+    return f"({' OR '.join(_all_of(alternative, grammar, bind) for alternative in alternatives)})"
 
 
-def _all_of(terms: list[re.Match[str]], grammar: Grammar) -> Q:
-    wanted = [term for term in terms if not term["negated"]]
-    found = reduce(operator.or_, (_found(term, grammar) for term in wanted), Q())
+def _all_of(terms: list[re.Match[str]], grammar: Grammar, bind: Bind) -> str:
+    wanted = {_found(term, grammar, bind): _fold(term[0]) for term in terms if not term["negated"]}
+    conditions = [f"({' OR '.join(wanted)})"] if wanted else []
     if len(wanted) > 1:  # Beside other words, one like "the" may be missing.
-        found &= Q(*(_found(term, grammar) | _is_stop_word(term) for term in wanted))
-    return found & Q(*(~_found(term, grammar) for term in terms if term["negated"]))
+        conditions += [f"({found} OR numnode({_stems(words, bind)}) = 0)" for found, words in wanted.items()]
+    return " AND ".join([*conditions, *(f"NOT {_found(term, grammar, bind)}" for term in terms if term["negated"])])
 
 
-def _found(term: re.Match[str], grammar: Grammar) -> Q:
+def _found(term: re.Match[str], grammar: Grammar, bind: Bind) -> str:
+    def holds(piece: str) -> str:
+        return f"strpos(task.words, {bind(piece)}) > 0"
+
     text = term["phrase"] or term["word"]
     words = _fold(text)
     if ref := _as_ref(text, grammar):
-        return Q(words__contains=f" {_fold(ref)} ") | Q(words__contains=f" {words} ")
+        return f"({holds(f' {_fold(ref)} ')} OR {holds(f' {words} ')})"
     if _UNSPACED_SCRIPT.search(words):
-        return Q(words__contains=words)
+        return f"({holds(words)})"
     whole = term["phrase"] or term["negated"]
-    return Q(words__contains=f" {words} " if whole else f" {words}") | Q(stems=_stems(words))
+    return f"({holds(f' {words} ' if whole else f' {words}')} OR task.stems @@ {_stems(words, bind)})"
 
 
-def _is_stop_word(term: re.Match[str]) -> Q:
-    return Q(Exact(Func(_stems(_fold(term[0])), function="numnode", output_field=IntegerField()), 0))
-
-
-def _stems(words: str) -> SearchQuery:
-    return SearchQuery(words, config="english", search_type="phrase")
+def _stems(words: str, bind: Bind) -> str:
+    return f"(SELECT phraseto_tsquery('english', {bind(words)}))"  # As a subquery it is worked out once, not by row.
 
 
 def _as_ref(text: str, grammar: Grammar) -> str | None:

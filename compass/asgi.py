@@ -1,5 +1,6 @@
 """The web process: Django, the MCP server and the websocket behind one ASGI application."""
 
+import gc
 import os
 from typing import Any
 
@@ -35,6 +36,9 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
+    # A large reply makes thousands of objects. At the defaults it would pay for several passes over the whole heap.
+    gc.freeze()
+    gc.set_threshold(50_000)
     async with _mcp.transport.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()

@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 
 from compass.accounts.models import Account
 from compass.accounts.selectors import visible_agents
-from compass.core import paging
+from compass.core import hot, paging
 from compass.core.errors import InvalidArgument
 from compass.refs import LINEAR_HOST, BadRef, Grammar
 from forge import grants
@@ -30,15 +30,19 @@ LONGEST_PAGE = 500
 
 
 def grammar() -> Grammar:
-    """How this tenant's refs are read and linked, in one query."""
-    forges = Connection.objects.values_list("service", "api_url", "workspace")
-    teams = Subscription.objects.exclude(repo__contains="/").values_list("repo", Value(""), Value(""))
-    found = {name: (api_url, workspace) for name, api_url, workspace in forges.union(teams, all=True)}
+    """How this tenant's refs are read and linked."""
+    found = {name: (api_url, workspace) for name, api_url, workspace in _forges_and_teams()}
     return Grammar(
         github_url=web_url(found[Service.GITHUB][0]) if Service.GITHUB in found else Grammar.github_url,
         teams=frozenset(found.keys() - set(Service)),
         linear_workspace=found[Service.LINEAR][1] if Service.LINEAR in found else "",
     )
+
+
+@hot.Query
+def _forges_and_teams() -> QuerySet[Connection, Any]:
+    teams = Subscription.objects.exclude(repo__contains="/").values_list("repo", Value(""), Value(""))
+    return Connection.objects.values_list("service", "api_url", "workspace").union(teams, all=True)
 
 
 def link_rules() -> list[LinkRule]:

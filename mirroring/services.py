@@ -1,10 +1,14 @@
 """Modes, and the three ways in which a mirror is requested."""
 
+from typing import Any
+
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.comms.models import Message
+from compass.core import hot
 from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound, PermissionDenied
 from compass.refs import Ref
 from forge.models import Subscription
@@ -90,9 +94,15 @@ def retry(actor: Account, mirror: Mirror) -> Mirror:
 
 def drive_failed(agent: Account) -> None:
     """For a board write: one more attempt at each of the agent's failed mirrors. With none, it is one query."""
-    failed = Mirror.objects.filter(agent=agent, state=State.FAILED, due_at__gt=timezone.now())
-    for mirror in failed.select_for_update(skip_locked=True):
-        outbox.save(mirror, State.FAILED, due_at=timezone.now(), error=mirror.error)
+    if failed := [mirror_id for (mirror_id,) in _lock_failed(agent=agent.pk, now=timezone.now())]:
+        for mirror in Mirror.objects.filter(pk__in=failed):
+            outbox.save(mirror, State.FAILED, due_at=timezone.now(), error=mirror.error)
+
+
+@hot.Query
+def _lock_failed() -> QuerySet[Mirror, Any]:
+    failed = Mirror.objects.filter(agent=hot.Parameter("agent"), state=State.FAILED, due_at__gt=hot.Parameter("now"))
+    return failed.select_for_update(skip_locked=True).values_list("pk")
 
 
 def _existing(source: Source, ref: Ref) -> Mirror | None:

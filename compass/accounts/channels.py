@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from compass.accounts import services
 from compass.accounts.models import Account, Channel, Membership
@@ -19,7 +19,8 @@ def tidy_name(text: str) -> str:
 
 def postable(account: Account) -> QuerySet[Channel]:
     """Members post and answer, and so do the owners of member agents."""
-    return Channel.objects.filter(pk__in=_seats([account.pk]).values("channel"))
+    seats = Membership.objects.filter(channel=OuterRef("pk"))
+    return Channel.objects.filter(Exists(seats.filter(Q(account=account.pk) | Q(account__owner=account.pk))))
 
 
 def readable(viewer: Account) -> QuerySet[Channel]:
@@ -31,12 +32,8 @@ def readable(viewer: Account) -> QuerySet[Channel]:
 def readers_of_channel(channel_id: int, among: Collection[int]) -> Collection[int]:
     if Channel.objects.filter(pk=channel_id, open=True).exists():
         return among
-    seats = _seats(among).filter(channel=channel_id).values_list("account", "account__owner")
+    seats = Membership.objects.filter(channel=channel_id).values_list("account", "account__owner")
     return {account for seat in seats for account in seat} & set(among)
-
-
-def _seats(accounts: Collection[int]) -> QuerySet[Membership]:
-    return Membership.objects.filter(account__in=Account.objects.filter(Q(pk__in=accounts) | Q(owner__in=accounts)))
 
 
 def access_channel(viewer: Account, name: str | None, field: str | None = None) -> Channel:

@@ -1,3 +1,6 @@
+from collections.abc import Sequence
+from typing import Any
+
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import models
 from django.db.models import Q
@@ -65,6 +68,14 @@ class Account(TenantModel, AbstractBaseUser):
 
     def has_module_perms(self, app_label: str) -> bool:
         return self.is_admin
+
+
+ACCOUNT_COLUMNS = [field.attname for field in Account._meta.concrete_fields]
+"""What a hot query selects for `account_from`."""
+
+
+def account_from(row: Sequence[Any]) -> Account:
+    return Account.from_db("default", ACCOUNT_COLUMNS, row)
 
 
 class User(Account):

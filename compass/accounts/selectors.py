@@ -1,13 +1,19 @@
 from collections.abc import Collection
+from typing import Any
 
-from django.db.models import QuerySet
+from django.db.models import OuterRef, QuerySet, Subquery
 
-from compass.accounts.models import Account, Sight
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, Sight, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
-from compass.core import events
+from compass.core import events, hot
 from compass.core.errors import NotFound
 from compass.core.fence import quoted
 from compass.core.models import Tenant
+
+ANY_VIEWER = Account(pk=hot.Parameter("viewer"))
+"""For a `hot.Query` that is built on a predicate of the viewer's id."""
+
+_VIEWERS = "SELECT array(SELECT viewer_id FROM accounts_sight WHERE agent_id = %(agent)s)"
 
 
 def tenant_named(slug: str) -> Tenant:
@@ -23,7 +29,8 @@ def visible_agents(viewer: Account) -> QuerySet[Account]:
 
 @events.audience
 def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
-    return set(Sight.objects.filter(agent_id=agent_id, viewer_id__in=among).values_list("viewer_id", flat=True))
+    ((viewers,),) = hot.rows(_VIEWERS, agent=agent_id)
+    return set(viewers).intersection(among)
 
 
 @events.audience
@@ -34,9 +41,15 @@ def only_the_account(account_id: int, among: Collection[int]) -> Collection[int]
 def access_agent(viewer: Account, handle: str, field: str | None = None) -> Account:
     if viewer.is_agent and tidy_handle(handle) in ("me", viewer.handle):
         return viewer
-    if agent := visible_agents(viewer).filter(handle=tidy_handle(handle)).first():
-        return agent
+    for row in _visible_agent(viewer=viewer.pk, handle=tidy_handle(handle)):
+        return account_from(row)
     raise no_agent(handle, field)
+
+
+@hot.Query
+def _visible_agent() -> QuerySet[Account, Any]:
+    seen = Sight.objects.filter(viewer=hot.Parameter("viewer"), agent=OuterRef("pk")).values("agent")[:1]
+    return Account.objects.filter(pk=Subquery(seen), handle=hot.Parameter("handle")).values_list(*ACCOUNT_COLUMNS)
 
 
 def no_agent(handle: str, field: str | None = None) -> NotFound:

@@ -1,15 +1,18 @@
 """Writes what an agent is doing, and tells sockets when its presence or activity changes."""
 
 from datetime import timedelta
+from typing import Any
 
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence, RunState
 from compass.accounts.selectors import only_the_account, viewers_of_agent
-from compass.core import events
+from compass.core import events, hot
 
 _FIELDS = ["activity", "last_seen_at", "run_state", "run_state_since", "turn", "has_open_ask", "announced_presence"]
+_SAVE = f"UPDATE accounts_account SET {', '.join(f'{name} = %({name})s' for name in _FIELDS)} WHERE id = %(agent)s"
 _SEEN_PRECISION = timedelta(seconds=15)
 
 
@@ -18,8 +21,8 @@ def lock(agent: Account) -> None:
 
     Take it before any row that belongs to the agent: a call by the agent itself may hold it from its start.
     """
-    row = Account.objects.select_for_update(no_key=True).values(*_FIELDS).get(pk=agent.pk)
-    for name, value in row.items():
+    (row,) = _lock(agent=agent.pk)
+    for name, value in zip(_FIELDS, row, strict=True):
         setattr(agent, name, value)
 
 
@@ -87,4 +90,9 @@ def _save(agent: Account, *, changed: bool = False) -> None:
     if changed or agent.presence != agent.announced_presence:
         agent.announced_presence = agent.presence
         announce(agent)
-    agent.save(update_fields=_FIELDS)
+    hot.rows(_SAVE, agent=agent.pk, **{name: getattr(agent, name) for name in _FIELDS})
+
+
+@hot.Query
+def _lock() -> QuerySet[Account, Any]:
+    return Account.objects.select_for_update(no_key=True).filter(pk=hot.Parameter("agent")).values_list(*_FIELDS)

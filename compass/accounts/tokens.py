@@ -7,13 +7,15 @@ import hashlib
 import re
 import secrets
 from datetime import timedelta
+from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from compass.accounts import status
-from compass.accounts.models import Account, Token
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, Token, account_from
+from compass.core import hot
 from compass.core.errors import FailedPrecondition, Unauthenticated
 from compass.core.tenancy import current_tenant
 
@@ -42,8 +44,8 @@ def revoke(tokens: QuerySet[Token]) -> int:
     return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
-def usable() -> QuerySet[Token]:
-    return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=timezone.now()), revoked_at=None)
+def usable(now: hot.Parameter | None = None) -> QuerySet[Token]:
+    return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now or timezone.now()), revoked_at=None)
 
 
 def tenant_of(key: str) -> int:
@@ -55,13 +57,21 @@ def tenant_of(key: str) -> int:
 
 def authenticate(key: str) -> Token:
     """The API token or enrolment key, with its account."""
-    token = usable().select_related("account").filter(digest=digest(key)).first()
-    if token is None or token.kind == Token.Kind.SIGN_IN or token.account.retired_at:
-        raise Unauthenticated(_UNKNOWN)
-    if token.kind == Token.Kind.ENROLMENT and token.first_used_at is None:
-        Token.objects.filter(pk=token.pk).update(first_used_at=timezone.now())
-        status.announce_settings(token.account_id)
-    return token
+    for token_id, kind, first_used_at, *account in _bearer(digest=digest(key), now=timezone.now()):
+        token = Token.from_db("default", ["id", "account_id", "kind"], [token_id, account[0], kind])
+        token.account = account_from(account)
+        if kind == Token.Kind.ENROLMENT and first_used_at is None:
+            Token.objects.filter(pk=token_id).update(first_used_at=timezone.now())
+            status.announce_settings(token.account_id)
+        return token
+    raise Unauthenticated(_UNKNOWN)
+
+
+@hot.Query
+def _bearer() -> QuerySet[Token, Any]:
+    found = usable(hot.Parameter("now")).filter(digest=hot.Parameter("digest"), account__retired_at=None)
+    account = (f"account__{column}" for column in ACCOUNT_COLUMNS)
+    return found.exclude(kind=Token.Kind.SIGN_IN).values_list("pk", "kind", "first_used_at", *account)
 
 
 def spend_sign_in_link(key: str) -> Account:

@@ -12,7 +12,10 @@ from typing import Any
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
-from django.http import HttpResponseBase
+from django.core.handlers.exception import convert_exception_to_response
+from django.http import HttpRequest, HttpResponseBase
+from django.middleware.security import SecurityMiddleware
+from django.urls import resolve
 
 from compass.core.errors import InvalidArgument, TooLarge
 from compass.core.responses import JsonReply
@@ -29,6 +32,7 @@ MAX_WEBHOOK_BYTES = 25 * 2**20
 class Handler(BaseHandler):
     def __init__(self) -> None:
         self.load_middleware()
+        self._get_program_response = convert_exception_to_response(SecurityMiddleware(_call_view))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         limit = MAX_WEBHOOK_BYTES if scope["path"].startswith("/webhooks/") else MAX_BODY_BYTES
@@ -52,11 +56,23 @@ class Handler(BaseHandler):
             response = JsonReply(InvalidArgument("The address or a header is not encoded properly."))
         else:
             request.META["CONTENT_LENGTH"] = str(len(body))  # A chunked request states none.
-            response = self.get_response(request)
+            response = self._get_program_response(request) if _from_a_program(request) else self.get_response(request)
         try:
             return response, b"".join(response)
         finally:
             response.close()
+
+
+def _from_a_program(request: HttpRequest) -> bool:
+    """The other middleware is for cookies and pages, and would be a tenth of the cost of a patch."""
+    return request.path.startswith("/api/v1/") and "HTTP_AUTHORIZATION" in request.META
+
+
+def _call_view(request: HttpRequest) -> HttpResponseBase:
+    request.get_host()  # Refuses a host name that is not served.
+    request.resolver_match = route = resolve(request.path_info)
+    response: HttpResponseBase = route.func(request, **route.kwargs)
+    return response
 
 
 async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:

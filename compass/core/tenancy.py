@@ -6,6 +6,15 @@ from contextvars import ContextVar
 
 from django.db import connection, transaction
 
+from compass.core import hot
+
+# Left to its defaults, PostgreSQL plans most hot queries afresh at every run, expects a spinning disk and so scans
+# whole tables, and compiles queries that take milliseconds. Set here, these hold on any server and behind any pooler.
+_SET = """
+    SELECT set_config('rls.tenant_id', %(tenant)s, true), set_config('plan_cache_mode', 'force_generic_plan', true),
+        set_config('random_page_cost', '1.1', true), set_config('jit', 'off', true)
+"""
+
 _current: ContextVar[int | None] = ContextVar("tenant", default=None)
 
 
@@ -51,5 +60,4 @@ def role_bypasses_policies() -> bool:
 
 
 def _set(value: str) -> None:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT set_config('rls.tenant_id', %s, true)", [value])
+    hot.rows(_SET, tenant=value)

@@ -3,6 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 from concurrent.futures import ThreadPoolExecutor
+from contextvars import copy_context
 from dataclasses import dataclass
 from typing import Generic, TypeVar
 
@@ -25,7 +26,7 @@ class Later(Generic[T]):
 
 async def quickly(work: Callable[[], T]) -> T:
     """For work that talks only to PostgreSQL and Redis."""
-    return await asyncio.get_running_loop().run_in_executor(_quick, _returning_connection, work)
+    return await asyncio.get_running_loop().run_in_executor(_quick, copy_context().run, _returning_connection, work)
 
 
 async def in_tenant(tenant_id: int, work: Callable[[], T]) -> T:
@@ -35,7 +36,7 @@ async def in_tenant(tenant_id: int, work: Callable[[], T]) -> T:
 
 async def slowly(work: Callable[[], T]) -> T:
     """For work that calls out. It opens its own scopes, and calls `connection.close()` before it waits."""
-    return await asyncio.get_running_loop().run_in_executor(_slow, _returning_connection, work)
+    return await asyncio.get_running_loop().run_in_executor(_slow, copy_context().run, _returning_connection, work)
 
 
 def _returning_connection(work: Callable[[], T]) -> T:

@@ -20,7 +20,6 @@ from forge.observations import ForgeState
 
 KIND_BY_GATE = {
     Gate.AWAITING_REVIEW: Kind.REVIEW,
-    Gate.CHANGES_REQUESTED: Kind.REVIEW,
     Gate.AWAITING_ENQUEUE: Kind.ENQUEUE,
     Gate.QUEUE_FAILED: Kind.QUEUE,
     Gate.QUEUE_REMOVED: Kind.QUEUE,
@@ -28,12 +27,12 @@ KIND_BY_GATE = {
 
 
 def gather(agents: Sequence[Member], ties: Sequence[Tie], asks: Sequence[Item], now: datetime) -> list[Item]:
-    """The longest wait first. `ties` are those of these agents at the gates above."""
+    """The longest wait first. `ties` are those of these agents that need a person."""
     handles = {agent.id: agent.handle for agent in agents}
     items = list(asks)
     covering: defaultdict[str, dict[str | None, Item]] = defaultdict(dict)  # By agent, then by ref.
     by_pull_request: dict[str, Item] = {}
-    for tie in sorted(filter(_needs_a_person, ties), key=_closest_first):
+    for tie in sorted(ties, key=_closest_first):
         item = by_pull_request.get(tie.ref) or by_pull_request.setdefault(tie.ref, _review(tie, handles[tie.agent_id]))
         covering[handles[tie.agent_id]][tie.named_as or tie.ref] = item
     items += by_pull_request.values()
@@ -68,10 +67,6 @@ def _item_id(kind: Kind, *cause: object) -> str:
     return f"{kind}-{hashlib.blake2s(repr(cause).encode(), digest_size=8).hexdigest()}"
 
 
-def _needs_a_person(tie: Tie) -> bool:
-    return tie.gate != Gate.CHANGES_REQUESTED or tie.pushed_since_changes_requested
-
-
 def _closest_first(tie: Tie) -> tuple[bool, bool, int]:
     """A pull request on several boards is credited to the agent that made it, else to one that is on its branch."""
     return not tie.owned, tie.named_as is not None, tie.agent_id
@@ -80,7 +75,7 @@ def _closest_first(tie: Tie) -> tuple[bool, bool, int]:
 def _review(tie: Tie, handle: str) -> Item:
     assert tie.gate
     assert tie.gate_since
-    kind = KIND_BY_GATE[Gate(tie.gate)]
+    kind = KIND_BY_GATE.get(Gate(tie.gate), Kind.REVIEW)  # Or it was pushed to since changes were requested.
     return Item(
         id=_item_id(kind, tie.ref, tie.gate_since.timestamp()),
         kind=kind,

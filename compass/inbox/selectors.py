@@ -8,17 +8,22 @@ from boards import storage, ties
 from boards.storage import Member
 from boards.ties import Tie
 from compass.accounts.models import Account
+from compass.core import hot
 from compass.inbox import items
 from compass.inbox.schemas import Item
-from forge.models import PullRequest
-from forge.models.rows import OPEN
+
+_BASED_ON = """
+    SELECT repo, base_branch, ref FROM forge_pullrequest
+    WHERE forge_state = 'open' AND base_branch IN (SELECT unnest(%(branches)s::text[])) ORDER BY number
+"""
 
 
 def inbox(user: Account, fleet: Sequence[Member] | None = None) -> list[Item]:
     """All that waits on this person: from the agents they own, and any ask they may answer."""
     fleet = storage.fleet(user.pk) if fleet is None else fleet
     agents = [member for member in fleet if member.owner_id == user.pk and not member.retired]
-    at_a_gate = ties.at_gates([agent.id for agent in agents], items.KIND_BY_GATE)
+    mine = {agent.id for agent in agents}
+    at_a_gate = [tie for tie in ties.needing_a_person(items.KIND_BY_GATE) if tie.agent_id in mine]
     found = items.gather(agents, at_a_gate, list(map(items.of_ask, asks.waiting_on(user))), timezone.now())
     above = _stacked_on(at_a_gate)
     for item in found:
@@ -29,10 +34,9 @@ def inbox(user: Account, fleet: Sequence[Member] | None = None) -> list[Item]:
 
 def _stacked_on(waiting: Sequence[Tie]) -> dict[str, list[str]]:
     """The open pull requests that are based on each of these, in its own repository."""
-    heads = {(tie.head_repo, tie.head_branch): tie.ref for tie in waiting if tie.ref.startswith(f"{tie.head_repo}#")}
-    candidates = PullRequest.objects.filter(OPEN, base_branch__in={branch for _, branch in heads}).order_by("number")
+    heads = {(tie.repo, tie.head_branch): tie.ref for tie in waiting if tie.head_repo == tie.repo}
     above = defaultdict(list)
-    for repo, base_branch, ref in candidates.values_list("repo", "base_branch", "ref"):
+    for repo, base_branch, ref in hot.rows(_BASED_ON, branches=[branch for _, branch in heads]):
         if below := heads.get((repo, base_branch)):
             above[below].append(ref)
     return above

@@ -22,12 +22,12 @@ from forge.models.rows import OPEN
 from forge.observations import ForgeState, IssueState
 from forge.stacks import Layer, find_stacks
 
-SHOWN_IN_A_LANE = 25
+SHOWN_IN_A_LANE = 20
 FINISHED_STAYS = timedelta(days=1)
 
 Card = dict[str, Any]
 
-_SHARED = ("ref", "repo", "url", "title", "author", "observed_at")
+_SHARED = ("id", "ref", "repo", "url", "title", "author", "observed_at")
 _OF_A_PULL_REQUEST = (
     *("forge_state", "gate", "gate_reason", "gate_since", "draft", "in_review", "checks_state", "stale_approval"),
     *("head_repo", "head_branch", "base_branch"),
@@ -80,10 +80,12 @@ def _show(
 ) -> HttpResponse:
     frame, filters = Frame.of(user), pages.fields(request, "repo", "agents", "all")
     handles = {member.id: member.handle for member in frame.members if not member.retired}
-    agents = ties.agents_by_ref(handles)
+    agents = ties.agents_by_row(
+        Issue if tab == "issues" else PullRequest, [card["id"] for card in cards], was_open=True
+    )
     by_lane = defaultdict(list)
     for card in cards:
-        card["agents"] = sorted(handles[agent_id] for agent_id in agents.get(card["ref"], ()))
+        card["agents"] = sorted(handles[agent_id] for agent_id in agents.get(card["id"], ()) if agent_id in handles)
         if filters.get("repo", card["repo"]) == card["repo"] and (card["agents"] or "agents" not in filters):
             by_lane[lane(card)].append(card)
     context = {

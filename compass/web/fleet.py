@@ -6,7 +6,7 @@ from django.http import HttpRequest, HttpResponse
 
 from boards.inputs import Search
 from boards.schemas import HaltKind, RosterEntry, TaskState, WaitingOn
-from boards.search import matching_agents
+from boards.search import matches
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.core.errors import CompassError
@@ -30,7 +30,9 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
     if filters:
         try:
             search = Search.parse({**filters, "agent": list(filter(str.strip, request.GET.getlist("agent")))})
-            found = set(matching_agents(user, search, frame.grammar, search.agent).values_list("handle", flat=True))
+            found = {
+                match.agent.handle for match in matches(user, search, frame.grammar, search.agent, "agent", limit=None)
+            }
             rows = [entry for entry in rows if entry.handle in found]
         except CompassError as error:
             rows, problem = [], error.detail

@@ -40,7 +40,7 @@ def test_no_ask_shows_from_a_channel_that_the_viewer_cannot_read(api, user, agen
     assert [each.channel for each in selectors.on_boards(colleague, [agent.pk])[agent.pk]] == ["news", "core"]
     assert selectors.open_counts(colleague) == {agent.pk: 2}
     assert in_one_query(selectors.by_message, colleague, ids).keys() == set(ids[1:])
-    assert [each.channel for each in selectors.waiting_on(colleague)] == ["core"]
+    assert [each.id for each in in_one_query(selectors.waiting_on, colleague)] == [ids[1]]
 
 
 def test_asks_wait_oldest_first_and_say_when_their_ref_has_merged(api, tenant, user, agent):
@@ -50,6 +50,8 @@ def test_asks_wait_oldest_first_and_say_when_their_ref_has_merged(api, tenant, u
         ask(api(agent), ref=ref)
     ask(api(AgentFactory(owner=user, handle="gone")))
     api(user).patch("agents/gone", {"retired": True})
-    waiting = in_one_query(selectors.waiting_on, user)
+    with recorded_queries() as queries:
+        waiting = selectors.waiting_on(user)
+    assert len(queries) == 3  # The asks, the viewer's grants and the refs' rows.
     assert [(each.ref, each.ref_state) for each in waiting] == [("acme/api#7", "merged"), ("other/api#7", None)]
     assert selectors.waiting_on(agent) == []

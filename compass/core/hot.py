@@ -1,0 +1,59 @@
+"""Prepared statements, for the few queries that nearly every call makes.
+
+Building a queryset and planning its SQL cost several times as much as running it. A hot query pays for both once.
+Only the statement is kept, never a result.
+"""
+
+import re
+from collections.abc import Callable
+from functools import cached_property
+from typing import Any
+
+import psycopg
+from django.db import connection
+from django.db.backends.utils import CursorWrapper
+from django.db.models import BigIntegerField, Expression, Field, QuerySet
+from psycopg.pq import Format
+
+
+def rows(sql: str, **values: object) -> list[Any]:
+    """The SQL names its parameters as `%(name)s`, and must be one of few texts, since each is planned and kept."""
+    connection.ensure_connection()
+    connection.connection.prepare_threshold = 0  # Django's own cursors never prepare.
+    cursor: Any = psycopg.Cursor(connection.connection)
+    cursor.format = Format.BINARY  # Also avoids Django's reader of times, which is written in Python.
+    CursorWrapper(cursor, connection).execute(sql, values)  # type: ignore[arg-type]
+    return list(cursor.fetchall()) if cursor.pgresult.nfields else []
+
+
+class Parameter(Expression):
+    """Stands in a `Query`'s queryset for a value that each run supplies."""
+
+    def __init__(self, name: str, output_field: "Field[Any, Any] | None" = None) -> None:
+        super().__init__(output_field or BigIntegerField())
+        self.name = name
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return f"<<{self.name}>>", []
+
+
+class Each(Parameter):
+    """A list of ids, for an `__in` lookup."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return f"(SELECT unnest(<<{self.name}>>::bigint[]))", []
+
+
+class Query:
+    """Decorates a function that builds a queryset from `Parameter`s. Calling it with their values gives the rows."""
+
+    def __init__(self, build: Callable[[], QuerySet[Any, Any]]) -> None:
+        self._build = build
+
+    def __call__(self, **values: object) -> list[Any]:
+        return rows(self._sql, **values)
+
+    @cached_property
+    def _sql(self) -> str:
+        with_constants = connection.ops.compose_sql(*self._build().query.sql_with_params())  # type: ignore[attr-defined]
+        return re.sub(r"<<(\w+)>>", r"%(\1)s", with_constants.replace("%", "%%"))

@@ -1,0 +1,1 @@
+"""`make bench`. Nothing here is a test."""

@@ -1,0 +1,120 @@
+"""Starts real servers, seeds them through the services, and prints how fast they are."""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+import tempfile
+import time
+from contextlib import ExitStack
+from functools import partial
+
+import psutil
+
+from tests.bench import live
+from tests.bench.paperclip import Paperclip
+from tests.bench.work import Compass, Times, in_turns, writes_a_second
+from tests.support.server import Server
+
+SAMPLES = {"patch": 300, "board": 300, "roster": 60, "all_tasks": 10, "search": 60}
+ONLY_COMPASS = {"inbox": 30, "hook": 300}
+PAGES = ["/", "/fleet", "/agents/agent0", "/bridge", "/channels/agent0", "/settings/agents"]
+
+
+def start(stack, size):
+    home = stack.enter_context(tempfile.TemporaryDirectory(prefix="compass-bench-"))
+    server = Server(home, DJANGO_SETTINGS_MODULE="compass.settings")
+    stack.callback(server.stop)
+    for which in ("First", "Later"):
+        server.stop()
+        began = time.monotonic()
+        server.start()
+        print(f"{which} start: {time.monotonic() - began:.1f} s. ", end="")
+    print(f"Seeding {size} agents, with ten tasks and ten stored pull requests each.", flush=True)
+    compass = Compass(server.port, in_its_process(server, "seed", str(size)))
+    compass.server = server
+    return compass
+
+
+def in_its_process(server, module, *arguments):
+    command = [sys.executable, "-m", f"tests.bench.{module}", *arguments]
+    return json.loads(subprocess.run(command, env=server.variables, check=True, stdout=subprocess.PIPE).stdout)
+
+
+def megabytes(compass):
+    """The proportional set size of `serve` and all below it, PostgreSQL and Redis included."""
+    serve = psutil.Process(compass.server.process.pid)
+    return sum(process.memory_full_info().pss for process in [serve, *serve.children(recursive=True)]) / 1e6
+
+
+def row(name, times, remark=""):
+    print(f"{name:<24}{' |'.join(map(str, times))}  {remark}", flush=True)
+
+
+def compare(sides, samples, remark):
+    print(f"\n{'':<24}{' |'.join(['  median      p99      /s '] * len(sides))}")
+    for name, count in samples.items():
+        times = in_turns([getattr(side, name) for side in sides], count)
+        row(name.replace("_", " "), times, remark.format(times[-1].median / times[0].median) * (len(sides) > 1))
+    rates = [writes_a_second(side.patch, range(800)) for side in sides]
+    row("8 writers", [f"{rate:26.0f}" for rate in rates])
+
+
+def small_only(compass):
+    print()
+    rest, mcp = in_turns([compass.patch, compass.mcp_update], 300)
+    row("patch", [rest])
+    row("  straight to PostgreSQL", [Times(in_its_process(compass.server, "floor", compass.agents[0], "t0"))])
+    row("  as an MCP call", [mcp], f"{mcp.median / rest.median:.2f} times the patch")
+    for path in PAGES:
+        row(f"page {path}", in_turns([lambda _, path=path: compass.page(path)], 20))
+    row(f"patch to {live.SOCKETS} sockets", [live.fan_out(compass)])
+    (idle,), (busy, rate, lost) = in_turns([compass.roster], 60), live.under_load(compass)
+    row(
+        "roster under load",
+        [busy],
+        f"{busy.median / idle.median:.1f} times idle; {rate:.0f} writes/s; {lost} events lost",
+    )
+    shown, requests, kilobytes = live.in_the_browser(compass, compass.server.url)
+    row(
+        "patch to open page",
+        [shown],
+        f"{requests:.1f} requests/s at 50 patches/s; {kilobytes:.0f} kB of script and style",
+    )
+
+
+def soak(compass, patches):
+    sizes = [megabytes(compass)]
+    for _ in range(5):
+        writes_a_second(partial(compass.patch, text="Soak."), [task % 2000 for task in range(patches // 5)])
+        sizes.append(megabytes(compass))
+    print(f"Memory over {patches} patches: {', '.join(f'{size:.0f}' for size in sizes)} MB")
+
+
+def main():
+    parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
+    parser.add_argument("--paperclip-port", type=int, help="also time a running Paperclip")
+    parser.add_argument("--small", action="store_true", help="leave out the fleet of ten times the size")
+    parser.add_argument("--soak", type=int, default=0, metavar="PATCHES", help="then watch memory over so many patches")
+    options = parser.parse_args()
+    for name in [name for name in os.environ if name.startswith("COMPASS_")]:
+        del os.environ[name]
+    with ExitStack() as stack:
+        compass = start(stack, 200)
+        print(f"Memory, idle: {megabytes(compass):.0f} MB")
+        with ExitStack() as only_here:
+            sides = [compass] if options.small else [compass, start(only_here, 2000)]
+            compare(sides, SAMPLES | ONLY_COMPASS, "{:.2f} times as long at ten times the size")
+        small_only(compass)
+        if options.paperclip_port:
+            peer = Paperclip(options.paperclip_port, 200)
+            time.sleep(65)  # For autovacuum to analyse its rows.
+            compare([compass, peer], SAMPLES, "Compass is {:.1f} times as fast as Paperclip")
+        if options.soak:
+            soak(compass, options.soak)
+        print(f"Memory, after all of it: {megabytes(compass):.0f} MB\n", flush=True)
+    subprocess.run([sys.executable, "-m", "tests.agent.hook_benchmark"], check=True)
+
+
+main()
