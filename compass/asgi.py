@@ -14,8 +14,11 @@ from django.urls import get_resolver  # noqa: E402
 from compass.core.handler import Handler, Receive, Scope, Send  # noqa: E402
 from compass.live.consumer import EventConsumer  # noqa: E402
 from compass.mcp.endpoint import Endpoint  # noqa: E402
+from compass.ops.admission import Admission  # noqa: E402
+from compass.ops.requests import observed  # noqa: E402
 
 _django, _mcp = Handler(), Endpoint()
+_http = observed(Admission(lambda scope, *io: (_mcp if scope["path"] in ("/mcp", "/mcp/") else _django)(scope, *io)))
 _socket: Any = EventConsumer.as_asgi()
 get_resolver().url_patterns  # noqa: B018  Imports every app's routes, and with them its event audiences.
 
@@ -24,10 +27,8 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
     match scope["type"], scope.get("path"):
         case "lifespan", _:
             await _lifespan(receive, send)
-        case "http", "/mcp" | "/mcp/":
-            await _mcp(scope, receive, send)
         case "http", _:
-            await _django(scope, receive, send)
+            await _http(scope, receive, send)
         case "websocket", "/ws/events":
             await _socket(scope, receive, send)
         case _:

@@ -2,6 +2,7 @@
 
 import os
 import re
+from ipaddress import ip_network
 from pathlib import Path
 from typing import Annotated
 from urllib.parse import urlsplit
@@ -28,6 +29,9 @@ class Environment(BaseModel):
     secret_key: str | None = None
     public_url: str | None = None
     allowed_hosts: Words = []
+    trusted_proxies: Words = ["127.0.0.1", "::1"]
+    metrics_token: str | None = None
+    log_requests: bool = False
     nudge_after_seconds: PositiveInt = 1200
     stale_after_seconds: PositiveInt = 1800
     rate_limit_per_minute: PositiveInt = 6000
@@ -50,6 +54,9 @@ class Environment(BaseModel):
     def folder(self) -> Home:
         return Home.at(self.home)
 
+    def existing_secret_key(self) -> str | None:
+        return self.secret_key or (self.folder.secret_key() if self.folder.secret_key_file.exists() else None)
+
     def private_servers(self) -> list[Daemon]:
         """The servers that Compass runs itself, because no URL names another."""
         wanted = {Postgres: self.database_url, Redis: self.redis_url}
@@ -71,6 +78,14 @@ class Environment(BaseModel):
         if urlsplit(url).scheme not in ("redis", "rediss", "unix"):
             raise ValueError("should look like redis://host:6379/0, rediss://host:6380/0 or unix:///path")
         return url
+
+    @field_validator("trusted_proxies")
+    @classmethod
+    def _name_networks(cls, proxies: list[str]) -> list[str]:
+        try:
+            return proxies if proxies == ["*"] else [str(ip_network(proxy, strict=False)) for proxy in proxies]
+        except ValueError:
+            raise ValueError("should list addresses or networks, such as 10.0.0.5,172.16.0.0/12, or be *") from None
 
     @field_validator("public_url")
     @classmethod

@@ -6,6 +6,7 @@ from urllib.parse import urlsplit
 
 import django_stubs_ext
 from csp.constants import NONE, SELF
+from django.utils.functional import SimpleLazyObject
 from psycopg.conninfo import conninfo_to_dict
 from redis.connection import parse_url
 
@@ -22,12 +23,14 @@ BASE_URL = PUBLIC_URL or _home.last_address() or "http://127.0.0.1:8000"
 NUDGE_AFTER = timedelta(seconds=_environment.nudge_after_seconds)
 STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
+METRICS_TOKEN = _environment.metrics_token
 DEMO = _environment.demo
 NOTIFY_SCHEMES = _environment.notify_schemes
 FORGE_DISABLE_SCOPE_ENFORCEMENT = _environment.forge_disable_scope_enforcement
 
 DEBUG = False
-SECRET_KEY = _environment.secret_key or _home.secret_key()
+# Made on first use, so that a command which only looks leaves no data folder behind.
+SECRET_KEY = _environment.secret_key or SimpleLazyObject(_home.secret_key)
 ROOT_URLCONF = "compass.urls"
 APPEND_SLASH = False
 TIME_ZONE = "UTC"
@@ -100,10 +103,15 @@ WHITENOISE_USE_FINDERS = True
 _database: dict[str, Any] = conninfo_to_dict(_environment.database_url or Postgres(_home).conninfo())
 DATABASES = {
     "default": {
-        "ENGINE": "django_rls.backends.postgresql",
+        "ENGINE": "compass.ops.database",
         "NAME": _database.pop("dbname"),
         "CONN_HEALTH_CHECKS": True,
-        "OPTIONS": {"connect_timeout": 5, **_database, "pool": {"min_size": 1, "max_size": 16, "timeout": 5}},
+        "OPTIONS": {
+            "connect_timeout": 2,
+            "tcp_user_timeout": 5000,  # Or a host that vanishes would hold its callers for a quarter of an hour.
+            **_database,
+            "pool": {"min_size": 1, "max_size": 16, "timeout": 0.25, "reconnect_timeout": 0.25},  # The engine waits on.
+        },
     }
 }
 # Migrations create the policies, and `tenant_scope` sets the tenant for one transaction at a time.
@@ -127,6 +135,12 @@ CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
+# These wait on a forge, so each lane has threads of its own in the worker.
+TASK_LANES = {
+    "forge.tasks.sweep_subscription": "reading",
+    "forge.hints.read_hint": "reading",
+    "mirroring.tasks.deliver": "mirroring",
+}
 
 AUTH_USER_MODEL = "accounts.Account"
 AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "compass.accounts.doors.sessions.AccountBackend"]
@@ -146,6 +160,9 @@ SILENCED_SYSTEM_CHECKS = [
     "auth.W004",  # A handle is unique within its tenant, which is all that a query sees.
     "axes.W002",  # The sign-in page reports a lock-out itself, so no other request passes through its middleware.
     "axes.W006",  # Locking by name holds against guesses from many addresses. A sign-in link still works.
+    "security.W005",  # The names under Compass's own are not Compass's to bind to HTTPS,
+    "security.W021",  # nor is the domain its to enter in browsers' preload lists.
+    "security.W008",  # The proxy redirects to HTTPS. Probes and local agents reach this port without it.
 ]
 LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in"
 
@@ -159,6 +176,8 @@ SESSION_COOKIE_NAME = "compass_session"
 CSRF_COOKIE_NAME = "compass_csrf"
 SESSION_COOKIE_AGE = 90 * 24 * 3600
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
+SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None
+SECURE_HSTS_SECONDS = 365 * 24 * 3600 if _https else 0
 CONTENT_SECURITY_POLICY = {
     "DIRECTIVES": {
         "default-src": [SELF],
@@ -171,7 +190,7 @@ CONTENT_SECURITY_POLICY = {
 }
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `compass.core.handler` refuses a large body before reading it.
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "drf_spectacular.openapi.AutoSchema"}
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "compass.accounts.doors.openapi.DoorSchema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Compass",
     "VERSION": "1",
@@ -187,13 +206,15 @@ SPECTACULAR_SETTINGS = {
 LOGGING = {
     "version": 1,
     "disable_existing_loggers": False,
-    "formatters": {"line": {"format": "%(asctime)s %(levelname)s %(name)s: %(message)s"}},
+    "formatters": {"line": {"()": "compass.ops.logs.Formatter"}},
     "handlers": {"stderr": {"class": "logging.StreamHandler", "formatter": "line"}},
     "root": {"handlers": ["stderr"], "level": "WARNING"},
     "loggers": {
         "apprise": {"level": "CRITICAL"},  # Its warnings quote addresses, which are secrets.
         "channels_redis": {"level": "CRITICAL"},  # A traceback a second while Redis is down, which we report once.
+        "compass.ops.requests": {"level": "INFO" if _environment.log_requests else "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "ERROR"},  # A refusal is the caller's news, and its path may hold a sign-in key.
+        "django.request": {"level": "CRITICAL"},  # A refusal is the caller's news, and `explain` logs a failure.
+        "psycopg.pool": {"level": "ERROR"},  # Several lines for each connection that an outage breaks.
     },
 }

@@ -86,7 +86,7 @@ def explain(exception: Exception) -> CompassError:
     if isinstance(exception, SuspiciousOperation | MultiPartParserError):
         return InvalidArgument("The request is malformed, or has too many fields.")
     if isinstance(exception, OperationalError | InterfaceError):
-        logger.warning("The database failed: %s", exception)
+        logger.warning("The database failed: %s", str(exception).partition("\n")[0])
         return Unavailable("Compass cannot reach its database. Try again shortly.")
     logger.error("Unexpected failure", exc_info=exception)
     return CompassError("Compass failed unexpectedly. The server's log has the cause.")

@@ -5,6 +5,7 @@ import logging
 from collections import defaultdict
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from contextvars import Context
 from typing import Any, TypeVar
 
 from channels_redis.pubsub import RedisPubSubChannelLayer
@@ -41,7 +42,7 @@ class Listener:
         self._receivers: defaultdict[int, set[Receiver]] = defaultdict(set)
         self._reconnected = False
         self._loop = asyncio.get_running_loop()
-        self._task = asyncio.create_task(self._run())
+        self._task = asyncio.create_task(self._run(), context=Context())  # It outlives the request that began it.
 
     @contextmanager
     def receiving(self, tenant_id: int, receiver: Receiver) -> Iterator[None]:

@@ -44,6 +44,10 @@ class Home:
     def logs(self) -> Path:
         return self.path / "logs"
 
+    @property
+    def secret_key_file(self) -> Path:
+        return self.path / "secret_key"
+
     def create(self) -> None:
         """Makes what is missing, private to this user. The mode of an existing data folder is left alone."""
         try:
@@ -58,15 +62,23 @@ class Home:
 
     def secret_key(self) -> str:
         """Made on first use. Linking a finished file into place gives racing processes the same key."""
-        self.create()
-        file = self.path / "secret_key"
+        file = self.secret_key_file
         if not file.exists():
+            self.create()
             with tempfile.NamedTemporaryFile("w", dir=self.path) as draft, suppress(FileExistsError):
                 draft.write(secrets.token_urlsafe(48))
                 draft.flush()
                 os.fsync(draft.fileno())
                 os.link(draft.name, file)
         return file.read_text().strip()
+
+    def replace_secret_key(self, key: str) -> None:
+        self.create()
+        with tempfile.NamedTemporaryFile("w", dir=self.path, delete=False) as draft:
+            draft.write(key)
+            draft.flush()
+            os.fsync(draft.fileno())
+        Path(draft.name).replace(self.secret_key_file)
 
     def last_address(self) -> str | None:
         """Where `serve` last listened, so that other commands can print working links."""

@@ -14,6 +14,7 @@ from compass.live.viewers import Viewer, still_valid
 RESYNC = '{"type":"resync"}'
 PING = '{"type":"ping"}'
 PING_SECONDS = 25
+RETRY_SECONDS = 1
 MAX_BACKLOG = 2000
 
 
@@ -71,8 +72,8 @@ class Hub:
             valid, readers = await in_tenant(self.tenant_id, partial(_check, batch, [box.viewer for box in outboxes]))
         except Exception as exception:
             explain(exception)  # Logs it.
-            for outbox in outboxes:
-                outbox.put(RESYNC)
+            await asyncio.sleep(RETRY_SECONDS)
+            self._receive(GAP)  # So `resync` goes out once the database is back, when reading again can work.
             return
         for outbox in outboxes:
             if outbox.viewer not in valid:
@@ -95,6 +96,11 @@ def _check(batch: list[Message], viewers: list[Viewer]) -> tuple[set[Viewer], li
 
 
 _hubs: dict[int, Hub] = {}
+
+
+def sockets_of(viewer: Viewer) -> int:
+    hub = _hubs.get(viewer.tenant_id)
+    return sum(outbox.viewer == viewer for outbox in hub.outboxes) if hub else 0
 
 
 @contextmanager

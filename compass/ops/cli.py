@@ -10,12 +10,12 @@ from typing import NoReturn
 import django
 from django.conf import settings
 from django.core.management import BaseCommand, CommandError, get_commands, load_command_class
-from django.db import DatabaseError, connection
+from django.db import DatabaseError
 
 from compass.core.errors import CompassError
 from compass.environment import Environment
-from compass.launcher import LaunchError, servers
-from compass.ops import schema
+from compass.launcher import LaunchError
+from compass.ops import installation, schema
 
 FROM_DJANGO = ("audit_rls", "check", "makemigrations", "migrate", "shell", "showmigrations", "spectacular")
 
@@ -24,8 +24,11 @@ _LEAVE_THE_SCHEMA = ("makemigrations", "migrate", "showmigrations")
 
 
 def main() -> None:
-    for ending in (signal.SIGTERM, signal.SIGHUP):
-        signal.signal(ending, signal.default_int_handler)  # Unwind, so that the private servers are stopped.
+    # Unwind, so that the private servers are stopped. A script's `&` would otherwise leave SIGINT ignored.
+    for ending in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(ending, signal.default_int_handler)
+    if signal.getsignal(signal.SIGHUP) != signal.SIG_IGN:  # As it is under `nohup`.
+        signal.signal(signal.SIGHUP, signal.default_int_handler)
     try:
         _run(*sys.argv[1:])
     except KeyboardInterrupt:
@@ -34,6 +37,8 @@ def main() -> None:
         _fail(error.detail)
     except (CommandError, LaunchError) as error:
         _fail(str(error).removeprefix("Error: "))
+    except PermissionError as error:
+        _fail(f"This user may not open {error.filename}. Run as the user who owns it, or set COMPASS_HOME.")
     except DatabaseError as error:
         _fail(f"The database failed: {error}")
 
@@ -41,30 +46,29 @@ def main() -> None:
 def _run(name: str = "help", *arguments: str) -> None:
     if name in ("--version", "version"):
         sys.stdout.write(f"compass {importlib.metadata.version('compass-board')}\n")
-        return None
+        return
     if "--demo" in arguments:
         _switch_to_the_demo()
     environment = Environment.read()
     os.environ["DJANGO_SETTINGS_MODULE"] = "compass.settings"  # Never another project's.
     django.setup()
     if name in ("help", "-h", "--help"):
-        return _run(arguments[0], "--help") if arguments else _print_help()
+        if not arguments:
+            _print_help()
+            return
+        name, arguments = arguments[0], ("--help",)
     name = name.lower().replace("-", "_")
     command = _load(name)
     options = vars(command.create_parser("compass", name).parse_args(arguments))
     positional = options.pop("args", ())
     if name in _NEED_NO_SERVERS or getattr(command, "starts_its_own_servers", False):
         command.execute(*positional, **options)
-        return None
-    with servers.running(environment.folder, environment.private_servers()):
-        try:
-            schema.check_database()
-            if name not in _LEAVE_THE_SCHEMA:
-                schema.migrate()
-            command.execute(*positional, **options)
-        finally:
-            connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
+        return
+    with installation.opened(environment):
+        schema.check_database()
+        if name not in _LEAVE_THE_SCHEMA:
+            schema.migrate()
+        command.execute(*positional, **options)
 
 
 def _switch_to_the_demo() -> None:

@@ -5,6 +5,11 @@ from redis import RedisError
 from compass.core import redis
 
 
+def alive(request: HttpRequest) -> JsonResponse:
+    """Asks no server, since restarting Compass would not bring one back."""
+    return JsonResponse({"alive": True})
+
+
 def ready(request: HttpRequest) -> JsonResponse:
     """Only PostgreSQL decides: without Redis, boards still work and just live updates pause."""
     database = _database_answers()

@@ -6,6 +6,7 @@ import warnings
 
 import django
 
+from compass.environment import Environment
 from compass.launcher.supervisor import GRACE_SECONDS, end_with_supervisor
 
 
@@ -17,6 +18,7 @@ def web(descriptor: str) -> None:
         log_config=None,
         access_log=False,
         server_header=False,
+        forwarded_allow_ips=Environment.read().trusted_proxies,
         ws="websockets-sansio",
         ws_max_size=1024,
         ws_per_message_deflate=False,
@@ -34,7 +36,7 @@ def worker() -> None:
 
 
 def beat() -> None:
-    _celery("beat", "--scheduler=celery.beat:Scheduler")  # In memory: every sweep is safe to run early or twice.
+    _celery("beat", "--scheduler=compass.ops.pulses:Scheduler")
 
 
 def demo() -> None:

@@ -1,5 +1,5 @@
 from django.urls import path
 
-from compass.ops import health
+from compass.ops import health, metrics
 
-urlpatterns = [path("readyz", health.ready)]
+urlpatterns = [path("healthz", health.alive), path("readyz", health.ready), path("metrics", metrics.scrape)]

@@ -1,5 +1,7 @@
 import json
+import signal
 import socket
+from contextlib import ExitStack
 
 import psutil
 import pytest
@@ -13,8 +15,17 @@ def running(processes):
     return [each for each in processes if each.is_running() and each.status() != psutil.STATUS_ZOMBIE]
 
 
+def ignoring(*signals):
+    stack = ExitStack()
+    for each in signals:
+        stack.callback(signal.signal, each, signal.signal(each, signal.SIG_IGN))
+    return stack
+
+
 def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation):
-    server = installation().start()
+    with ignoring(signal.SIGINT, signal.SIGHUP):  # As `nohup compass serve &` in a script hands them down.
+        server = installation().start()
+    server.process.send_signal(signal.SIGHUP)
     assert Http(url=server.url).request("GET", "/readyz").json() == {"ready": True, "redis": True}
     person = Visitor(url=server.url)
     person.request("GET", server.first_link, headers={"Sec-Fetch-Mode": "navigate"})

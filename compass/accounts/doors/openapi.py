@@ -4,6 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from drf_spectacular.extensions import OpenApiAuthenticationExtension
+from drf_spectacular.openapi import AutoSchema
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from pydantic import BaseModel
 
@@ -15,6 +16,12 @@ F = TypeVar("F", bound=Callable[..., Any])
 _IDEMPOTENCY_KEY = OpenApiParameter(
     "Idempotency-Key", location="header", description="A repeat with the same key returns the first result."
 )
+
+
+class DoorSchema(AutoSchema):
+    def _is_list_view(self, serializer: Any = None) -> bool:
+        """An action named `list` keeps that word in its id, but its reply is a `Page` and never a bare array."""
+        return serializer is None and super()._is_list_view()
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]

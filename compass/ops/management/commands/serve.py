@@ -6,7 +6,9 @@ import socket
 import sys
 import time
 import urllib.request
+from collections.abc import Sequence
 from contextlib import ExitStack, suppress
+from pathlib import Path
 from typing import Any
 
 from django.conf import settings
@@ -61,13 +63,15 @@ class Command(commands.Command):
                 _take_address(home, listener)
             schema.check_database()
             schema.migrate()
+            if environment.secret_key is None:
+                home.secret_key()
             link = _first_sign_in_link() if listener else None
             if options["demo"]:
                 _set_up_the_demo()
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]
 
-            children = _children(roles, listener, options["workers"])
+            children = _children(home, roles, listener, options["workers"])
             if options["demo"]:
                 children.append(Child("demo", [*_PROGRAM, "demo"], os.environ))
             stack.enter_context(supervised(children))
@@ -126,15 +130,24 @@ def _first_sign_in_link() -> str | None:
     return None
 
 
-def _children(roles: list[str] | tuple[str, ...], listener: socket.socket | None, workers: int) -> list[Child]:
+def _children(home: Home, roles: Sequence[str], listener: socket.socket | None, workers: int) -> list[Child]:
     variables = dict(os.environ)
     children = []
     if listener is not None:
         if not port.is_loopback(listener) and not settings.PUBLIC_URL:
             variables["COMPASS_ALLOWED_HOSTS"] = variables.get("COMPASS_ALLOWED_HOSTS") or "*"
         command = [*_PROGRAM, "web", str(listener.fileno())]
-        children += [Child("web", command, variables, [listener.fileno()]) for _ in range(workers)]
+        counting = variables | {"PROMETHEUS_MULTIPROC_DIR": str(_fresh_counters(home, listener))}
+        children += [Child("web", command, counting, [listener.fileno()]) for _ in range(workers)]
     return children + [Child(role, [*_PROGRAM, role], variables) for role in ROLES[1:] if role in roles]
+
+
+def _fresh_counters(home: Home, listener: socket.socket) -> Path:
+    """Where the web processes keep their metrics, so that any one of them can report for all."""
+    folder = home.sockets / "metrics-{}-{}".format(*listener.getsockname())
+    shutil.rmtree(folder, ignore_errors=True)
+    folder.mkdir()
+    return folder
 
 
 def _wait_until_ready(listener: socket.socket, web: Child) -> None:

@@ -1,0 +1,48 @@
+"""The pool cannot tell a busy server from a dead one: it makes each caller wait, and tries again ever more slowly.
+
+So a caller waits on it only briefly, and then asks the server itself.
+"""
+
+import time
+from typing import TYPE_CHECKING, Any, ClassVar
+
+import psycopg
+from psycopg_pool import PoolTimeout
+
+if TYPE_CHECKING:
+    from django.db.backends.postgresql import base
+else:
+    from django_rls.backends.postgresql import base
+
+_BUSY_SECONDS = 5
+_VERDICT_SECONDS = 0.5
+"""How long one failure answers for everyone, so that callers do not each wait for an unreachable host."""
+
+
+class DatabaseWrapper(base.DatabaseWrapper):
+    pool: Any
+    _outage: ClassVar[tuple[float, str] | None] = None
+
+    def get_new_connection(self, conn_params: dict[str, Any]) -> Any:
+        deadline = time.monotonic() + _BUSY_SECONDS
+        if self._outage is not None:
+            self._require_server(conn_params)
+        while True:
+            try:
+                return super().get_new_connection(conn_params)
+            except PoolTimeout:
+                self._require_server(conn_params)
+                if time.monotonic() > deadline:
+                    raise
+                self.pool.check()  # Drops at once every connection that a restart broke.
+
+    @classmethod
+    def _require_server(cls, conn_params: dict[str, Any]) -> None:
+        if (outage := cls._outage) is not None and time.monotonic() < outage[0]:
+            raise psycopg.OperationalError(outage[1])
+        try:
+            psycopg.connect(**conn_params).close()
+        except psycopg.OperationalError as error:
+            cls._outage = (time.monotonic() + _VERDICT_SECONDS, str(error))
+            raise
+        cls._outage = None

@@ -1,0 +1,102 @@
+"""Checks of what all tenants share: PostgreSQL, the secret key, Redis, the workers and the scheduler."""
+
+import time
+from collections.abc import Iterator
+
+from django.db import connection
+from django.db.migrations.recorder import MigrationRecorder
+from kombu.exceptions import OperationalError
+from redis import RedisError
+
+from compass.core.tenancy import role_bypasses_policies
+from compass.environment import Environment
+from compass.launcher import LaunchError
+from compass.ops import pulses, schema, tasks
+from compass.ops.doctor.findings import Finding, fail, ok
+
+WORKER_SECONDS = 5
+
+_POLICIES = """
+    SELECT relname, relrowsecurity AND relforcerowsecurity, EXISTS (SELECT FROM pg_policy WHERE polrelid = pg_class.oid)
+    FROM pg_class
+    WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND (relname = 'django_admin_log'
+       OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'tenant_id'))
+    ORDER BY relname
+"""
+
+
+def database() -> Iterator[Finding]:
+    try:
+        schema.check_connection()
+    except LaunchError as error:
+        yield fail("PostgreSQL", str(error), "Start it, or correct COMPASS_DATABASE_URL.")
+        return
+    if role_bypasses_policies():
+        mend = "Name an ordinary role that owns the database in COMPASS_DATABASE_URL."
+        yield fail("PostgreSQL", "The role is a superuser or has BYPASSRLS, so it sees every tenant.", mend)
+    else:
+        yield ok("PostgreSQL", "It answers, and policies bind the role.")
+    yield _migrations()
+    yield from _policies()
+
+
+def secret_key(environment: Environment) -> Finding:
+    if environment.existing_secret_key():
+        return ok("Secret key", "It is set.")
+    mend = "Set COMPASS_SECRET_KEY or COMPASS_HOME as `compass serve` has them. A backup holds the key too."
+    return fail("Secret key", f"There is none in {environment.folder.path}.", mend)
+
+
+def background() -> Iterator[Finding]:
+    try:
+        worker_answers, beat = _worker_answers(), pulses.last("beat")
+    except (RedisError, OperationalError) as error:
+        yield fail(
+            "Redis", str(error), "Start it, or correct COMPASS_REDIS_URL. Until then no background work is done."
+        )
+        return
+    yield ok("Redis", "It answers.")
+    if worker_answers:
+        yield ok("Worker", "One took a task.")
+    else:
+        mend = "Run `compass serve`, or `compass serve --only worker` with the same COMPASS_REDIS_URL."
+        yield fail("Worker", f"None took a task within {WORKER_SECONDS} s.", mend)
+    if beat and time.time() - beat < 3 * pulses.EVERY_SECONDS:
+        yield ok("Scheduler", "It is running.")
+    else:
+        mend = "Run `compass serve`, or `compass serve --only beat` with the same COMPASS_REDIS_URL."
+        yield fail("Scheduler", "It is not running, so nothing is swept or retried.", mend)
+
+
+def _migrations() -> Finding:
+    if unknown := schema.unknown(MigrationRecorder(connection).applied_migrations()):
+        return fail("Migrations", f"A later Compass applied {', '.join(unknown)}.", "Upgrade this one.")
+    if pending := schema.pending():
+        return fail("Migrations", f"{pending} not applied.", "Run `compass migrate`, or restart `compass serve`.")
+    return ok("Migrations", "All are applied.")
+
+
+def _policies() -> Iterator[Finding]:
+    with connection.cursor() as cursor:
+        cursor.execute(_POLICIES)
+        tables = cursor.fetchall()
+    for name, forced, has_policy in tables:
+        if not has_policy:
+            mend = "Restore a backup into an empty database, which makes every policy afresh."
+            yield fail("Policies", f"{name} has lost its policy.", mend)
+        elif not forced:
+            mend = f"Run in psql: ALTER TABLE {name} ENABLE ROW LEVEL SECURITY, FORCE ROW LEVEL SECURITY;"
+            yield fail("Policies", f"{name} shows its rows to every tenant.", mend)
+    if tables and all(forced and has_policy for _, forced, has_policy in tables):
+        yield ok("Policies", f"Forced on all {len(tables)} tables of tenant data.")
+
+
+def _worker_answers() -> bool:
+    """Asks, because the regular pulse also stops when only the scheduler has."""
+    before, deadline = pulses.last("worker"), time.monotonic() + WORKER_SECONDS
+    tasks.note_pulse.apply_async(retry=False)
+    while pulses.last("worker") == before:
+        if time.monotonic() > deadline:
+            return False
+        time.sleep(0.05)
+    return True

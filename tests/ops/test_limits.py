@@ -1,0 +1,127 @@
+"""What is too large, too deep or too frequent is refused at every door, and crowds nobody out."""
+
+import asyncio
+import hmac
+import json
+import socket
+import threading
+from datetime import UTC, datetime
+
+import pytest
+from django.conf import settings as configured
+from websockets.exceptions import ConnectionClosed
+
+from compass.core.celery import LANE_THREADS, app
+from compass.ops import admission, pulses, tasks
+from forge.tasks import sweep_subscription
+from tests.fakes import faults
+from tests.forge.factories import subscribe
+from tests.forge.steps import WEBHOOK_SECRET
+from tests.support.clients import Http, eventually
+from tests.support.threads import run_async
+
+DOORS = ["/api/v1/asks", "/mcp", "/webhooks/github/{tenant}"]
+
+
+@pytest.mark.parametrize("path", DOORS)
+def test_an_oversized_body_is_refused_before_it_is_sent(server, tenant, agent, path):
+    head = f"POST {path.format(tenant=tenant)} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2**30}\r\n\r\n"
+    with socket.create_connection(("127.0.0.1", server.port), timeout=20) as line:
+        line.sendall(head.encode())
+        assert line.recv(12) == b"HTTP/1.1 413"
+
+
+@pytest.mark.parametrize("path", DOORS)
+def test_an_endless_body_is_read_no_further_than_the_limit(application, tenant, agent, path):
+    sent = []
+
+    async def megabytes():
+        while len(sent) < 100:
+            yield sent.append(1) or b" " * 2**20
+
+    reply = Http(agent.token).request("POST", path.format(tenant=tenant), content=megabytes())
+    assert (reply.json()["code"], len(sent)) == ("too_large", 26 if "webhooks" in path else 2)
+
+
+@pytest.mark.parametrize("path", DOORS)
+def test_deep_nesting_is_refused(application, tenant, agent, repo, path):
+    body = b"[" * 200_000 + b"]" * 200_000
+    signature = "sha256=" + hmac.new(WEBHOOK_SECRET.encode(), body, "sha256").hexdigest()
+    headers = {"X-Hub-Signature-256": signature, "X-GitHub-Event": "pull_request"}
+    reply = Http(agent.token).request("POST", path.format(tenant=tenant), content=body, headers=headers)
+    assert reply.json()["code"] == "invalid_argument"
+
+
+@pytest.mark.parametrize("path", DOORS)
+def test_too_many_calls_are_refused_and_others_are_still_served(api, tenant, user, agent, settings, time_machine, path):
+    settings.RATE_LIMIT_PER_MINUTE = 3
+    time_machine.move_to(datetime(2040, 1, 1, 0, DOORS.index(path), 20, tzinfo=UTC), tick=False)
+    replies = [Http(agent.token).request("POST", path.format(tenant=tenant), content="{}") for _ in range(4)]
+    assert [reply.status_code == 429 for reply in replies] == [False, False, False, True]
+    assert replies[-1].headers["Retry-After"] == "40"
+    assert api(user).get("me")["handle"] == "ada"
+
+
+@pytest.mark.parametrize(("said", "code"), [(["x" * 2000], "1009"), ([json.dumps([])] * 250, "4429")])
+def test_a_socket_that_says_too_much_is_closed(open_socket, user, said, code):
+    line = open_socket(user)
+
+    def talk():
+        for text in said:
+            line.connection.send(text)
+        line.until("never")
+
+    with pytest.raises(ConnectionClosed, match=code):
+        talk()
+
+
+def test_a_noisy_token_waits_its_turn_and_a_quiet_one_does_not(monkeypatch):
+    monkeypatch.setattr(admission, "TURN_SECONDS", 60)
+    begun, refused = [], []
+
+    async def play():
+        finish = asyncio.Event()
+
+        async def serve(scope, receive, send):
+            begun.append(dict(scope["headers"])[b"authorization"])
+            await finish.wait()
+
+        async def send(message):
+            refused.append(message.get("status"))
+
+        door = admission.Admission(serve)
+        tokens = [b"noisy"] * (admission.MOST_OPEN + 1) + [b"quiet"]
+        calls = asyncio.gather(
+            *(door({"path": "/mcp", "headers": [(b"authorization", t)]}, None, send) for t in tokens)
+        )
+        await asyncio.sleep(0)
+        first = list(begun)
+        finish.set()
+        await calls
+        return first
+
+    assert run_async(play()) == [b"noisy"] * admission.AT_ONCE + [b"quiet"]
+    assert (len(begun), refused) == (admission.MOST_OPEN + 1, [429, None])
+
+
+def test_a_hung_github_leaves_the_worker_free_for_other_tasks(server, tenant, github, repo):
+    hung, release = threading.Semaphore(0), threading.Event()
+    names = [github.add_repo(f"acme/r{number}") and f"acme/r{number}" for number in range(LANE_THREADS + 2)]
+    subscriptions = [subscribe(tenant, name) for name in names]
+    stall = faults.before(lambda: (hung.release(), release.wait(60)))
+    with github.inject(stall, times=None, when=lambda request: request.path.endswith("/installation")):
+        try:
+            for subscription in subscriptions:
+                sweep_subscription.delay(tenant.pk, subscription.pk)
+            assert all(hung.acquire(timeout=20) for _ in range(LANE_THREADS))
+            before = pulses.last("worker")
+            tasks.note_pulse.delay()
+            eventually(lambda: pulses.last("worker") != before, 8)
+        finally:
+            release.set()
+    eventually(lambda: all(each.refresh_from_db() or each.last_success_at for each in subscriptions))
+
+
+def test_every_task_with_a_lane_exists():
+    app.loader.import_default_modules()
+    assert set(configured.TASK_LANES) <= set(app.tasks)
