@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check bench format requirements servers
+.PHONY: run demo test check chaos fuzz bench format requirements servers
 
 run: servers
 	@exec $(BIN)/compass serve $(ARGS)
@@ -12,14 +12,19 @@ demo: servers
 test: servers
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
-# The key keeps these from creating a data folder.
-check: export COMPASS_SECRET_KEY = check
 check: .venv/installed
 	$(BIN)/ruff check
 	$(BIN)/ruff format --check
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	DJANGO_SETTINGS_MODULE=compass.settings $(BIN)/python -m tests.migration_check
+
+# The long forms of two tests. SEED=N plays another schedule.
+chaos: servers
+	CHAOS_FAULTS=$(or $(FAULTS),36) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos $(ARGS)
+
+fuzz: servers
+	FUZZ_EXAMPLES=$(or $(EXAMPLES),100) FUZZ_SEED=$(or $(SEED),1) $(BIN)/pytest tests/ops/test_fuzz.py $(ARGS)
 
 bench: servers
 	$(BIN)/python -m tests.bench $(ARGS)

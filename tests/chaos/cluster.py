@@ -1,0 +1,93 @@
+"""Two `serve`s on one PostgreSQL and one Redis, as two machines would be, and the faults that can befall them."""
+
+import signal
+from contextlib import suppress
+
+import psutil
+import psycopg
+from redis import Redis as RedisClient
+
+from compass.launcher.home import Home
+from compass.launcher.postgres import Postgres
+from compass.launcher.redis import Redis
+from tests.support.clients import Http, eventually
+from tests.support.server import Server
+from tests.support.threads import at_once
+
+
+class Cluster:
+    def __init__(self, folder):
+        self.postgres, self.redis = Postgres(Home.at(folder / "servers")), Redis(Home.at(folder / "servers"))
+        shared = {
+            "COMPASS_DATABASE_URL": self.postgres.conninfo(),
+            "COMPASS_REDIS_URL": self.redis.url,
+            "COMPASS_SECRET_KEY": "the same on every machine",
+            "COMPASS_RATE_LIMIT_PER_MINUTE": "100000",
+        }
+        (folder / "a").mkdir(), (folder / "b").mkdir()
+        self.machines = [
+            Server(folder / "a", **shared),
+            Server(folder / "b", "--only", "web", "--only", "worker", **shared),
+        ]
+
+    def start(self):
+        self.postgres.home.create()
+        self.postgres.start(), self.redis.start()
+        assert at_once(*(machine.start for machine in self.machines)) == self.machines
+        self.urls = [machine.url for machine in self.machines]
+
+    def stop(self):
+        at_once(*(machine.stop for machine in self.machines))
+        self.redis.stop(), self.postgres.stop()
+
+    def sql(self, statement):
+        with psycopg.connect(self.postgres.conninfo("postgres"), dbname="compass") as admin:
+            cursor = admin.execute(statement)
+            return cursor.fetchall() if cursor.description else None
+
+    def is_ready(self, url):
+        with suppress(Exception):
+            return Http(url=url).request("GET", "/readyz").json() == {"ready": True, "redis": True}
+
+    def kill(self, machine, role):
+        """Its `serve` starts it again."""
+
+        def find():
+            with suppress(psutil.Error):
+                return [each for each in psutil.Process(machine.process.pid).children() if role in each.cmdline()]
+
+        eventually(find)[0].kill()
+
+    def kill_web(self, chance):
+        self.kill(chance.choice(self.machines), "web")
+
+    def kill_worker(self, chance):
+        self.kill(chance.choice(self.machines), "worker")
+
+    def kill_beat(self, chance):
+        self.kill(self.machines[0], "beat")
+
+    def flush_redis(self, chance):
+        with RedisClient.from_url(self.redis.url) as client:
+            client.flushall()
+
+    def restart_redis(self, chance):
+        self._crash(self.redis)
+        self.redis.start()
+
+    def restart_postgres(self, chance):
+        if chance.random() < 0.5:
+            self.postgres.stop()
+        else:
+            self._crash(self.postgres)
+        self.postgres.start()
+
+    FAULTS = (kill_web, kill_worker, kill_beat, flush_redis, restart_redis, restart_postgres)
+
+    def _crash(self, daemon):
+        server = daemon.process()
+        server.suspend()  # So that it starts no further child.
+        for process in [*server.children(), server]:
+            with suppress(psutil.NoSuchProcess):
+                process.send_signal(signal.SIGKILL)
+        eventually(lambda: daemon.process() is None)
