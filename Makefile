@@ -21,7 +21,7 @@ check: .venv/installed
 
 # The long forms of two tests. SEED=N plays another schedule.
 chaos: servers
-	CHAOS_FAULTS=$(or $(FAULTS),36) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos $(ARGS)
+	CHAOS_FAULTS=$(or $(FAULTS),40) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos $(ARGS)
 
 fuzz: servers
 	FUZZ_EXAMPLES=$(or $(EXAMPLES),100) FUZZ_SEED=$(or $(SEED),1) $(BIN)/pytest tests/ops/test_fuzz.py $(ARGS)

@@ -13,6 +13,7 @@ from django.conf import settings
 from django.db import connection, transaction
 from kombu.exceptions import OperationalError
 
+from compass.core import redis
 from compass.core.errors import explain
 from compass.core.models import Tenant
 
@@ -79,6 +80,8 @@ def enqueue(task: "Task[Any, Any]", *arguments: object, delay: float = 0) -> Non
     """Sends the task once the open transaction commits. With Redis down it is left to the sweep."""
 
     def send() -> None:
+        if redis.is_silent():
+            return
         try:
             task.apply_async(arguments, countdown=delay, retry=False)
         except OperationalError as error:

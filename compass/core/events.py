@@ -8,6 +8,7 @@ import orjson
 from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import transaction
+from django.dispatch import receiver
 from pydantic import BaseModel
 from redis import RedisError
 
@@ -17,6 +18,8 @@ from compass.core.tenancy import current_tenant
 logger = logging.getLogger(__name__)
 
 GROUP = "events"
+MISSED: dict[str, object] = {"missed": True}
+"""For every tenant: some process could not send its events."""
 
 Audience = Callable[[Any, Collection[int]], Collection[int]]
 """Given an event's subject and the ids of connected accounts, returns those that may read the subject now."""
@@ -40,6 +43,11 @@ def wake(topic: str) -> None:
     _send_on_commit({"wake": topic})
 
 
+@receiver(redis.answers_again)
+def _admit_missed_events(**signal: Any) -> None:
+    _send(MISSED)
+
+
 def _send_on_commit(message: dict[str, object]) -> None:
     addressed = {"tenant": current_tenant(), **message}
     transaction.on_commit(lambda: _send(addressed))
@@ -51,7 +59,8 @@ def _send(message: dict[str, object]) -> None:
     try:
         redis.client().publish(f"{settings.CHANNEL_PREFIX}__group__{GROUP}", layer.serialize(message))
     except RedisError as error:
-        logger.warning("A live event was not sent: %s", error)
+        if not redis.is_silent():
+            logger.warning("A live event was not sent: %s", error)
 
 
 def _name(function: Audience) -> str:

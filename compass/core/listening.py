@@ -13,7 +13,7 @@ from django.conf import settings
 from redis import RedisError
 from redis.asyncio.connection import AbstractConnection
 
-from compass.core.events import GROUP
+from compass.core.events import GROUP, MISSED
 from compass.core.threads import in_tenant
 
 logger = logging.getLogger(__name__)
@@ -79,7 +79,9 @@ class Listener:
             while True:
                 async with asyncio.timeout(_SILENCE_SECONDS):
                     message = await layer.receive(channel)
-                if message != _PROBE:
+                if message == MISSED:
+                    self._announce_gap()
+                elif message != _PROBE:
                     for receiver in list(self._receivers.get(message["tenant"], ())):
                         receiver(message)
                 elif self._reconnected:

@@ -1,7 +1,8 @@
 """Two `serve`s on one PostgreSQL and one Redis, as two machines would be, and the faults that can befall them."""
 
 import signal
-from contextlib import suppress
+import time
+from contextlib import contextmanager, suppress
 
 import psutil
 import psycopg
@@ -24,11 +25,16 @@ class Cluster:
             "COMPASS_SECRET_KEY": "the same on every machine",
             "COMPASS_RATE_LIMIT_PER_MINUTE": "100000",
         }
+        self.earlier_output = ""
         (folder / "a").mkdir(), (folder / "b").mkdir()
         self.machines = [
             Server(folder / "a", **shared),
             Server(folder / "b", "--only", "web", "--only", "worker", **shared),
         ]
+
+    @property
+    def output(self):
+        return self.earlier_output + "".join(machine.output for machine in self.machines)
 
     def start(self):
         self.postgres.home.create()
@@ -75,6 +81,20 @@ class Cluster:
         self._crash(self.redis)
         self.redis.start()
 
+    @contextmanager
+    def redis_frozen(self):
+        """As when its host vanishes: nothing is refused, and nothing answered."""
+        server = self.redis.process()
+        server.suspend()
+        try:
+            yield
+        finally:
+            server.resume()
+
+    def freeze_redis(self, chance):
+        with self.redis_frozen():
+            time.sleep(chance.uniform(1, 8))
+
     def restart_postgres(self, chance):
         if chance.random() < 0.5:
             self.postgres.stop()
@@ -82,12 +102,23 @@ class Cluster:
             self._crash(self.postgres)
         self.postgres.start()
 
+    def restart_machine(self, chance):
+        machine = chance.choice(self.machines)
+        _kill_with_children(psutil.Process(machine.process.pid))
+        machine.process.wait()
+        self.earlier_output += machine.output
+        machine.start()
+
     FAULTS = (kill_web, kill_worker, kill_beat, flush_redis, restart_redis, restart_postgres)
+    SLOW_FAULTS = (freeze_redis, restart_machine)
 
     def _crash(self, daemon):
-        server = daemon.process()
-        server.suspend()  # So that it starts no further child.
-        for process in [*server.children(), server]:
-            with suppress(psutil.NoSuchProcess):
-                process.send_signal(signal.SIGKILL)
+        _kill_with_children(daemon.process())
         eventually(lambda: daemon.process() is None)
+
+
+def _kill_with_children(parent):
+    parent.suspend()  # So that it starts no further child.
+    for process in [*parent.children(), parent]:
+        with suppress(psutil.NoSuchProcess):
+            process.send_signal(signal.SIGKILL)

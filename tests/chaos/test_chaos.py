@@ -1,4 +1,4 @@
-"""Faults under load. CI plays each kind once; `make chaos` plays many, and waits out every lease for real."""
+"""Faults under load. CI plays each quick kind once; `make chaos` plays many, and waits out every lease for real."""
 
 import json
 import os
@@ -82,8 +82,9 @@ def watching(watchers):
 
 def play_faults(cluster):
     chance, schedule = random.Random(SEED), []
+    kinds = Cluster.FAULTS if SHORT else Cluster.FAULTS + Cluster.SLOW_FAULTS
     while len(schedule) < FAULTS:
-        schedule += chance.sample(Cluster.FAULTS, len(Cluster.FAULTS))
+        schedule += chance.sample(kinds, len(kinds))
     for fault in schedule[:FAULTS]:
         time.sleep(chance.uniform(0.3, 1.2) if SHORT else chance.uniform(0.5, 5))
         fault(cluster, chance)
@@ -127,8 +128,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_everything_recovers(world):
     assert doctor.returncode == 0, doctor.stdout
     assert min(len(posted), len(issues)) >= 4
     print(f"\nSeed {SEED}, {FAULTS} faults: {len(posted)} writes, {len(issues)} asks")
-    for machine in cluster.machines:
-        assert "Unexpected failure" not in machine.output, machine.output
+    assert "Unexpected failure" not in cluster.output, cluster.output
 
 
 def test_without_redis_boards_work_and_sockets_catch_up_afterwards(world):
@@ -145,6 +145,20 @@ def test_without_redis_boards_work_and_sockets_catch_up_afterwards(world):
     socket.until("resync")
     Api(agent, url).patch("boards/me", {"focus": ""})
     assert socket.until("board_changed", agent="r")[-1]["version"] == 3
+    socket.connection.close()
+
+
+def test_a_silent_redis_holds_up_only_the_first_call_and_other_processes_hear_of_the_gap(world):
+    cluster, (writing, watching) = world.cluster, world.cluster.urls
+    agent = Api(world.agent("s"), writing)
+    socket = Socket(watching, additional_headers={"Authorization": f"Bearer {world.owner}"})
+    earlier = len(cluster.machines[0].output)
+    with cluster.redis_frozen():
+        for number in range(5):
+            agent.patch("boards/me", {"tasks": [{"key": "a", "title": f"Unheard {number}"}]})
+        agent.post("asks", {"questions": [{"text": "Which?"}], "ref": world.repo.open_issue().ref})
+    assert "Redis is silent" in cluster.machines[0].output[earlier:]
+    assert "board_changed" not in [event["type"] for event in socket.until("resync")]
     socket.connection.close()
 
 
