@@ -18,6 +18,7 @@ from compass.launcher.daemon import Daemon
 from compass.launcher.home import is_root
 
 _PORT = 5432  # Only names the socket file. Stated, so that $PGPORT cannot move it.
+_OPTIONS = ("-c", "listen_addresses=", "-c", "log_checkpoints=off")  # A healthy server's log does not grow.
 _UNPRIVILEGED_ACCOUNTS = ("compass", "postgres", "nobody")
 
 
@@ -64,7 +65,7 @@ class Postgres(Daemon):
         (self.socket_folder / f".s.PGSQL.{_PORT}.lock").unlink(missing_ok=True)
         return self._run(
             find_postgres(major) / "postgres",
-            ["-D", self.folder, "-k", self.socket_folder, "-p", str(_PORT), "-c", "listen_addresses="],
+            ["-D", self.folder, "-k", self.socket_folder, "-p", str(_PORT), *_OPTIONS],
             log,
         )
 

@@ -8,7 +8,14 @@ current_request: ContextVar[tuple[str, str, str] | None] = ContextVar("request",
 """Its id, method and path."""
 
 _LONGEST_PATH = 200
-_SECRETS = re.compile(r"(?<=cmp_)\d+_\w+|(?<=/sign-in/)[^\s\]]+|(?<=://)[^\s/@]*:[^\s/@]+(?=@)|(?<=password=)\S+")
+_SECRETS = re.compile(
+    r"""(?<=cmp_)\d+_\w+ | (?<=/sign-in/)[^\s\]]+             # Compass's own keys
+      | \b(?:gh[opsur]|github_pat|lin_api|lin_oauth)_\w+      # GitHub's and Linear's
+      | (?<=Bearer\ )[\w.~+/=-]{16,}
+      | (?<=://)[^\s/@]*:[^\s/@]+(?=@) | (?<=password=)\S+    # In an address
+    """,
+    re.VERBOSE,
+)
 
 
 class Formatter(logging.Formatter):

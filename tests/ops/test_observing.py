@@ -37,6 +37,7 @@ def test_metrics_count_every_web_process_and_logs_name_the_request(installation,
     assert path.rpartition("_")[2] not in server.output
     assert reply.headers["Strict-Transport-Security"] == "max-age=31536000"
     assert "Secure" in reply.headers["Set-Cookie"]
+    assert "COMPASS_SECRET_KEY" in server.output  # It made a key of its own for a database that others may share.
     assert server.run("check", "--deploy", "--fail-level", "WARNING").returncode == 0
 
 
@@ -58,6 +59,9 @@ def test_a_proxys_request_id_is_kept_if_it_is_plain(application, given, kept):
         "redis://:hunter2@host/0",
         "postgresql://u:hunter2@h",
         "password=hunter2",
+        "Bearer eyJhbGciOiJSUzI1NiJ9.hunter2",
+        "ghs_hunter2",
+        "lin_api_hunter2",
     ],
 )
 def test_a_credential_is_masked_in_a_message_and_in_a_traceback(text):
@@ -66,11 +70,13 @@ def test_a_credential_is_masked_in_a_message_and_in_a_traceback(text):
     assert ("hunter2" in line, line.count("***")) == (False, 2)
 
 
-def test_an_unexpected_error_on_a_page_is_logged_once(visitor, user, database, caplog):
+def test_an_unexpected_error_on_a_page_is_logged_once_with_the_requests_id(visitor, user, database, caplog):
+    caplog.handler.setFormatter(Formatter())
     person = visitor(user)
     database.execute("ALTER TABLE accounts_channel RENAME TO mislaid")
     try:
-        assert person.get("/channels").status_code == 500
+        reply = person.get("/channels")
     finally:
         database.execute("ALTER TABLE mislaid RENAME TO accounts_channel")
-    assert [record.message for record in caplog.records] == ["Unexpected failure"]
+    assert (reply.status_code, len(caplog.records)) == (500, 1)
+    assert f"[{reply.headers['X-Request-Id']} GET /channels]: Unexpected failure" in caplog.text

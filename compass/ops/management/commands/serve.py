@@ -1,4 +1,5 @@
 import fcntl
+import logging
 import os
 import shutil
 import signal
@@ -29,6 +30,8 @@ from compass.launcher.home import Home
 from compass.launcher.postgres import Postgres
 from compass.launcher.supervisor import Child, supervised
 from compass.ops import port, schema
+
+logger = logging.getLogger(__name__)
 
 ROLES = ("web", "worker", "beat")
 
@@ -63,8 +66,8 @@ class Command(commands.Command):
                 _take_address(home, listener)
             schema.check_database()
             schema.migrate()
-            if environment.secret_key is None:
-                home.secret_key()
+            if environment.existing_secret_key() is None:
+                _make_secret_key(environment)
             link = _first_sign_in_link() if listener else None
             if options["demo"]:
                 _set_up_the_demo()
@@ -121,6 +124,15 @@ def _take_address(home: Home, listener: socket.socket) -> None:
     home.create()
     home.remember_address(port.local_url(listener))
     settings.BASE_URL = settings.PUBLIC_URL or port.local_url(listener)
+
+
+def _make_secret_key(environment: Environment) -> None:
+    environment.folder.secret_key()
+    if environment.database_url:
+        logger.warning(
+            "Made a new secret key in %s. Every machine on this database needs the same one, as COMPASS_SECRET_KEY.",
+            environment.folder.secret_key_file,
+        )
 
 
 def _first_sign_in_link() -> str | None:
