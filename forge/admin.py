@@ -10,7 +10,7 @@ from django.utils.timesince import timesince
 from compass.accounts.doors.admin import ServiceAdmin
 from compass.accounts.models import Account
 from forge import sweeps
-from forge.models import Connection, Grant, Issue, PullRequest, Service, Subscription, Watched
+from forge.models import AuditEntry, Connection, Grant, Issue, PullRequest, Service, Subscription, Watched
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
 from forge.services import access
 
@@ -134,12 +134,7 @@ class GrantAdmin(ServiceAdmin[Grant]):
         obj.pk, obj.scope = grant.pk, grant.scope
 
 
-class RowAdmin(admin.ModelAdmin[Any]):
-    """For looking only: the forge is where these change."""
-
-    search_fields = ["ref", "title"]
-    ordering = ["-updated_at"]
-
+class ReadOnlyAdmin(admin.ModelAdmin[Any]):
     def has_add_permission(self, request: HttpRequest) -> bool:
         return False
 
@@ -148,6 +143,23 @@ class RowAdmin(admin.ModelAdmin[Any]):
 
     def has_delete_permission(self, request: HttpRequest, obj: Any = None) -> bool:
         return False
+
+
+@admin.register(AuditEntry)
+class AuditEntryAdmin(ReadOnlyAdmin):
+    list_display = ["at", "account", "tool", "target", "outcome", "detail"]
+    list_filter = ["outcome", "tool"]
+    list_select_related = ["account"]
+    search_fields = ["account__handle", "target"]
+    ordering = ["-at"]
+    show_full_result_count = False
+
+
+class RowAdmin(ReadOnlyAdmin):
+    """The forge is where these change."""
+
+    search_fields = ["ref", "title"]
+    ordering = ["-updated_at"]
 
 
 @admin.register(PullRequest)

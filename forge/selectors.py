@@ -10,10 +10,10 @@ from compass.accounts.models import Account
 from compass.accounts.selectors import visible_agents
 from compass.core import hot, paging
 from compass.core.errors import InvalidArgument
-from compass.refs import LINEAR_HOST, BadRef, Grammar
+from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref
 from forge import grants
 from forge.clients.github import web_url
-from forge.models import Connection, Issue, PullRequest, RefName, Row, Service, Subscription
+from forge.models import Connection, Issue, PullRequest, RefName, Repository, Row, Service, Subscription
 from forge.observations import ForgeState
 from forge.schemas import (
     IssueOut,
@@ -60,6 +60,16 @@ def rows_by_ref(refs: Collection[str]) -> dict[str, PullRequest | Issue]:
     """By stored ref, former ones included, in one query. The caller checks grants against each row's `repo`."""
     names = RefName.objects.filter(ref__in=refs).select_related("pull_request", "issue")
     return {name.ref: row for name in names if (row := name.pull_request or name.issue)}
+
+
+def present_names(repo: str, ref: Ref | None = None) -> set[str]:
+    """Where Compass last saw what was once called this, if it has moved."""
+    renamed = Repository.objects.filter(former_names__contains=[repo]).values_list("name", flat=True)
+    return {*renamed, *(row.repo for row in rows_by_ref([str(ref)] if ref else []).values())}
+
+
+def has_a_forge() -> bool:
+    return Connection.objects.exclude(service=Service.TRUNK).exists()
 
 
 def pull_requests(viewer: Account, query: PullRequestQuery) -> PullRequestPage:

@@ -3,6 +3,8 @@ from datetime import timedelta
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
 from forge import hints, sweeps
+from forge.calls import ownership
+from forge.services import audit, intents
 
 
 @sweep(every=timedelta(seconds=10))
@@ -24,3 +26,15 @@ def sweep_subscription(tenant_id: int, subscription_id: int) -> None:
 def sweep_strays(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         sweeps.hint_at_strays()
+
+
+@sweep(every=timedelta(minutes=1))
+def record_lost_owners(tenant_id: int) -> None:
+    ownership.record_lost_owners(tenant_id)
+
+
+@sweep(every=timedelta(hours=1))
+def forget_old_calls(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        audit.forget_old()
+        intents.forget_old()

@@ -15,7 +15,13 @@ class MirrorViewSet(Door):
     @endpoint(status_code=201)
     def create(self, caller: Account, body: NewMirror) -> Later[MirrorOut]:
         """Copies an ask, a topic or some messages to an issue, and waits up to 20 s. It honours `Idempotency-Key`."""
-        return Later(partial(calls.result, caller, calls.start(caller, body, self.idempotency_key)))
+        begin = partial(calls.start, caller, body, self.idempotency_key)
+
+        async def finish() -> MirrorOut:
+            mirror, _ = await calls.perform(caller, body.ref, begin)
+            return mirror
+
+        return Later(finish)
 
     @endpoint()
     def retrieve(self, caller: Account, mirror_id: UUID) -> MirrorOut:

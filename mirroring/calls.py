@@ -8,9 +8,10 @@ from uuid import UUID
 
 from compass.accounts import receipts
 from compass.accounts.models import Account
-from compass.core.errors import FailedPrecondition, Unavailable
+from compass.core.errors import CompassError, FailedPrecondition, Unavailable
 from compass.core.listening import wait_for
 from compass.core.threads import in_tenant
+from forge.services import audit
 from mirroring import outbox, selectors, services, sources
 from mirroring.models import State
 from mirroring.schemas import MirrorOut, NewMirror
@@ -55,7 +56,25 @@ def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Star
     return Started(UUID(request()), any(repeats))
 
 
-async def result(actor: Account, started: Started) -> MirrorOut:
+async def perform(actor: Account, ref: str, begin: Callable[[], Started]) -> tuple[MirrorOut, bool]:
+    """Gives the mirror, and whether this was a repeat. The audit row commits first, so that a refusal keeps it."""
+    entry = await in_tenant(actor.tenant_id, lambda: audit.begin(actor, "forge_mirror_messages", ref))
+
+    async def end(target: str, outcome: str, detail: str) -> None:
+        await in_tenant(actor.tenant_id, lambda: audit.end(entry, target=target, outcome=outcome, detail=detail))
+
+    try:
+        started = await in_tenant(actor.tenant_id, begin)
+        mirror = await _result(actor, started)
+    except CompassError as refusal:
+        await end(ref, refusal.code, refusal.detail)
+        raise
+    outcome = FailedPrecondition.code if mirror.state == State.REFUSED else "repeat" if started.repeat else "ok"
+    await end(mirror.ref, outcome, f"Mirror {mirror.id} is {mirror.state}. {mirror.error or mirror.url or ''}".strip())
+    return mirror, started.repeat
+
+
+async def _result(actor: Account, started: Started) -> MirrorOut:
     """Waits while the mirror is pending. A repeat succeeds only if it is done."""
 
     def read() -> MirrorOut:

@@ -12,6 +12,7 @@ from django.contrib import admin
 from django.urls import URLResolver, get_resolver
 
 from tests.factories import AgentFactory, UserFactory, write_board
+from tests.forge.tool_calls import every_call, over_rest
 from tests.support import tasks
 from tests.support.victim import MARK, Victim, snapshot
 
@@ -118,6 +119,17 @@ def test_no_tool_shows_or_changes_anything(victim, outsider, tools):
             assert not leaked(text, required | extra), (tool["name"], extra)
             assert not text.startswith("internal")
     assert snapshot(victim) == before
+    assert len(victim.github.log) == 0
+
+
+def test_no_forge_route_reaches_the_victims_forge(victim, outsider, api, log_storage):
+    git = {"protocol": "http", "host": victim.github.url.removeprefix("http://"), "path": "acme/api.git"}
+    calls = every_call(victim.github.find_repo("acme/api"), log_storage)
+    for client in (api(outsider.user), api(outsider.agent)):
+        responses = [over_rest(client, tool, arguments) for tool, arguments in calls.items()]
+        for response in [*responses, client.send("POST", "forge/git-credentials", body=git)]:
+            assert response.status_code in (403, 404, 422), response.text
+    assert len(victim.github.log) == 0
 
 
 def test_no_event_arrives(request, victim_user, outsider, open_socket):

@@ -13,8 +13,10 @@ from compass.core.tenancy import tenant_scope
 
 T = TypeVar("T")
 
+SLOW_THREADS = 64
+
 _quick = ThreadPoolExecutor(8, "quick")
-_slow = ThreadPoolExecutor(64, "slow")
+_slow = ThreadPoolExecutor(SLOW_THREADS, "slow")
 
 
 @dataclass(frozen=True)

@@ -1,1 +1,1 @@
-"""Talks to GitHub and Linear. Nothing here knows of Django or the database."""
+"""Talks to GitHub and Linear. Nothing here reads or writes the database."""

@@ -62,6 +62,7 @@ class Reply:
     sent_at: datetime
     to_a_write: bool
     secrets: tuple[str, ...] = field(repr=False)
+    redirected: bool = False
 
     @cached_property
     def json(self) -> Any:

@@ -10,9 +10,12 @@ from typing import Any, ClassVar
 from urllib.parse import urljoin, urlsplit
 
 import requests
+from django.db import connection
+from requests.adapters import HTTPAdapter
 from urllib3 import Timeout
 from urllib3.exceptions import MaxRetryError
 
+from compass.core.threads import SLOW_THREADS
 from forge.clients.failures import (
     ForgeError,
     NotFoundError,
@@ -58,6 +61,11 @@ class Call:
     form: Mapping[str, str] | None = field(default=None, repr=False)
     writes: bool = False
     """Whether doing it twice would show. It makes a lost reply uncertain instead of retryable."""
+    headers: Mapping[str, str] = field(default_factory=dict)
+    keep_last: int | None = None
+    """Keep only this many bytes, from the end of a body of any size."""
+    expects_link: bool = False
+    """A 302 is the answer: it points to a download, which is fetched without credentials."""
 
 
 class _Session(requests.Session):
@@ -76,6 +84,8 @@ class Transport:
         self.deadline = deadline
         self._session = _Session()
         self._session.headers.update({"User-Agent": "compass-board", **self.headers})
+        for scheme in ("http://", "https://"):
+            self._session.mount(scheme, HTTPAdapter(pool_maxsize=SLOW_THREADS))
         # Without an `auth`, requests would replace our Authorization header with an entry of ~/.netrc.
         self._session.auth = lambda request: request
 
@@ -90,8 +100,9 @@ class Transport:
     def request(self, call: Call, caller: Caller) -> Reply:
         """Returns a 2xx reply within the deadline, or raises a `ForgeError`."""
         give_up_at = time.monotonic() + self.deadline
-        may_renew = True
+        may_renew, redirected = True, False
         for _ in range(MOST_ROUNDS):
+            _return_database_connection()
             self._wait_for_budget(caller, give_up_at)
             reply = self._exchange(call, caller.credentials(), give_up_at)
             if (pause := self.pause_asked(reply)) is not None:
@@ -99,10 +110,10 @@ class Transport:
                 caller.paused_until = datetime.now(UTC) + timedelta(seconds=pause)
             elif reply.status == 401 and may_renew and caller.renew():
                 may_renew = False
+            elif 200 <= reply.status < 300 or (reply.status == 302 and call.expects_link):
+                return replace(reply, redirected=True) if redirected else reply
             elif reply.status in (307, 308) or (reply.status in (301, 302) and call.method == "GET"):
-                call = self._follow(call, reply.headers.get("Location", ""))
-            elif 200 <= reply.status < 300:
-                return reply
+                call, redirected = self._follow(call, reply.headers.get("Location", "")), True
             else:
                 raise self._refusal(reply)
         if caller.paused_until > datetime.now(UTC):
@@ -138,6 +149,7 @@ class Transport:
         raise PermanentError(f"{self.service} pointed to another host, where Compass sends no credentials.")
 
     def _exchange(self, call: Call, credentials: Mapping[str, str], give_up_at: float) -> Reply:
+        _return_database_connection()  # Finding the credentials may have taken one again.
         sent_at = datetime.now(UTC)
         try:
             with self._session.request(
@@ -146,11 +158,11 @@ class Transport:
                 params=call.params,
                 json=call.json,
                 data=call.form,
-                headers=credentials,
+                headers={**call.headers, **credentials},
                 timeout=Timeout(total=max(give_up_at - time.monotonic(), 0.001)),  # type: ignore[arg-type]
                 stream=True,
             ) as response:
-                body = _read_body(response, give_up_at)
+                body = _read_body(response, give_up_at, call.keep_last)
         except (requests.RequestException, UnicodeError) as error:
             # The cause stays behind because requests quotes headers in its messages.
             raise self._breakdown(call, error, timed_out=time.monotonic() >= give_up_at) from None
@@ -189,7 +201,14 @@ class Transport:
         return (NotFoundError if reply.status in (404, 410) else PermanentError)(message, reply.status)
 
 
-def _read_body(response: requests.Response, give_up_at: float) -> bytes:
+def _return_database_connection() -> None:
+    """More calls can hang than the pool has connections, and board writes need those."""
+    if connection.in_atomic_block:
+        raise RuntimeError("An outside service cannot be called inside a transaction.")
+    connection.close()
+
+
+def _read_body(response: requests.Response, give_up_at: float, keep_last: int | None) -> bytes:
     """A socket's timeout starts again with each byte, so a timer has to end a reply that trickles."""
 
     def hang_up() -> None:
@@ -202,8 +221,12 @@ def _read_body(response: requests.Response, give_up_at: float) -> bytes:
         body = bytearray()
         for chunk in response.iter_content(2**16):
             body += chunk
+            if keep_last:
+                del body[:-keep_last]
             if len(body) > LARGEST_REPLY_BYTES:
                 raise requests.RequestException("The reply is too large.")
+        if time.monotonic() >= give_up_at:  # A reply of no stated length looks whole when it is hung up on.
+            raise requests.Timeout
         return bytes(body)
     finally:
         timer.cancel()

@@ -4,6 +4,7 @@ import re
 
 from forge.models import Service
 
+_MOST_ROUNDS = 8
 _MARKER = re.compile(r"<!--\s*+/?compass[:-][^<>]*+>", re.IGNORECASE)
 _VISIBLE_LINE = re.compile(r"^ {0,3}Posted through Compass by [^\n]*+(?:\s++---$)?", re.IGNORECASE | re.MULTILINE)
 
@@ -22,6 +23,9 @@ def stamp(body: str, service: Service, author: str, owner: str | None) -> str:
 
 def unstamped(body: str) -> str:
     """Removing one header or marker can join the halves of another, so it goes on until none is left."""
-    while (shorter := _VISIBLE_LINE.sub("", _MARKER.sub("", body)).lstrip("\n")) != body:
+    for _ in range(_MOST_ROUNDS):
+        if (shorter := _VISIBLE_LINE.sub("", _MARKER.sub("", body)).lstrip("\n")) == body:
+            return body
         body = shorter
-    return body
+    # Thousands of nested markers would take seconds. No marker or header can form across "<>".
+    return _VISIBLE_LINE.sub("<>", _MARKER.sub("<>", body))

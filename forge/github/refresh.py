@@ -5,6 +5,7 @@ from datetime import datetime, timedelta
 
 from django.utils import timezone
 
+from compass.accounts.models import Account
 from compass.core.tenancy import tenant_scope
 from compass.refs import Ref
 from forge import connections, hints, selectors
@@ -43,6 +44,13 @@ def refresh(tenant_id: int, repo: str, numbers: Collection[int], *, recheck: boo
     return reader.errors
 
 
+def read_one(tenant_id: int, ref: Ref, *, owner: Account | None = None) -> Row:
+    """Runs outside any transaction. `owner` is the agent that has just created it."""
+    client = connections.github(tenant_id)
+    reading = client.read(ref.repo, [ref.number])[ref.number]
+    return _Refresh(tenant_id, client, ref.repo, recheck=True).store(reading, owner)
+
+
 class _Refresh:
     def __init__(self, tenant_id: int, client: GitHub, repo: str, recheck: bool) -> None:
         self.tenant_id, self.client, self.repo, self.recheck = tenant_id, client, repo, recheck
@@ -55,22 +63,22 @@ class _Refresh:
                 if isinstance(reading, NotFoundError):
                     self._account_for(Ref(self.repo, number), asked_at)
                 else:
-                    self._store(reading)
+                    self.store(reading)
             except RateLimitedError:
                 raise
             except ForgeError as error:
                 self.errors.append(error)
 
-    def _store(self, reading: Reading) -> Row:
+    def store(self, reading: Reading, owner: Account | None = None) -> Row:
         if isinstance(reading, ForgeError):
             raise reading
         if isinstance(reading, IssueObservation):
             with tenant_scope(self.tenant_id):
-                return rows.store_issue(reading)
+                return rows.store_issue(reading, owner=owner)
         is_open = reading.state == ForgeState.OPEN
         required = self._required_checks(reading) if is_open else RequiredChecks()
         with tenant_scope(self.tenant_id):
-            row = rows.store_pull_request(reading, required)
+            row = rows.store_pull_request(reading, required, owner=owner)
             if self.recheck and is_open and reading.mergeable_state == "unknown":
                 hints.leave(Service.GITHUB, row.repo, [RECHECK], urgent=False)
         return row
@@ -85,7 +93,7 @@ class _Refresh:
         if moved_to == ref:
             raise RetryableError(f"GitHub both has and lacks {ref}.")
         successor = (
-            self._store(self.client.read(moved_to.repo, [moved_to.number])[moved_to.number]) if moved_to else None
+            self.store(self.client.read(moved_to.repo, [moved_to.number])[moved_to.number]) if moved_to else None
         )
         with tenant_scope(self.tenant_id):
             rows.mark_gone(row, asked_at, successor=successor)

@@ -1,3 +1,5 @@
+import uuid
+
 import django.contrib.postgres.fields
 import django.db.models.deletion
 import django.utils.timezone
@@ -474,7 +476,7 @@ class Migration(migrations.Migration):
             model_name="pullrequest",
             index=models.Index(
                 condition=models.Q(("forge_state", "open")),
-                fields=["tenant", "repo", "head_branch"],
+                fields=["tenant", "head_repo", "head_branch"],
                 name="pull_request_open_by_branch",
             ),
         ),
@@ -507,6 +509,99 @@ class Migration(migrations.Migration):
         migrations.AddConstraint(
             model_name="subscription",
             constraint=models.UniqueConstraint(fields=("tenant", "repo"), name="subscription_repo"),
+        ),
+        migrations.CreateModel(
+            name="AuditEntry",
+            fields=[
+                ("id", models.BigAutoField(auto_created=True, primary_key=True, serialize=False, verbose_name="ID")),
+                ("tool", models.TextField()),
+                ("target", models.TextField()),
+                ("outcome", models.TextField(default="unfinished")),
+                ("detail", models.TextField(blank=True)),
+                ("at", models.DateTimeField(default=django.utils.timezone.now)),
+            ],
+            options={
+                "verbose_name_plural": "audit entries",
+            },
+        ),
+        migrations.CreateModel(
+            name="Intent",
+            fields=[
+                ("id", models.UUIDField(default=uuid.uuid4, primary_key=True, serialize=False)),
+                ("fingerprint", models.TextField()),
+                (
+                    "keys",
+                    django.contrib.postgres.fields.ArrayField(base_field=models.TextField(), default=list, size=None),
+                ),
+                ("repo", models.TextField()),
+                ("creates_row", models.BooleanField()),
+                ("head_branch", models.TextField(blank=True)),
+                ("attempts", models.PositiveIntegerField(default=0)),
+                ("held_until", models.DateTimeField(null=True)),
+                ("owner_due", models.BooleanField(default=False)),
+                ("result", models.JSONField(null=True)),
+                ("created_at", models.DateTimeField(default=django.utils.timezone.now)),
+                ("finished_at", models.DateTimeField(null=True)),
+            ],
+        ),
+        migrations.AddIndex(
+            model_name="pullrequest",
+            index=models.Index(
+                condition=models.Q(("forge_state", "open")), fields=["tenant", "repo"], name="pull_request_open_by_repo"
+            ),
+        ),
+        migrations.AddField(
+            model_name="auditentry",
+            name="account",
+            field=models.ForeignKey(
+                on_delete=django.db.models.deletion.CASCADE, related_name="+", to=settings.AUTH_USER_MODEL
+            ),
+        ),
+        migrations.AddField(
+            model_name="auditentry",
+            name="tenant",
+            field=models.ForeignKey(
+                db_default=compass.core.models.CurrentTenant(),
+                db_index=False,
+                editable=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="core.tenant",
+            ),
+        ),
+        migrations.AddField(
+            model_name="intent",
+            name="agent",
+            field=models.ForeignKey(
+                db_index=False,
+                on_delete=django.db.models.deletion.CASCADE,
+                related_name="+",
+                to=settings.AUTH_USER_MODEL,
+            ),
+        ),
+        migrations.AddField(
+            model_name="intent",
+            name="tenant",
+            field=models.ForeignKey(
+                db_default=compass.core.models.CurrentTenant(),
+                db_index=False,
+                editable=False,
+                on_delete=django.db.models.deletion.PROTECT,
+                related_name="+",
+                to="core.tenant",
+            ),
+        ),
+        migrations.AddIndex(
+            model_name="auditentry",
+            index=models.Index(fields=["tenant", "-at"], name="audit_entry_by_time"),
+        ),
+        migrations.AddIndex(
+            model_name="intent",
+            index=models.Index(fields=["agent", "fingerprint"], name="intent_by_content"),
+        ),
+        migrations.AddIndex(
+            model_name="intent",
+            index=models.Index(condition=models.Q(("owner_due", True)), fields=["tenant"], name="intent_owner_due"),
         ),
         IsolateTenants(),
     ]

@@ -107,7 +107,10 @@ class PullRequest(Row):
         constraints = [models.UniqueConstraint(fields=["tenant", "forge_id"], name="pull_request_forge_id")]
         indexes = [
             models.Index(fields=["owner"], condition=OPEN, name="pull_request_open_by_owner"),
-            models.Index(fields=["tenant", "repo", "head_branch"], condition=OPEN, name="pull_request_open_by_branch"),
+            models.Index(fields=["tenant", "repo"], condition=OPEN, name="pull_request_open_by_repo"),
+            models.Index(
+                fields=["tenant", "head_repo", "head_branch"], condition=OPEN, name="pull_request_open_by_branch"
+            ),
             models.Index(fields=["tenant", "-updated_at", "-id"], name="pull_request_by_update"),
         ]
 

@@ -9,7 +9,6 @@ from forge.clients.linear import ApiKey, Linear, LinearApi
 from forge.comments import CommentGoneError, GitHubComments, LinearComments
 from tests.contracts.vendors import graphql_violations, rest_violations
 from tests.fakes.github.rest.comment_routes import add_comment
-from tests.fakes.linear.comments import CommentingLinear
 
 
 @pytest.mark.parametrize("as_app", [True, False])
@@ -27,20 +26,18 @@ def test_comment_calls_and_their_replies_fit_githubs_schema(github, as_app):
     with pytest.raises(CommentGoneError):
         comments.edit(posted.id, "Too late")
 
-    with_content = [exchange for exchange in github.log if exchange.reply.status != 204]
-    assert len(with_content) == len(github.log) - 1
-    assert [problem for exchange in with_content for problem in rest_violations(exchange)] == []
+    assert 204 in [exchange.reply.status for exchange in github.log]
+    assert [problem for exchange in github.log for problem in rest_violations(exchange)] == []
 
 
-def test_comment_calls_and_their_replies_fit_linears_schema():
-    with CommentingLinear() as linear:
-        linear.add_team("ENG").create_issue()
-        comments = LinearComments.locate(Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key))), Ref("ENG", 1))
-        chosen = uuid4()
-        assert comments.post(chosen, "First") == comments.post(chosen, "Again")
-        comments.delete(str(chosen))
-        with pytest.raises(CommentGoneError):
-            comments.post(chosen, "Too late")
+def test_comment_calls_and_their_replies_fit_linears_schema(linear):
+    linear.add_team("ENG").create_issue()
+    comments = LinearComments.locate(Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key))), Ref("ENG", 1))
+    chosen = uuid4()
+    assert comments.post(chosen, "First") == comments.post(chosen, "Again")
+    comments.delete(str(chosen))
+    with pytest.raises(CommentGoneError):
+        comments.post(chosen, "Too late")
 
     assert len({request.operation for request in linear.log.requests()}) == 5
     assert [problem for exchange in linear.log for problem in graphql_violations("linear.graphql", exchange)] == []

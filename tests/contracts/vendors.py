@@ -101,5 +101,7 @@ def _resolved(node):
 
 
 def _misfits(value, message):
+    if "content" not in message:
+        return [] if value is None else ["There should be no body."]
     schema = message["content"]["application/json"]["schema"] | {"components": _openapi()["components"]}
     return [f"{error.json_path}: {error.message[:200]}" for error in Draft4Validator(schema).iter_errors(value)]

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.fakes.github import FakeGitHub
+from tests.fakes.github.log_storage import FakeLogStorage
 from tests.fakes.linear import FakeLinear
 from tests.fakes.trunk import FakeTrunk
 
@@ -11,6 +12,12 @@ from tests.fakes.trunk import FakeTrunk
 def github():
     with FakeGitHub() as fake:
         yield fake
+
+
+@pytest.fixture
+def log_storage(github):
+    with FakeLogStorage() as github.log_storage:
+        yield github.log_storage
 
 
 @pytest.fixture

@@ -70,6 +70,7 @@ class Connection(BaseHTTPRequestHandler):
         self.end_headers()
         if not reply.seconds_per_byte:
             self.wfile.write(reply.body)
+            self.wfile.writelines(reply.stream)
             return
         for byte in reply.body:
             if self.server.closing.wait(reply.seconds_per_byte):

@@ -2,7 +2,7 @@
 
 import json
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass, field
 from email.message import Message
 from functools import cached_property
@@ -51,6 +51,8 @@ class Reply:
     body: bytes = b""
     headers: dict[str, str] = field(default_factory=dict)
     seconds_per_byte: float = 0
+    stream: Iterable[bytes] = ()
+    """In place of a body too large to hold. The headers then state the length."""
 
     @property
     def json(self) -> Any:

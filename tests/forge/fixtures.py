@@ -2,7 +2,7 @@
 
 import pytest
 
-from tests.forge.factories import connect, subscribe
+from tests.forge.factories import connect, grant, subscribe
 from tests.forge.steps import WEBHOOK_SECRET
 
 
@@ -21,3 +21,10 @@ def team(tenant, linear):
     connect(tenant, "linear", api_url=linear.graphql_url, secret=linear.api_key, webhook_secret=WEBHOOK_SECRET)
     subscribe(tenant, "ENG")
     return linear.add_team("ENG")
+
+
+@pytest.fixture
+def writer(agent, tools):
+    """The agent's MCP client, with write grants on `acme/*` and `ENG`."""
+    grant(agent, "acme/*", "write"), grant(agent, "ENG", "write")
+    return tools(agent)

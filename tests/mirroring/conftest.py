@@ -1,14 +1,7 @@
 import pytest
 
-from tests.fakes.linear.comments import CommentingLinear
 from tests.forge.factories import grant
 from tests.mirroring.forges import OnGitHub, OnLinear
-
-
-@pytest.fixture
-def linear():
-    with CommentingLinear() as fake:
-        yield fake
 
 
 @pytest.fixture

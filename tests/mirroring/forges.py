@@ -52,7 +52,7 @@ class OnLinear(Forge):
 
     def new_issue(self):
         self.issue = self.place.create_issue()
-        self.ref, self.comments = self.issue.identifier, self.fake.comments(self.issue)
+        self.ref, self.comments = self.issue.identifier, self.issue.comments
 
     def is_post(self, request):
         return request.operation == "CreateComment"

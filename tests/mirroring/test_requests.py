@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from asks import selectors
-from forge.models import Grant, Subscription
+from forge.models import AuditEntry, Grant, Subscription
 from mirroring import calls
 from mirroring.models import Mirror, MirrorSetting
 from mirroring.selectors import of_threads
@@ -226,3 +226,18 @@ def test_the_same_key_gives_the_first_result_or_why_there_is_none(api, tenant, o
 def test_a_bad_request_says_what_is_wrong(api, user, agent, source, words):
     say(api(user), "Hello")
     assert words in api(user).refused("POST", "mirrors", {"ref": "acme/api#7", **source})["detail"]
+
+
+def test_every_request_is_on_the_audit_trail_even_a_refused_one(api, tools, on_github, user, agent):
+    say(api(agent), "Hello")
+    assert tools(agent).refused(TOOL, ref="acme/web#1", **TOPIC).startswith("not_found")
+    assert len(on_github.fake.log) == 0
+    for _ in range(2):
+        with_worker(lambda: tools(agent).call(TOOL, ref=on_github.ref.upper(), **TOPIC))
+    click(api(user), on_github.ref, **TOPIC)
+    assert [(entry.account, entry.target, entry.outcome) for entry in AuditEntry.objects.order_by("pk")] == [
+        (agent, "acme/web#1", "not_found"),
+        (agent, on_github.ref, "ok"),
+        (agent, on_github.ref, "repeat"),
+        (user, on_github.ref, "ok"),
+    ]

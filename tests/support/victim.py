@@ -4,7 +4,7 @@ from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
 from compass.web.settings import SECTIONS
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
-from tests.forge.factories import grant, pull_request, subscribe
+from tests.forge.factories import grant, pull_request
 
 MARK = "xyzzy"
 """In all of the victim's text. Its names start with "victim"."""
@@ -24,7 +24,9 @@ class Victim:
         task = {"key": MARK, "title": MARK, "primary_ref": self.ref, "waiting": [{"on": "operator", "what": MARK}]}
         patch = {"tasks": [task], "focus": MARK, "halt": {"kind": "blocked", "reason": MARK}}
         self.version = api(self.agent).patch("boards/me", patch)["version"]
-        grant(user, "acme/api", "write"), subscribe(user.tenant, "acme/api")
+        grant(user, "acme/api", "write")
+        repo = request.getfixturevalue("repo")
+        self.github, on_github = repo.fake, repo.open_pull_request(MARK, body=MARK)
         pull_request(user.tenant, self.ref, title=MARK, owner=self.agent)
         api(self.admin).put("mirror-settings", {"repo": "acme/api", "mode": "auto"})
         message = api(self.agent).post("channels/victim-channel/messages", {"topic": MARK, "text": MARK})
@@ -61,6 +63,13 @@ class Victim:
             "ask_id": ask["id"],
             "message_id": message["id"],
             "message_ids": [message["id"]],
+            "repo": repo.full_name,
+            "title": "mine",
+            "body": "mine",
+            "head": on_github.head,
+            "verdict": "comment",
+            "check_run_id": on_github.check(MARK, "failure").id,
+            "thread_id": on_github.add_thread(body=MARK).node_id,
         }
         """For each argument of a tool that is required or names something."""
 

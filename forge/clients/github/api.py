@@ -12,6 +12,7 @@ from forge.clients.transport import DEADLINE_SECONDS, Call, Caller
 T = TypeVar("T")
 
 PAGE_SIZE = 100
+MISSING_PERMISSION = ("FORBIDDEN", "INSUFFICIENT_SCOPES")
 
 
 class GitHubApi:
@@ -30,6 +31,10 @@ class GitHubApi:
     def rest(self, method: str, repo: str, path: str, *, json: Any = None) -> Reply:
         call = Call(method, self._url(repo, path), json=json, writes=method != "GET")
         return self.transport.request(call, self.identity.caller_for(repo))
+
+    def get(self, repo: str, path: str, *, expects_link: bool = False, **params: str | int) -> Reply:
+        call = Call("GET", self._url(repo, path), params=params, expects_link=expects_link)
+        return self._through_current_installation(repo, lambda caller: self.transport.request(call, caller))
 
     def rest_pages(self, repo: str, path: str, params: Mapping[str, str] | None = None) -> Iterator[Reply]:
         call = Call("GET", self._url(repo, path), params={"per_page": PAGE_SIZE, **(params or {})})
@@ -52,6 +57,28 @@ class GitHubApi:
 
         return self._through_current_installation(repo, ask)
 
+    def whole_query(self, repo: str, document: str, **variables: Any) -> Reply:
+        """A `query` of which no part may fail."""
+        reply = self.query(repo, document, **variables)
+        for error in reply.graphql_errors:
+            if error.get("type") == "NOT_FOUND":
+                raise NotFoundError(f"GitHub says: {reply.quote(error.get('message'))}.")
+            raise graphql_failure(reply, error)
+        return reply
+
+    def mutate(self, repo: str, document: str, *, needs: str, **variables: Any) -> Reply:
+        """`needs` names the permissions, since a refusal over GraphQL does not."""
+        call = Call("POST", self.transport.graphql_url, json={"query": document, "variables": variables}, writes=True)
+        reply = self.transport.request(call, self.identity.caller_for(repo))
+        for error in reply.graphql_errors:
+            words = reply.quote(error.get("message"))
+            if error.get("type") in MISSING_PERMISSION:
+                raise PermanentError(f"GitHub refused the request: {words} (it needs {needs}).")
+            if error.get("type") in ("NOT_FOUND", "UNPROCESSABLE"):
+                raise PermanentError(f"GitHub refused the request: {words}.")
+            raise reply.failure(f"could not answer: {words}")
+        return reply
+
     def _through_current_installation(self, repo: str, ask: Callable[[Caller], T]) -> T:
         caller = self.identity.caller_for(repo)
         try:
@@ -68,7 +95,7 @@ class GitHubApi:
 
 def graphql_failure(reply: Reply, error: Mapping[str, Any]) -> ForgeError:
     words = reply.quote(error.get("message"))
-    if error.get("type") in ("FORBIDDEN", "INSUFFICIENT_SCOPES"):
+    if error.get("type") in MISSING_PERMISSION:
         fields = [part for part in error_path(error) if isinstance(part, str) and part != "nodes"]
         return PermanentError(f"A permission is missing to read {reply.quote('.'.join(fields))} on GitHub: {words}.")
     return reply.failure(f"could not answer: {words}")

@@ -44,7 +44,7 @@ class _InstallationReply(BaseModel):
     id: int
 
 
-class _TokenReply(BaseModel):
+class MintedToken(BaseModel):
     token: str = Field(repr=False)
     expires_at: AwareDatetime
 
@@ -73,7 +73,7 @@ class App(Caller):
         claims = {"iss": self._app_id, "iat": now - CLOCK_DRIFT, "exp": now + JWT_LIFE}
         return {"Authorization": f"Bearer {jwt.encode(claims, self._key, 'RS256')}"}
 
-    def caller_for(self, repo: str) -> Caller:
+    def caller_for(self, repo: str) -> "Installation":
         """Asks by repository, not by owner, because that follows a transfer and honours "only select repositories"."""
         if installation := self._by_repo.get(repo):
             return installation
@@ -98,16 +98,19 @@ class Installation(Caller):
         super().__init__()
         self._app = app
         self._tokens_url = f"{app.transport.api_url}/app/installations/{installation_id}/access_tokens"
-        self._minted: _TokenReply | None = None
+        self._minted: MintedToken | None = None
         self._minting = threading.Lock()
 
     def credentials(self) -> Mapping[str, str]:
         with self._minting:
             minted = self._minted
             if minted is None or minted.expires_at - RENEW_EARLY < datetime.now(UTC):
-                reply = self._app.transport.request(Call("POST", self._tokens_url), self._app)
-                minted = self._minted = reply.read(_TokenReply)
+                minted = self._minted = self.mint()
         return {"Authorization": f"Bearer {minted.token}"}
+
+    def mint(self, limits: Mapping[str, object] | None = None) -> MintedToken:
+        """A new token, which may do all that the installation may unless it is given limits."""
+        return self._app.transport.request(Call("POST", self._tokens_url, json=limits), self._app).read(MintedToken)
 
     def renew(self) -> bool:
         self._minted = None

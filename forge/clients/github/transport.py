@@ -42,6 +42,15 @@ class GitHubTransport(Transport):
         return USUAL_PAUSE_SECONDS
 
     def complaint(self, reply: Reply) -> str:
-        message = str(dig(reply.json, "message") or "")
+        errors = dig(reply.json, "errors")
+        causes = [_cause(error) for error in errors] if isinstance(errors, list) else []
+        message = ": ".join(filter(None, [str(dig(reply.json, "message") or ""), "; ".join(causes)]))
         needed = reply.headers.get("X-Accepted-GitHub-Permissions")
         return f"{message} (it needs {needed})" if needed and reply.status == 403 else message
+
+
+def _cause(error: object) -> str:
+    """A 422 says only "Validation Failed", and lists its reasons in one of three forms."""
+    if not isinstance(error, dict):
+        return str(error)
+    return str(error.get("message") or f"{error.get('field')} is {error.get('code')}")

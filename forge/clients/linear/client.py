@@ -22,18 +22,20 @@ query Workspace($after: String) {
 }
 """
 
+ISSUE_ROW = """
+id identifier previousIdentifiers title url createdAt updatedAt completedAt canceledAt archivedAt trashed
+team { id key }
+state { id type name }
+"""
+
 # Paging by creation keeps an issue that is edited meanwhile from jumping to a page already read.
-ISSUES = """
-query Issues($filter: IssueFilter!, $first: Int!, $after: String) {
-  issues(filter: $filter, first: $first, after: $after, orderBy: createdAt, includeArchived: true) {
-    pageInfo { hasNextPage endCursor }
-    nodes {
-      id identifier previousIdentifiers title url createdAt updatedAt completedAt canceledAt archivedAt trashed
-      team { id key }
-      state { id type name }
-    }
-  }
-}
+ISSUES = f"""
+query Issues($filter: IssueFilter!, $first: Int!, $after: String) {{
+  issues(filter: $filter, first: $first, after: $after, orderBy: createdAt, includeArchived: true) {{
+    pageInfo {{ hasNextPage endCursor }}
+    nodes {{ {ISSUE_ROW} }}
+  }}
+}}
 """
 
 Identifier = Annotated[str, Field(pattern="^[A-Z0-9]{1,50}-[1-9][0-9]{0,14}$")]
@@ -49,7 +51,7 @@ class Team(CamelShape):
     key: str = Field(pattern="^[A-Z0-9]{1,50}$")
 
 
-class _Issue(CamelShape):
+class IssueRow(CamelShape):
     id: str
     identifier: Identifier
     previous_identifiers: list[Identifier]
@@ -122,7 +124,7 @@ class Linear:
         cursor, unreadable = None, 0
         for _ in self.api.transport.page_budget():
             reply = self.api.run(ISSUES, filter=conditions, first=PAGE_SIZE, after=cursor)
-            page = reply.read(Page[Lenient[_Issue]], "data", "issues")
+            page = reply.read(Page[Lenient[IssueRow]], "data", "issues")
             unreadable += page.nodes.count(None)
             yield from (issue.observation(reply.sent_at) for issue in page.nodes if issue)
             if not (cursor := page.next_cursor):

@@ -10,6 +10,11 @@ def refusal(status: int, message: str, headers: dict[str, str] | None = None) ->
     return RefusalError(json_reply(body, status, headers))
 
 
+def invalid(*errors: str | dict[str, str]) -> RefusalError:
+    message = "Unprocessable Entity" if isinstance(errors[0], str) else "Validation Failed"
+    return RefusalError(json_reply({"message": message, "errors": errors, "documentation_url": DOCUMENTATION}, 422))
+
+
 def not_found() -> RefusalError:
     return refusal(404, "Not Found")
 

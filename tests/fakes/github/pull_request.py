@@ -32,6 +32,7 @@ WEBHOOK_DEQUEUE_REASONS = {
     "merge_conflict": "MERGE_CONFLICT",
     "queue_cleared": "QUEUE_CLEARED",
 }
+MOST_FILES = 3000
 ENDS_APPROVALS = ("HeadRefForcePushedEvent", "ReviewDismissedEvent")
 
 
@@ -63,6 +64,13 @@ class QueueEntry:
 
 
 @dataclass(eq=False)
+class File:
+    path: str
+    status: str = "modified"
+    previous_path: str | None = None
+
+
+@dataclass(eq=False)
 class Stack:
     number: int
     base: str
@@ -88,6 +96,7 @@ class PullRequest(Item):
     timeline: list[Event] = field(default_factory=list)
     queue_entry: QueueEntry | None = None
     stack: Stack | None = None
+    files: list[File] = field(default_factory=list)
 
     @property
     def node_id(self) -> str:
@@ -109,6 +118,13 @@ class PullRequest(Item):
     def rules(self) -> list[Rule]:
         return self.repo.rules_for(self.stack.base if self.stack else self.base)
 
+    @property
+    def listed_files(self) -> list[File]:
+        return self.files[:MOST_FILES]
+
+    def touch(self, *paths: str) -> None:
+        self.files += map(File, paths)
+
     def mark_ready(self) -> None:
         self._update("ready_for_review", draft=False)
 
@@ -119,9 +135,9 @@ class PullRequest(Item):
         self._update("edited", base=base)
 
     @change
-    def push(self, *, force: bool = False, rewrite_reviews: bool = False) -> str:
+    def push(self, *, force: bool = False, rewrite_reviews: bool = False, commit: Commit | None = None) -> str:
         """Returns the new head. After a rebase GitHub can claim that old reviews were of it: `rewrite_reviews`."""
-        before, after = self.head_commit, self.repo.new_commit()
+        before, after = self.head_commit, commit or self.repo.new_commit()
         self.dequeue("manual")
         if force:
             self._record("HeadRefForcePushedEvent", self.author, beforeCommit=before, afterCommit=after)

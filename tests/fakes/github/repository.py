@@ -5,6 +5,7 @@ from __future__ import annotations
 from collections.abc import Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from pathlib import Path
 from typing import TYPE_CHECKING, Literal
 
 from tests.fakes.clock import this_second
@@ -40,6 +41,7 @@ class Repository:
     items: dict[int, Issue | PullRequest] = field(default_factory=dict)
     departed: dict[int, Issue | None] = field(default_factory=dict)
     last_number: int = 0
+    git_dir: Path | None = None
 
     def __post_init__(self) -> None:
         self.branch(self.default_branch)

@@ -3,10 +3,11 @@
 import secrets
 from collections.abc import Sequence
 
-from tests.fakes.github import graphql, rest, webhooks
+from tests.fakes.github import git, graphql, rest, webhooks
 from tests.fakes.github.accounts import APP_PERMISSIONS, Account, App, Installation, Token
 from tests.fakes.github.errors import refusal
 from tests.fakes.github.ids import small_id
+from tests.fakes.github.log_storage import FakeLogStorage
 from tests.fakes.github.repository import Repository
 from tests.fakes.server import FakeServer, change
 from tests.fakes.wire import Reply, Request, UnsupportedError, text_reply
@@ -28,6 +29,7 @@ class FakeGitHub(FakeServer):
         self.web_url = "https://github.com"
         self.absent_fields: set[str] = set()
         self.deepest_page = 10
+        self.log_storage: FakeLogStorage | None = None
         self.app = App()
         self.repos: list[Repository] = []
         self.installations: dict[str, Installation] = {}
@@ -101,6 +103,8 @@ class FakeGitHub(FakeServer):
     def handle(self, request: Request) -> Reply:
         if not request.headers["User-Agent"]:
             return text_reply("Request forbidden by administrative rules: a User-Agent header is required.", 403)
+        if git.ADDRESS.fullmatch(request.path):
+            return git.answer(self, request)
         if request.method == "POST" and request.path in GRAPHQL_PATHS:
             return graphql.answer(self, request)
         version = request.headers.get("X-GitHub-Api-Version", API_VERSION)

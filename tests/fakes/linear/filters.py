@@ -36,6 +36,8 @@ def _holds(node: Node, name: str, condition: Any) -> bool:
     if name not in node:
         raise UnsupportedError(f"no filter on {node['__typename']}.{name}")
     value = node[name]() if callable(node[name]) else node[name]
+    if isinstance(value, dict) and "some" in condition:
+        return any(passes(item(), condition["some"]) for item in value["nodes"])
     if isinstance(value, dict):
         return passes(value, condition)
     return all(_compares(name, value, how, operand) for how, operand in condition.items() if operand is not None)

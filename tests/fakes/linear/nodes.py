@@ -6,13 +6,14 @@ from collections.abc import Iterable
 from functools import partial
 from typing import TYPE_CHECKING, Any
 
+from tests.fakes.clock import iso_millis
 from tests.fakes.graph.executor import Node
 from tests.fakes.graph.relay import connection
 from tests.fakes.linear.errors import not_found
 from tests.fakes.linear.filters import passes
 from tests.fakes.linear.limits import DEFAULT_PAGE
 from tests.fakes.linear.webhooks import issue_scalars
-from tests.fakes.linear.world import Issue, State, Team
+from tests.fakes.linear.world import Comment, Issue, Label, State, Team
 
 if TYPE_CHECKING:
     from tests.fakes.linear.server import FakeLinear
@@ -41,8 +42,10 @@ def query(linear: FakeLinear, *, as_app: bool) -> Node:
         "organization": organization,
         "team": partial(_find_team, linear),
         "teams": partial(_filtered, "Team", linear.teams, team_node),
-        "issue": partial(_find_issue, linear),
+        "issue": lambda id: issue_node(find_issue(linear, id)),
+        "comment": lambda id: comment_node(find_comment(linear, id)),
         "issues": partial(_issues, linear.issues),
+        "issueLabels": partial(_filtered, "IssueLabel", linear.labels, _label_node),
     }
 
 
@@ -74,7 +77,36 @@ def issue_node(issue: Issue) -> Node:
         **issue_scalars(issue),
         "state": partial(state_node, issue.state),
         "team": partial(team_node, issue.team),
+        "creator": _user_node(issue.fake, issue.creator_id),
+        "labels": partial(_filtered, "IssueLabel", issue.labels, _label_node),
+        "comments": partial(_comments, issue),
     }
+
+
+def comment_node(comment: Comment) -> Node:
+    return {
+        "__typename": "Comment",
+        "id": comment.id,
+        "body": comment.body,
+        "url": f"{comment.issue.url}#comment-{comment.id[:8]}",
+        "createdAt": iso_millis(comment.created_at),
+        "user": _user_node(comment.issue.fake, comment.user_id),
+        "issue": partial(issue_node, comment.issue),
+    }
+
+
+def _comments(issue: Issue, orderBy: str = "createdAt", **paging: Any) -> Node:
+    return _filtered("Comment", issue.comments, comment_node, descending=True, **paging)
+
+
+def _label_node(label: Label) -> Node:
+    team = label.team and partial(team_node, label.team)
+    return {"__typename": "IssueLabel", "id": label.id, "name": label.name, "team": team}
+
+
+def _user_node(linear: FakeLinear, id: str | None) -> Node | None:
+    name = {linear.app_user_id: "compass", linear.user_id: "operator"}.get(id, "ann")
+    return id and {"__typename": "User", "id": id, "displayName": name, "isMe": id == linear.caller}
 
 
 def _find_team(linear: FakeLinear, id: str) -> Node:
@@ -84,11 +116,18 @@ def _find_team(linear: FakeLinear, id: str) -> Node:
     raise not_found("Team")
 
 
-def _find_issue(linear: FakeLinear, id: str) -> Node:
+def find_issue(linear: FakeLinear, id: str) -> Issue:
     for issue in linear.issues:
         if id == issue.id or id.upper() in (issue.identifier, *issue.previous_identifiers):
-            return issue_node(issue)
+            return issue
     raise not_found("Issue")
+
+
+def find_comment(linear: FakeLinear, id: str) -> Comment:
+    for comment in (each for issue in linear.issues for each in issue.comments):
+        if comment.id == id:
+            return comment
+    raise not_found("Comment")
 
 
 def _issues(issues: list[Issue], includeArchived: bool = False, orderBy: str = "createdAt", **arguments: Any) -> Node:

@@ -7,14 +7,14 @@ from urllib.parse import parse_qsl
 
 from tests.fakes.budget import Budget
 from tests.fakes.clock import now
-from tests.fakes.graph.executor import execute
+from tests.fakes.graph.executor import Node, execute
 from tests.fakes.graph.operation import Operation, QueryError
-from tests.fakes.linear import limits, nodes
+from tests.fakes.linear import limits, mutations, nodes
 from tests.fakes.linear.errors import error, error_reply, invalid_input
-from tests.fakes.linear.world import DEFAULT_WORKFLOW, Issue, Team, new_id
+from tests.fakes.linear.world import DEFAULT_WORKFLOW, Issue, Label, Team, new_id
 from tests.fakes.routing import Routes
 from tests.fakes.server import FakeServer, change
-from tests.fakes.wire import RefusalError, Reply, Request, UnsupportedError, json_reply
+from tests.fakes.wire import RefusalError, Reply, Request, json_reply
 
 TOKEN_LIFE = timedelta(days=30)
 
@@ -33,6 +33,10 @@ class FakeLinear(FakeServer):
         self.budget = Budget(limits.HOURLY_REQUESTS)
         self.teams: list[Team] = []
         self.issues: list[Issue] = []
+        self.labels: list[Label] = []
+        self.taken_comment_ids: set[str] = set()
+        """The id of a deleted comment stays taken."""
+        self.caller = ""
 
     @property
     def graphql_url(self) -> str:
@@ -48,6 +52,11 @@ class FakeLinear(FakeServer):
 
     def revoke_token(self) -> None:
         self.access_token = None
+
+    def root(self, kind: str, caller: str) -> Node:
+        """`caller` is a user's id."""
+        self.caller = caller
+        return nodes.query(self, as_app=caller == self.app_user_id) if kind == "query" else mutations.root(self)
 
     def handle(self, request: Request) -> Reply:
         handler, _ = routes.find(request.method, request.path)
@@ -80,7 +89,7 @@ def mint_token(linear: FakeLinear, request: Request) -> Reply:
 
 @routes.add("POST", "/graphql")
 def answer_query(linear: FakeLinear, request: Request) -> Reply:
-    as_app = _authenticate(linear, request.headers["Authorization"]) == linear.app_user_id
+    caller = _authenticate(linear, request.headers["Authorization"])
     if not linear.budget.spend(1):
         return limits.limited(linear.budget)
     headers = limits.budget_headers(linear.budget)
@@ -89,10 +98,8 @@ def answer_query(linear: FakeLinear, request: Request) -> Reply:
         limits.check_size(operation.fields)
     except QueryError as failure:
         return error_reply(failure, 400, headers)
-    if operation.kind != "query":
-        raise UnsupportedError(f"no {operation.kind} yet")
     try:
-        result = execute(operation.fields, nodes.query(linear, as_app=as_app), {})
+        result = execute(operation.fields, linear.root(operation.kind, caller), {})
     except QueryError as failure:
         # Every root field is non-null, so one failure takes its siblings' data with it.
         result = {"data": None, "errors": [failure.entry]}

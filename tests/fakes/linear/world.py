@@ -40,6 +40,15 @@ class State:
 
 
 @dataclass(eq=False)
+class Label:
+    """Without a team it belongs to the whole workspace."""
+
+    name: str
+    team: Team | None = None
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(eq=False)
 class Team:
     fake: FakeLinear = field(repr=False)
     key: str
@@ -57,8 +66,10 @@ class Team:
         return {state.name: state for state in self.states}[name]
 
     @change
-    def create_issue(self, title: str = "An issue", *, description: str | None = None, state: str = "Todo") -> Issue:
-        issue = Issue(self.fake, self, self.next_number(), title, description, self.state(state))
+    def create_issue(
+        self, title: str = "An issue", *, description: str | None = None, state: str = "Todo", **more: Any
+    ) -> Issue:
+        issue = Issue(self.fake, self, self.next_number(), title, description, self.state(state), **more)
         vars(issue).update(issue.entering(issue.state))
         self.fake.issues.append(issue)
         webhooks.announce(issue, "create")
@@ -85,6 +96,10 @@ class Issue:
     canceled_at: datetime | None = None
     archived_at: datetime | None = None
     trashed: bool | None = None
+    creator_id: str | None = None
+    labels: list[Label] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list, repr=False)
+    """Oldest first. Removing one from the list deletes it."""
 
     @property
     def identifier(self) -> str:
@@ -111,6 +126,12 @@ class Issue:
             number=team.next_number(),
             state=next((state for state in same_type if state.name == self.state.name), same_type[0]),
         )
+
+    @change
+    def add_comment(self, body: str, **more: Any) -> Comment:
+        self.comments.append(comment := Comment(self, body, **more))
+        self.fake.taken_comment_ids.add(comment.id)
+        return comment
 
     def archive(self) -> None:
         self._update(archived_at=now())
@@ -139,3 +160,12 @@ class Issue:
         before = webhooks.issue_data(self)
         vars(self).update(values, updated_at=now())
         webhooks.announce(self, action, before)
+
+
+@dataclass(eq=False)
+class Comment:
+    issue: Issue = field(repr=False)
+    body: str
+    id: str = field(default_factory=new_id)
+    user_id: str | None = field(default_factory=new_id)
+    created_at: datetime = field(default_factory=now)

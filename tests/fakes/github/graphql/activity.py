@@ -49,8 +49,8 @@ def pull_request_fields(viewer: Viewer, pr: PullRequest) -> Node:
 
 def review(viewer: Viewer, review: Review) -> Node:
     viewer.require("pull_requests")
-    return _comment(viewer, "PullRequestReview", review) | {
-        "url": review.url,
+    return viewer.post("PullRequestReview", review.node_id, review.url, review) | {
+        "pullRequest": _parent(review.pr),
         "state": review.state.upper(),
         "submittedAt": iso_seconds(review.submitted_at),
         "authorCanPushToRepository": review.can_push,
@@ -59,14 +59,12 @@ def review(viewer: Viewer, review: Review) -> Node:
 
 
 def thread(viewer: Viewer, thread: Thread) -> Node:
-    def comment(each: ThreadComment) -> Node:
-        place = {"path": thread.path, "url": f"{thread.pr.url}#discussion_r{each.id}"}
-        return _comment(viewer, "PullRequestReviewComment", each) | place
-
+    comment = partial(thread_comment, viewer, thread)
     viewer.require("pull_requests")
     return {
         "__typename": "PullRequestReviewThread",
         "id": thread.node_id,
+        "pullRequest": _parent(thread.pr),
         "path": thread.path,
         "line": None if thread.outdated else 1,
         "isResolved": thread.resolved,
@@ -76,16 +74,13 @@ def thread(viewer: Viewer, thread: Thread) -> Node:
     }
 
 
-def _comment(viewer: Viewer, kind: str, comment: Review | ThreadComment) -> Node:
-    return {
-        "__typename": kind,
-        "id": comment.node_id,
-        "databaseId": comment.id,
-        "fullDatabaseId": str(comment.id),
-        "author": viewer.actor(comment.author),
-        "body": comment.body,
-        "createdAt": iso_seconds(comment.created_at),
-    }
+def thread_comment(viewer: Viewer, thread: Thread, comment: ThreadComment) -> Node:
+    url = f"{thread.pr.url}#discussion_r{comment.id}"
+    return viewer.post("PullRequestReviewComment", comment.node_id, url, comment) | {"path": thread.path}
+
+
+def _parent(pr: PullRequest) -> Node:
+    return {"__typename": "PullRequest", "id": pr.node_id}
 
 
 def _timeline(viewer: Viewer, pr: PullRequest, itemTypes: Any = None, since: str | None = None, **paging: Any) -> Node:

@@ -8,15 +8,17 @@ from tests.fakes.budget import Budget
 from tests.fakes.clock import iso_seconds
 from tests.fakes.github import limits
 from tests.fakes.github.auth import authenticate_token
+from tests.fakes.github.graphql.mutations import mutation
 from tests.fakes.github.graphql.nodes import query
 from tests.fakes.github.graphql.viewer import Viewer
 from tests.fakes.graph.executor import Node, execute
 from tests.fakes.graph.operation import Field, Operation, QueryError, descendants
-from tests.fakes.wire import Reply, Request, UnsupportedError, json_reply
+from tests.fakes.wire import Reply, Request, json_reply
 
 if TYPE_CHECKING:
     from tests.fakes.github.server import FakeGitHub
 
+ROOTS = {"query": query, "mutation": mutation}
 ITEMS = {"Issue", "PullRequest"}
 CHECKS = {"CheckRun", "StatusContext"}
 COMMENTS = ITEMS | {"PullRequestReview", "PullRequestReviewComment"}
@@ -43,13 +45,11 @@ def answer(github: FakeGitHub, request: Request) -> Reply:
     budget = token.budgets["graphql"]
     try:
         operation = Operation(request)
-        if operation.kind != "query":
-            raise UnsupportedError(f"no {operation.kind} yet")
         _refuse_absent_fields(github, operation.fields)
         limits.check_size(operation.fields)
         if not budget.spend(limits.cost(operation.fields)):
             return limits.limited(budget, "graphql")
-        root = query(Viewer(github, token)) | {"rateLimit": _rate_limit(budget, operation.fields)}
+        root = ROOTS[operation.kind](Viewer(github, token)) | {"rateLimit": _rate_limit(budget, operation.fields)}
         result = execute(operation.fields, root, ABSTRACT_TYPES)
     except QueryError as error:
         result = {"errors": [error.entry]}

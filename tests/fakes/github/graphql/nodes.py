@@ -10,8 +10,9 @@ from tests.fakes.github.graphql import activity, commits
 from tests.fakes.github.graphql.viewer import Viewer, unresolved
 from tests.fakes.github.ids import node_id
 from tests.fakes.github.issue import Issue
-from tests.fakes.github.pull_request import PullRequest, Stack
+from tests.fakes.github.pull_request import File, PullRequest, Stack
 from tests.fakes.github.repository import Repository
+from tests.fakes.github.rest.comment_routes import Comment, comments
 from tests.fakes.github.reviews import Review, Thread
 from tests.fakes.graph.executor import Node
 from tests.fakes.graph.relay import connection, listed
@@ -74,6 +75,8 @@ def pull_request(viewer: Viewer, pr: PullRequest) -> Node:
     return {
         **_item(viewer, pr),
         "isDraft": pr.draft,
+        "changedFiles": len(pr.files),
+        "files": partial(connection, "PullRequestChangedFile", pr.listed_files, _file),
         "merged": bool(pr.merged_at),
         "mergedAt": iso_seconds(pr.merged_at),
         "headRefName": pr.head,
@@ -109,21 +112,17 @@ def _node(viewer: Viewer, known: dict[str, Any], id: str) -> Node:
 
 
 def _item(viewer: Viewer, item: Issue | PullRequest) -> Node:
-    return {
-        "__typename": type(item).__name__,
-        "id": item.node_id,
-        "databaseId": item.id,
-        "fullDatabaseId": str(item.id),
+    def comment(each: Comment) -> Node:
+        return viewer.post("IssueComment", node_id("IC", each.id), f"{item.url}#issuecomment-{each.id}", each)
+
+    return viewer.post(type(item).__name__, item.node_id, item.url, item) | {
         "number": item.number,
         "title": item.title,
-        "body": item.body,
-        "url": item.url,
         "state": _state(item),
         "closed": item.state == "closed",
-        "createdAt": iso_seconds(item.created_at),
         "updatedAt": iso_seconds(item.updated_at),
         "closedAt": iso_seconds(item.closed_at),
-        "author": viewer.actor(item.author),
+        "comments": partial(connection, "IssueComment", comments(item), comment),
         "repository": partial(repository, viewer, item.repo),
         "labels": partial(connection, "Label", item.labels, _label),
     }
@@ -131,6 +130,10 @@ def _item(viewer: Viewer, item: Issue | PullRequest) -> Node:
 
 def _state(item: Issue | PullRequest) -> str:
     return "MERGED" if isinstance(item, PullRequest) and item.merged_at else item.state.upper()
+
+
+def _file(file: File) -> Node:
+    return {"__typename": "PullRequestChangedFile", "path": file.path}
 
 
 def _label(name: str) -> Node:

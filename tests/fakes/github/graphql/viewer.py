@@ -6,6 +6,7 @@ from collections.abc import Callable, Iterator
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING, Any
 
+from tests.fakes.clock import iso_seconds
 from tests.fakes.github.accounts import Account, Token
 from tests.fakes.github.pull_request import PullRequest
 from tests.fakes.graph.executor import FieldError, Node
@@ -45,6 +46,20 @@ class Viewer:
             yield from repo.items.values()
             for pr in repo.pull_requests:
                 yield from (*pr.reviews, *pr.threads)
+
+    def post(self, kind: str, id: str, url: str, post: Any) -> Node:
+        """What every comment, review, issue and pull request has."""
+        return {
+            "__typename": kind,
+            "id": id,
+            "databaseId": post.id,
+            "fullDatabaseId": str(post.id),
+            "url": url,
+            "body": post.body,
+            "author": self.actor(post.author),
+            "viewerDidAuthor": post.author is self.token.account,
+            "createdAt": iso_seconds(post.created_at),
+        }
 
     def actor(self, account: Account | None) -> Node | None:
         """GraphQL drops the "[bot]" that REST puts after a bot's login."""

@@ -1,4 +1,4 @@
-"""Routes that read a repository, its branches and its issues."""
+"""Routes about a repository, its branches and its issues."""
 
 from datetime import datetime
 
@@ -54,6 +54,23 @@ def list_issues(call: Call) -> Reply:
     attribute = {"created": "created_at", "updated": "updated_at"}[query.get("sort", "created")]
     items.sort(key=lambda item: (getattr(item, attribute), item.number), reverse=query.get("direction") != "asc")
     return paging.by_cursor(call, [shapes.issue(call, item) for item in items])
+
+
+@route("POST", "/repo/issues", needs="issues=write")
+def create_issue(call: Call) -> Reply:
+    issue = call.repo.open_issue(**call.request.json, author=call.token.account.login)
+    return json_reply(shapes.issue(call, issue), 201)
+
+
+@route("PATCH", "/repo/issues/{number}", needs="issues=write; pull_requests=write")
+def update_issue(call: Call, number: str) -> Reply:
+    if not (item := call.repo.items.get(int(number))):
+        raise not_found()
+    change = dict(call.request.json)
+    if change.pop("state", item.state) != item.state:
+        item.close() if item.state == "open" else item.reopen()
+    item.edit(**change)
+    return json_reply(shapes.issue(call, item))
 
 
 @route("GET", "/repo/issues/{number}", needs="issues=read; pull_requests=read")

@@ -1,0 +1,1 @@
+"""What an agent does on a forge through Compass. `forge.tools` and `forge.api` are the doors to it."""

@@ -1,0 +1,26 @@
+from datetime import timedelta
+
+from django.utils import timezone
+
+from compass.accounts.models import Account
+from compass.core.fence import one_line
+from forge.models import AuditEntry
+
+KEPT_FOR = timedelta(days=90)
+LONGEST_TEXT = 500
+
+
+def begin(account: Account, tool: str, target: str) -> AuditEntry:
+    return AuditEntry.objects.create(account=account, tool=tool, target=_short(target))
+
+
+def end(entry: AuditEntry, *, target: str, outcome: str, detail: str) -> None:
+    AuditEntry.objects.filter(pk=entry.pk).update(target=_short(target), outcome=outcome, detail=_short(detail))
+
+
+def forget_old() -> None:
+    AuditEntry.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
+
+
+def _short(text: str) -> str:
+    return one_line(text[:LONGEST_TEXT])

@@ -1,0 +1,43 @@
+from tests.contracts.vendors import graphql_violations, rest_violations
+from tests.fakes.linear.world import Label
+from tests.forge.tool_calls import every_call
+
+
+def test_every_tools_requests_and_their_replies_fit_githubs_schemas(github, repo, log_storage, writer, api, agent):
+    calls = every_call(repo, log_storage)
+    for tool, arguments in calls.items():
+        writer.call(tool, **arguments)
+    pr = repo.pull_requests[0]
+    pr.touch(*(f"docs/{number}.md" for number in range(100)))
+    writer.call("forge_list_pull_requests", repo="acme/api", paths=["docs"])
+    writer.call("forge_list_pull_requests", repo="acme/api", commit_sha=pr.head_sha)
+    writer.call("forge_list_comments", ref=pr.ref, thread_id=pr.reviews[0].node_id)
+    writer.call("forge_update_pull_request", ref=calls["forge_update_pull_request"]["ref"], ready=False)
+    for tool, arguments in [("forge_create_pull_request", {"head": "none"}), ("forge_create_issue", {})]:
+        with github.inject(lambda call: call.answer() and None, when=lambda request: b"Lost" in request.body):
+            writer.result(tool, repo="acme/api", title="Lost", **arguments)
+    api(agent).post("forge/git-credentials", {"protocol": "http", "host": github.url[7:], "path": "acme/api.git"})
+
+    answered = [exchange for exchange in github.log if exchange.reply]
+    assert {exchange.request.operation for exchange in answered} == {
+        *(None, "Subject", "Items", "Reviews", "Threads", "Thread", "Touching", "MoreFiles", "NewIssues", "FromBranch"),
+        *("MarkReady", "MarkDraft", "Reply", "Resolve"),
+    }
+    problems = [
+        graphql_violations("github.graphql", exchange) if exchange.request.document else rest_violations(exchange)
+        for exchange in answered
+    ]
+    assert list(filter(None, problems)) == []
+
+
+def test_every_tools_requests_and_their_replies_fit_linears_schema(team, writer):
+    team.fake.labels += [Label("Bug"), Label("UI", team)]
+    writer.call("forge_create_issue", repo="ENG", title="Broken", labels=["bug", "ui"])
+    writer.call("forge_update_issue", ref="ENG-1", title="Still broken", body="See", state="In Progress")
+    writer.call("forge_comment", ref="ENG-1", body="Hello")
+    writer.call("forge_get_issue", ref="ENG-1")
+    writer.call("forge_list_issues", repo="ENG", labels=["bug"])
+    writer.call("forge_list_comments", ref="ENG-1")
+
+    assert len({request.operation for request in team.fake.log.requests()}) == 10
+    assert [problem for exchange in team.fake.log for problem in graphql_violations("linear.graphql", exchange)] == []
