@@ -550,6 +550,12 @@ class Migration(migrations.Migration):
                 condition=models.Q(("forge_state", "open")), fields=["tenant", "repo"], name="pull_request_open_by_repo"
             ),
         ),
+        migrations.AddIndex(
+            model_name="pullrequest",
+            index=models.Index(
+                condition=models.Q(("forge_state", "open")), fields=["tenant", "gate"], name="pull_request_open_by_gate"
+            ),
+        ),
         migrations.AddField(
             model_name="auditentry",
             name="account",
