@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check chaos fuzz bench format requirements servers
+.PHONY: run demo test check chaos fuzz bench screenshots format requirements servers
 
 run: servers
 	@exec $(BIN)/compass serve $(ARGS)
@@ -28,6 +28,9 @@ fuzz: servers
 
 bench: servers
 	$(BIN)/python -m tests.bench $(ARGS)
+
+screenshots: servers
+	$(BIN)/python -m tests.screenshots
 
 format: .venv/installed
 	$(BIN)/ruff check --fix --quiet --exit-zero
