@@ -86,10 +86,11 @@ def _open_counts() -> QuerySet[Ask, Any]:
     return readable(ANY_VIEWER).filter(OPEN).values_list("agent").annotate(Count("pk"))
 
 
-def on_boards(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, list[AskSummary]]:
+def on_boards(viewer: Account, agents: Collection[Account]) -> defaultdict[int, list[AskSummary]]:
     """By agent id: the open asks, then those answered within a day, each newest first."""
-    boards = defaultdict(list)
-    for agent_id, *row in _on_boards(viewer=viewer.pk, agents=list(agent_ids), since=timezone.now() - ANSWERED_STAY):
+    boards, since = defaultdict(list), timezone.now() - ANSWERED_STAY
+    askers = [agent.pk for agent in agents if agent.has_open_ask or (agent.asks_changed_at or since) > since]
+    for agent_id, *row in _on_boards(viewer=viewer.pk, agents=askers, since=since) if askers else []:
         fields = zip(AskSummary.model_fields, [row[0], *row], strict=True)  # An ask has the id of its message.
         boards[agent_id].append(AskSummary.model_validate(dict(fields)))
     return boards

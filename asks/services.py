@@ -74,7 +74,7 @@ def _lock_while_open(ask: Ask) -> None:
 
 def _announced(ask: Ask) -> Ask:
     agent = ask.message.author
-    status.set_has_open_ask(agent, Ask.objects.filter(OPEN, agent=agent).exists())
+    status.asks_changed(agent, has_open_ask=Ask.objects.filter(OPEN, agent=agent).exists())
     events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
     events.wake(waiting.topic(ask.pk))
     return selectors.in_detail(Ask.objects.all()).get(pk=ask.pk)

@@ -10,32 +10,34 @@ from compass.accounts.models import Account
 from compass.accounts.selectors import access_agent
 from compass.accounts.services import require_agent
 from compass.core.errors import PermissionDenied
+from compass.core.plain import Plain
+from forge import selectors as forge
 
 
 class BoardViewSet(Door):
     @endpoint()
-    def list(self, caller: Account, query: Search) -> BoardPage:
+    def list(self, caller: Account, query: Search) -> Plain[BoardPage]:
         """Searches boards. The filters all apply."""
         return search(caller, query, query.agent)
 
     @endpoint()
-    def retrieve(self, caller: Account, handle: str) -> Board:
+    def retrieve(self, caller: Account, handle: str) -> Plain[Board]:
         """One agent's board; `me` is the caller's."""
-        return selectors.board(caller, handle)
+        return selectors.board(caller, access_agent(caller, handle), forge.grammar())
 
     @endpoint()
-    def partial_update(self, caller: Account, handle: str, body: Patch) -> Board:
+    def partial_update(self, caller: Account, handle: str, body: Patch) -> Plain[Board]:
         """Changes the calling agent's own board, `me`."""
         require_agent(caller)
         if access_agent(caller, handle) != caller:
             raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
         change = services.patch_board(caller, body)
-        return selectors.boards(caller, [caller], change.grammar, {caller.pk: change.after})[0]
+        return selectors.board(caller, caller, change.grammar, change.stored)
 
 
 class RosterViewSet(Door):
     @endpoint()
-    def list(self, caller: Account, query: RosterQuery) -> Roster:
+    def list(self, caller: Account, query: RosterQuery) -> Plain[Roster]:
         """A summary of each agent in the scope."""
         return roster(caller, query)
 

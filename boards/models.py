@@ -9,13 +9,17 @@ from compass.core.models import TenantModel
 class Board(TenantModel):
     agent = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="board")
     version = models.BigIntegerField()
-    task_order = ArrayField(models.TextField())
+    tasks = models.TextField()
+    """A JSON list of `schemas.Task`. REST sends it unread, so a new field of that schema needs a data migration."""
+    task_keys = ArrayField(models.TextField())
+    task_refs = ArrayField(models.TextField())
+    named_refs = ArrayField(models.TextField())
     focus = models.TextField(null=True)  # noqa: DJ001
     halt = models.JSONField(null=True)
     written_turn = models.IntegerField(null=True)
     written_at = models.DateTimeField(null=True)
-    summary = models.JSONField()
-    """What the roster needs of the tasks, written with them, so that a roster reads no task."""
+    summary = models.TextField()
+    """JSON. Like the three lists, it is written with the tasks, so that a read need not parse them."""
     subagents_announced_at = models.DateTimeField(null=True)
     """When the latest event about subagents was sent, or is due."""
 
@@ -24,10 +28,12 @@ class Board(TenantModel):
 
 
 class Task(TenantModel):
+    """Repeats what search needs of one of `Board.tasks`."""
+
     agent = models.ForeignKey(Account, models.CASCADE, related_name="tasks", db_index=False)
     key = models.TextField()
-    document = models.JSONField()
-    """The whole task, as `schemas.Task`. The other columns repeat parts of it for search."""
+    title = models.TextField()
+    note = models.TextField()
     state = models.TextField()
     refs = ArrayField(models.TextField())
     waiting_on = ArrayField(models.TextField())

@@ -8,19 +8,20 @@ from typing import Any
 from django.utils import timezone
 
 from asks.selectors import open_counts
-from boards import derived, storage, ties
+from boards import derived, summaries, ties
 from boards.inputs import RosterQuery, Scope
 from boards.schemas import Roster, RosterEntry
-from boards.storage import Member
+from boards.summaries import Member
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent
 from compass.core import paging
+from compass.core.plain import Plain
 
 
-def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = None) -> Roster:
+def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = None) -> Plain[Roster]:
     """In the order of handles."""
-    fleet = storage.fleet(viewer.pk) if fleet is None else fleet
+    fleet = summaries.fleet(viewer.pk) if fleet is None else fleet
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
     after = paging.read_cursor(query.cursor, str) if query.cursor else ""
     in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
@@ -30,10 +31,8 @@ def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = Non
     now = timezone.now()
     waiting = ties.waiting_on_operator()
     asks = open_counts(viewer) if any(member.has_open_ask for member in members) else {}
-    entries = [
-        _entry(member, handles, waiting.get(member.id, (0, [])), asks.get(member.id, 0), now) for member in members
-    ]
-    return Roster.model_validate({"results": entries, "next": cursor})
+    entries = [_entry(member, handles, waiting.get(member.id), asks.get(member.id, 0), now) for member in members]
+    return Plain(Roster, {"results": entries, "next": cursor})
 
 
 def as_tree(entries: Sequence[RosterEntry]) -> Iterator[tuple[int, RosterEntry]]:
@@ -78,9 +77,10 @@ def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: 
 
 
 def _entry(
-    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]], asks: int, now: datetime
+    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]] | None, asks: int, now: datetime
 ) -> dict[str, Any]:
     summary, state = member.summary, member.presence(now)
+    waits = summary["operator_waits"]
     return {
         "handle": member.handle,
         "display_name": member.display_name,
@@ -90,12 +90,12 @@ def _entry(
         "last_seen_at": member.last_seen_at,
         "activity": member.activity,
         "board": {
-            **summary,
-            "task_count": sum(summary["task_counts"].values()),
-            "waiting_on_operator": derived.waiting_count(
-                *waiting, [entry["ref"] for entry in summary["operator_waits"]]
-            ),
+            "focus": summary["focus"],
+            "task_count": summary["task_count"],
+            "task_counts": summary["task_counts"],
+            "waiting_on_operator": derived.waiting_count(*waiting, waits) if waiting else len(waits),
             "open_asks": asks,
+            "halt": summary["halt"],
             "written_at": member.written_at,
             "stale": derived.is_stale(state, member.written_at, now),
         },

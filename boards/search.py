@@ -8,20 +8,21 @@ from typing import NamedTuple
 
 from django.db.models import Q
 
-from boards import selectors, ties, words
+from boards import selectors, storage, ties, words
 from boards.inputs import Filters, Moment
 from boards.patching import tidy_ref
 from boards.schemas import BoardPage, Task, WaitingOn
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, account_from
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import no_agent, visible_agents
+from compass.accounts.selectors import VISIBLE_SQL, no_agent, visible_agents
 from compass.core import hot, paging
+from compass.core.plain import Plain
 from compass.refs import Grammar
 from forge import selectors as forge
 from forge.models import RefName
 
 _WRITTEN = "coalesce(board.written_at, 'epoch')"
-_VISIBLE = "agent.retired_at IS NULL AND agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %(viewer)s)"
+_VISIBLE = f"agent.retired_at IS NULL AND {VISIBLE_SQL}"
 
 
 class Match(NamedTuple):
@@ -36,15 +37,16 @@ class _Values(dict[str, object]):
         return f"%({name})s"
 
 
-def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> BoardPage:
+def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> Plain[BoardPage]:
     """Most recently written first. `field` is what the caller's door calls `handles`."""
     grammar = forge.grammar()
     found = matches(viewer, filters, grammar, handles, field, limit=filters.limit + 1)
     found, cursor = paging.split(found, filters.limit, lambda match: (match.written, match.agent.handle))
-    boards = selectors.boards(viewer, [match.agent for match in found], grammar)
+    stored = storage.read([match.agent.pk for match in found])
+    boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
     for match, board in zip(found, boards, strict=True):
-        board.matched_task_keys = [task.key for task in board.tasks if task.key in match.keys]
-    return BoardPage(results=boards, next=cursor)
+        board["matched_task_keys"] = [key for key in stored[match.agent.pk].task_keys if key in match.keys]
+    return Plain(BoardPage, {"results": boards, "next": cursor})
 
 
 def matches(
@@ -81,12 +83,14 @@ def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) ->
     """Each with its agent's handle. Unfinished ones come first, then those on the latest boards."""
     values = _Values(viewer=viewer.pk, limit=limit)
     sql = f"""
-        SELECT agent.handle, task.document::text FROM boards_task task
+        SELECT agent.id, agent.handle, task.key FROM boards_task task
         JOIN accounts_account agent ON agent.id = task.agent_id JOIN boards_board board USING (agent_id)
         WHERE {_VISIBLE} AND {words.matching(query, grammar, values.bind)}
         ORDER BY task.state = 'done', {_WRITTEN} DESC, task.id LIMIT %(limit)s::integer
     """
-    return [(handle, Task.model_validate_json(document)) for handle, document in hot.rows(sql, **values)]
+    found = hot.rows(sql, **values)
+    boards = {agent_id: each.parsed() for agent_id, each in storage.read({row[0] for row in found}).items()}
+    return [(handle, task) for agent_id, handle, key in found for task in boards[agent_id].tasks if task.key == key]
 
 
 def _named(viewer: Account, handles: list[str], field: str) -> list[int]:

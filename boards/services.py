@@ -27,6 +27,7 @@ REMEMBERED_BRANCHES = 50
 class Change(NamedTuple):
     before: WrittenBoard
     after: WrittenBoard
+    stored: storage.Stored
     grammar: Grammar
 
 
@@ -34,15 +35,16 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     require_agent(agent)
     status.lock(agent)
     now, grammar = timezone.now(), forge.grammar()
-    before = storage.load([agent.pk])[agent.pk]
+    stored = storage.read([agent.pk])[agent.pk]
+    before = stored.parsed()
     after = patching.apply(before, patch, grammar, now, agent.turn)
     if after is not before:
-        storage.save(agent.pk, before, after)
+        stored = storage.save(agent.pk, stored, before, after)
         if not patch.automatic or _subagent_event_is_due(agent, now):
             announce_change(agent, after)
     if not patch.automatic:
         drive_failed(agent)
-    return Change(before, after, grammar)
+    return Change(before, after, stored, grammar)
 
 
 def note_branch(agent: Account, repo: str, branch: str) -> None:

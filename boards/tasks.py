@@ -8,4 +8,4 @@ from compass.core.tenancy import tenant_scope
 @app.task
 def announce_board(tenant_id: int, agent_id: int) -> None:
     with tenant_scope(tenant_id):
-        announce_change(Account.objects.get(pk=agent_id), storage.load([agent_id])[agent_id])
+        announce_change(Account.objects.get(pk=agent_id), storage.load(agent_id))

@@ -12,14 +12,14 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
     An empty call says "still true"."""
     change = services.patch_board(call.agent, Patch.parse(edit.model_dump(exclude_none=True)))
     return text.describe_change(
-        change.before, change.after, selectors.untracked_pull_requests(call.agent, change.after)
+        change.before, change.after, selectors.untracked_pull_requests(call.agent, change.stored)
     )
 
 
 @tool(read_only=True)
 def compass_boards(call: Call, filters: ToolSearch) -> str:
     """Read or search boards, yours or your peers', with the live state of their PRs and issues. Filters all apply."""
-    page = search(call.agent, filters, filters.agents, "agents")
+    page = search(call.agent, filters, filters.agents, "agents").parsed()
     if not page.results:
         return "No board matches."
     fence = Fence()
@@ -32,7 +32,7 @@ def compass_boards(call: Call, filters: ToolSearch) -> str:
 @tool(read_only=True)
 def compass_roster(call: Call, query: RosterQuery) -> str:
     """One line for each agent: presence, focus and what it waits on. The default scope is neighborhood."""
-    page = roster(call.agent, query)
+    page = roster(call.agent, query).parsed()
     fence = Fence()
     text.write_roster(fence, ((0, entry) for entry in page.results))
     text.write_continuation(fence, page.next)
@@ -42,7 +42,7 @@ def compass_roster(call: Call, query: RosterQuery) -> str:
 @tool(read_only=True)
 def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. The default scope is owner."""
-    page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER}))
+    page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER})).parsed()
     fence = Fence()
     text.write_roster(fence, as_tree(page.results))
     text.write_continuation(fence, page.next)

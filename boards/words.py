@@ -30,7 +30,7 @@ def matching(query: str, grammar: Grammar, bind: Bind) -> str:
         else:
             alternatives[-1].append(term)
     if not terms:
-        return f"strpos(concat(task.document ->> 'title', ' ', task.document ->> 'note'), {bind(query)}) > 0"
+        return f"strpos(concat(task.title, ' ', task.note), {bind(query)}) > 0"
     return f"({' OR '.join(_all_of(alternative, grammar, bind) for alternative in alternatives)})"
 
 

@@ -105,7 +105,7 @@ DATABASES = {
     "default": {
         "ENGINE": "compass.ops.database",
         "NAME": _database.pop("dbname"),
-        "CONN_HEALTH_CHECKS": True,
+        "CONN_HEALTH_CHECKS": False,  # The engine checks those that may be broken.
         "OPTIONS": {
             "connect_timeout": 2,
             "tcp_user_timeout": 5000,  # Or a host that vanishes would hold its callers for a quarter of an hour.

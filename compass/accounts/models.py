@@ -31,6 +31,7 @@ class Account(TenantModel, AbstractBaseUser):
     run_state_since = models.DateTimeField(null=True)
     turn = models.PositiveIntegerField(null=True)
     has_open_ask = models.BooleanField(default=False)
+    asks_changed_at = models.DateTimeField(null=True)
     announced_presence = models.TextField(default=Presence.OFFLINE.value)
     """What sockets were last told, so that a change by the passing of time is announced once."""
 

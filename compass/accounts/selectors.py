@@ -13,6 +13,12 @@ from compass.core.models import Tenant
 ANY_VIEWER = Account(pk=hot.Parameter("viewer"))
 """For a `hot.Query` that is built on a predicate of the viewer's id."""
 
+VISIBLE_SQL = """
+    agent.owner_id IS NOT NULL AND
+    (agent.owner_id = %(viewer)s OR agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %(viewer)s))
+"""
+"""`visible_agents`, as a condition on `agent`. The view holds the rule; the owner test only spares reading it."""
+
 _VIEWERS = "SELECT array(SELECT viewer_id FROM accounts_sight WHERE agent_id = %(agent)s)"
 
 

@@ -11,8 +11,15 @@ from compass.accounts.presence import Presence, RunState
 from compass.accounts.selectors import only_the_account, viewers_of_agent
 from compass.core import events, hot
 
-_FIELDS = ["activity", "last_seen_at", "run_state", "run_state_since", "turn", "has_open_ask", "announced_presence"]
+_FIELDS = [
+    *("activity", "last_seen_at", "run_state", "run_state_since", "turn"),
+    *("has_open_ask", "asks_changed_at", "announced_presence"),
+]
 _SAVE = f"UPDATE accounts_account SET {', '.join(f'{name} = %({name})s' for name in _FIELDS)} WHERE id = %(agent)s"
+_SEEN_AGAIN = """
+    UPDATE accounts_account SET last_seen_at = %(now)s
+    WHERE id = %(agent)s AND (run_state, announced_presence) = (%(run_state)s, 'working') RETURNING id
+"""
 _SEEN_PRECISION = timedelta(seconds=15)
 
 
@@ -30,6 +37,9 @@ def seen(agent: Account) -> None:
     """The agent made a call of its own. Most calls write nothing here."""
     now = timezone.now()
     if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
+        return
+    if agent.presence == Presence.WORKING and hot.rows(_SEEN_AGAIN, agent=agent.pk, now=now, run_state=agent.run_state):
+        agent.last_seen_at = now  # It stays working, so there is nothing to announce.
         return
     lock(agent)
     if agent.presence == Presence.OFFLINE:
@@ -57,9 +67,9 @@ def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = Non
     _save(agent, changed=changed)
 
 
-def set_has_open_ask(agent: Account, has_open_ask: bool) -> None:
+def asks_changed(agent: Account, *, has_open_ask: bool) -> None:
     lock(agent)
-    agent.has_open_ask = has_open_ask
+    agent.has_open_ask, agent.asks_changed_at = has_open_ask, timezone.now()
     _save(agent)
 
 

@@ -4,15 +4,13 @@ import logging
 from collections.abc import Callable, Collection
 from typing import Any
 
-import orjson
 from channels.layers import get_channel_layer
 from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
-from pydantic import BaseModel
 from redis import RedisError
 
-from compass.core import redis
+from compass.core import plain, redis
 from compass.core.tenancy import current_tenant
 
 logger = logging.getLogger(__name__)
@@ -34,7 +32,7 @@ def audience(function: Audience) -> Audience:
 
 
 def publish(type: str, /, *, to: Audience, subject: int | str, **fields: object) -> None:
-    text = orjson.dumps({"type": type, **fields}, default=_plain, option=orjson.OPT_UTC_Z).decode()
+    text = plain.dump({"type": type, **fields}).decode()
     _send_on_commit({"audience": _name(to), "subject": subject, "text": text})
 
 
@@ -65,7 +63,3 @@ def _send(message: dict[str, object]) -> None:
 
 def _name(function: Audience) -> str:
     return f"{function.__module__}.{function.__name__}"
-
-
-def _plain(value: BaseModel) -> orjson.Fragment:
-    return orjson.Fragment(value.model_dump_json())

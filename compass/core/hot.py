@@ -10,7 +10,7 @@ from functools import cached_property
 from typing import Any
 
 import psycopg
-from django.db import connection
+from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
 from django.db.models import BigIntegerField, Expression, Field, QuerySet
 from psycopg.pq import Format
@@ -18,11 +18,12 @@ from psycopg.pq import Format
 
 def rows(sql: str, **values: object) -> list[Any]:
     """The SQL names its parameters as `%(name)s`, and must be one of few texts, since each is planned and kept."""
-    connection.ensure_connection()
-    connection.connection.prepare_threshold = 0  # Django's own cursors never prepare.
-    cursor: Any = psycopg.Cursor(connection.connection)
+    database = connections[DEFAULT_DB_ALIAS]
+    database.ensure_connection()
+    database.connection.prepare_threshold = 0  # Django's own cursors never prepare.
+    cursor: Any = psycopg.Cursor(database.connection)
     cursor.format = Format.BINARY  # Also avoids Django's reader of times, which is written in Python.
-    CursorWrapper(cursor, connection).execute(sql, values)  # type: ignore[arg-type]
+    CursorWrapper(cursor, database).execute(sql, values)  # type: ignore[arg-type]
     return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
 

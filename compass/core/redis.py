@@ -56,7 +56,7 @@ def is_silent() -> bool:
 
 def _note_silence() -> None:
     if _silence.acquire(blocking=False):
-        logger.warning("Redis is silent. Until it answers, there are no live events, background work or rate limits.")
+        logger.warning("Redis is silent. Until it answers, there are no live events and no background work.")
         threading.Thread(target=_wait_for_an_answer, name="redis", daemon=True).start()
 
 

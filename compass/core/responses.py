@@ -6,13 +6,16 @@ from django.http import HttpResponse
 from pydantic import BaseModel
 
 from compass.core.errors import CompassError, Unauthenticated, explain
+from compass.core.plain import Plain
 from compass.core.threads import Later
+
+Result = BaseModel | Plain[Any] | CompassError | str | None
 
 
 class JsonReply(HttpResponse):
     """Holds a result, an error, or a `Later` that `compass.core.handler` settles before sending."""
 
-    def __init__(self, result: BaseModel | CompassError | Later[Any] | str | None, status: int = 200) -> None:
+    def __init__(self, result: Result | Later[Any], status: int = 200) -> None:
         super().__init__(status=status, content_type="application/json")
         self.later = result if isinstance(result, Later) else None
         if not isinstance(result, Later):
@@ -25,7 +28,7 @@ class JsonReply(HttpResponse):
             except Exception as exception:
                 self._hold(explain(exception))
 
-    def _hold(self, result: BaseModel | CompassError | str | None) -> None:
+    def _hold(self, result: Result) -> None:
         if isinstance(result, CompassError):
             self.status_code = result.status
             if isinstance(result, Unauthenticated):
@@ -33,5 +36,7 @@ class JsonReply(HttpResponse):
             if result.retry_after is not None:
                 self["Retry-After"] = result.retry_after
             result = result.body()
-        self.content = result.model_dump_json() if isinstance(result, BaseModel) else result or ""
+        if isinstance(result, BaseModel):
+            result = result.model_dump_json()
+        self.content = result.json() if isinstance(result, Plain) else result or ""
         self["Content-Length"] = len(self.content)

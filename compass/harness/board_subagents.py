@@ -13,7 +13,7 @@ from compass.harness.subagents import Subagent
 
 def record(agent: Account, conversation: Conversation, news: SubagentNews) -> None:
     """The caller holds the agent's lock, and saves the conversation."""
-    board = storage.load([agent.pk])[agent.pk]
+    board = storage.load(agent.pk)
     before = conversation.ledger
     conversation.ledger = after = before.record(news, focus=board.focus)
     keys = {task.key for task in board.tasks}

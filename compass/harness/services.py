@@ -89,7 +89,7 @@ def _reply(agent: Account, event: Event, say: Say, facts: Facts, told: notices.D
         return Reply("deny", wording.marked(wording.REFUSAL))
     paragraphs = []
     if Say.BOARD in say:
-        board, asks = storage.load([agent.pk])[agent.pk], on_boards(agent, [agent.pk])[agent.pk]
+        board, asks = storage.load(agent.pk), on_boards(agent, [agent])[agent.pk]
         paragraphs.append(wording.greeting(agent.handle, board, asks, facts.now))
     if told:
         paragraphs.append(told.text)

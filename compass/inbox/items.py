@@ -11,7 +11,7 @@ from django.conf import settings
 from asks.schemas import WaitingAsk
 from boards import derived
 from boards.schemas import HaltKind
-from boards.storage import Member
+from boards.summaries import Member
 from boards.ties import Tie
 from compass.accounts.presence import WORKING_AFTER_CALL, Presence, RunState
 from compass.inbox.schemas import Item, Kind

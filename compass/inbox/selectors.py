@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from django.utils import timezone
 
 from asks import selectors as asks
-from boards import storage, ties
-from boards.storage import Member
+from boards import summaries, ties
+from boards.summaries import Member
 from boards.ties import Tie
 from compass.accounts.models import Account
 from compass.core import hot
@@ -20,7 +20,7 @@ _BASED_ON = """
 
 def inbox(user: Account, fleet: Sequence[Member] | None = None) -> list[Item]:
     """All that waits on this person: from the agents they own, and any ask they may answer."""
-    fleet = storage.fleet(user.pk) if fleet is None else fleet
+    fleet = summaries.fleet(user.pk) if fleet is None else fleet
     agents = [member for member in fleet if member.owner_id == user.pk and not member.retired]
     mine = {agent.id for agent in agents}
     at_a_gate = [tie for tie in ties.needing_a_person(items.KIND_BY_GATE) if tie.agent_id in mine]

@@ -2,18 +2,20 @@
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
+from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
 from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import HttpRequest, parse_cookie
 from django.utils import timezone
 
 from compass.accounts import tokens
 from compass.accounts.doors import credentials, sessions
 from compass.accounts.models import Account, Token
-from compass.core import origins
+from compass.core import hot, origins
 from compass.core.errors import PermissionDenied, Unauthenticated
 from compass.core.tenancy import tenant_scope
 
@@ -43,15 +45,25 @@ def identify(headers: Mapping[str, str]) -> Viewer:
 
 
 def still_valid(viewers: Collection[Viewer]) -> set[Viewer]:
-    token_ids = [viewer.token_id for viewer in viewers if viewer.token_id]
-    people = [viewer for viewer in viewers if viewer.session_key]
-    usable = set(tokens.usable().filter(pk__in=token_ids).values_list("pk", flat=True))
+    token_ids = {viewer.token_id for viewer in viewers if viewer.token_id}
+    usable = {token_id for (token_id,) in _usable_tokens(tokens=list(token_ids), now=timezone.now())}
+    return {each for each in viewers if each.token_id in usable} | _signed_in(
+        [each for each in viewers if each.session_key]
+    )
+
+
+@hot.Query
+def _usable_tokens() -> QuerySet[Token, Any]:
+    return tokens.usable(hot.Parameter("now")).filter(pk__in=hot.Each("tokens")).values_list("pk")
+
+
+def _signed_in(people: list[Viewer]) -> set[Viewer]:
+    if not people:
+        return set()
     unexpired = Session.objects.filter(pk__in=[each.session_key for each in people], expire_date__gt=timezone.now())
     unretired = Account.objects.filter(pk__in=[each.account_id for each in people], retired_at=None)
     keys, users = set(unexpired.values_list("pk", flat=True)), set(unretired.values_list("pk", flat=True))
-    return {
-        each for each in viewers if each.token_id in usable or (each.session_key in keys and each.account_id in users)
-    }
+    return {each for each in people if each.session_key in keys and each.account_id in users}
 
 
 def _by_session(session_key: str) -> Viewer:

@@ -11,7 +11,7 @@ from compass.web.frame import Frame
 @pages.page
 def page(request: HttpRequest, user: Account, handle: str) -> HttpResponse:
     agent, frame = access_agent(user, handle), Frame.of(user)
-    (board,) = selectors.boards(user, [agent], frame.grammar)
+    board = selectors.board(user, agent, frame.grammar).parsed()
     refs = {state.ref: state for state in board.refs}
     context = {
         "frame": frame,

@@ -7,11 +7,11 @@ from datetime import timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from boards import storage, ties
+from boards import summaries, ties
 from boards.inputs import RosterQuery, Scope
 from boards.roster import as_tree, roster
 from boards.schemas import RosterEntry
-from boards.storage import Member
+from boards.summaries import Member
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.inbox.schemas import Item
@@ -37,12 +37,12 @@ class Frame:
 
     @classmethod
     def of(cls, user: Account) -> "Frame":
-        members = storage.fleet(user.pk)
+        members = summaries.fleet(user.pk)
         items = inbox(user, members)
         shared = channels.readable(user).filter(home_of=None).order_by("name")
         return cls(
             members=members,
-            fleet=roster(user, RosterQuery(scope=Scope.ALL, limit=5000), members).results,
+            fleet=roster(user, RosterQuery(scope=Scope.ALL, limit=5000), members).parsed().results,
             folded=_folded(members),
             inbox=items,
             waiting=Counter(item.agent for item in items),

@@ -2,7 +2,7 @@
 
 from django.http import HttpRequest, HttpResponse
 
-from boards import storage
+from boards import summaries
 from boards.search import matching_tasks
 from compass.accounts import channels
 from compass.accounts.models import Account
@@ -26,7 +26,7 @@ def results(request: HttpRequest, user: Account) -> HttpResponse:
     wanted = query.casefold().lstrip("@#")
     shared = channels.readable(user).filter(home_of=None).order_by("name").values_list("name", flat=True)
     places = [*PAGES, *((name, f"/channels/{name}", "hash") for name in shared)]
-    agents = [each for each in storage.fleet(user.pk) if wanted in f"{each.handle} {each.display_name}".casefold()]
+    agents = [each for each in summaries.fleet(user.pk) if wanted in f"{each.handle} {each.display_name}".casefold()]
     context = {
         "query": query,
         "agents": sorted(agents, key=lambda each: (each.retired, not each.handle.startswith(wanted)))[:6]

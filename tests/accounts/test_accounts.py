@@ -3,7 +3,9 @@ from datetime import timedelta
 import pytest
 
 from compass.accounts import tasks
+from compass.accounts.doors import credentials
 from compass.accounts.models import Account, Receipt, Token
+from compass.core.errors import ResourceExhausted
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.support.clients import Api
 from tests.support.tasks import run
@@ -117,6 +119,16 @@ def test_a_token_past_its_rate_is_told_when_to_return(api, user, agent, settings
     assert [api(agent).send("GET", "me").status_code for _ in range(3)] == [200, 200, 429]
     assert api(agent).send("GET", "me").headers["Retry-After"] == "15"
     assert api(user).send("GET", "me").status_code == 200
+
+
+def test_processes_share_a_count_to_within_a_hundredth_of_the_limit(agent, time_machine):
+    time_machine.move_to("2030-01-01T00:00:45Z", tick=False)
+    for calls in (605, 400):
+        credentials.tallies.cache_clear()  # As another process.
+        for _ in range(calls):
+            credentials.count_call(f"of {agent.tenant_id}", 1000)
+    with pytest.raises(ResourceExhausted):
+        credentials.count_call(f"of {agent.tenant_id}", 1000)
 
 
 def test_the_cookie_writes_only_with_its_csrf_token(visitor, user):

@@ -25,7 +25,8 @@ def test_a_board_has_open_asks_then_recent_answers_and_twenty_at_most(api, user,
     client.post(f"asks/{withdrawn['id']}/withdraw")
     many = [ask(api(peer))["id"] for _ in range(21)]
 
-    boards = in_one_query(selectors.on_boards, user, [agent.pk, peer.pk])
+    agent.refresh_from_db(), peer.refresh_from_db()
+    boards = in_one_query(selectors.on_boards, user, [agent, peer])
     shown = [(each.id, each.answered) for each in boards[agent.pk]]
     assert shown == [(newer["id"], False), (older["id"], False), (answered["id"], True)]
     assert boards[agent.pk][0].header == "Why 1 " + "x" * 73 + "…"
@@ -37,7 +38,8 @@ def test_no_ask_shows_from_a_channel_that_the_viewer_cannot_read(api, user, agen
     ChannelFactory(creator=user, name="core", members=[user, agent, colleague])
     ChannelFactory(creator=user, name="news", open=True, members=[user, agent])
     ids = [ask(api(agent), channel=name)["id"] for name in ("mira", "core", "news")]
-    assert [each.channel for each in selectors.on_boards(colleague, [agent.pk])[agent.pk]] == ["news", "core"]
+    agent.refresh_from_db()
+    assert [each.channel for each in selectors.on_boards(colleague, [agent])[agent.pk]] == ["news", "core"]
     assert selectors.open_counts(colleague) == {agent.pk: 2}
     assert in_one_query(selectors.by_message, colleague, ids).keys() == set(ids[1:])
     assert [each.id for each in in_one_query(selectors.waiting_on, colleague)] == [ids[1]]

@@ -71,7 +71,7 @@ def test_any_sequence_of_patches_matches_a_plain_model(user, patches):
             with pytest.raises(InvalidArgument):
                 write_board(agent, **patch)
 
-        board = storage.load([agent.pk])[agent.pk]
+        board = storage.load(agent.pk)
         tasks = [
             task.model_dump(include={"key", "title", "note", "state", "refs"}) | {"primary_ref": task.primary_ref or ""}
             for task in board.tasks

@@ -1,11 +1,12 @@
 import pytest
 
+from tests.asks.samples import ask
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 9, "board": 7, "all": 7, "search": 7, "roster": 4, "fleet page": 11, "agent page": 15}
+PINNED = {"patch": 9, "board": 7, "all": 7, "search": 7, "roster": 5, "fleet page": 12, "agent page": 16}
 
 
 @pytest.mark.parametrize("size", [2, 200])
@@ -18,7 +19,7 @@ def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, tenant
         write_board(agent, tasks=tasks)
         pull_request(tenant, f"a/b#{number}0", owner=agent)
     person, writer = visitor(user), api(agents[0])
-    writer.get("me")
+    ask(writer)
     calls = {
         "patch": lambda: writer.patch("boards/me", {"tasks": tasks, "focus": "t0"}),
         "board": lambda: api(user).get(f"boards/{agents[0]}"),

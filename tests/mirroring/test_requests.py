@@ -74,7 +74,8 @@ def test_under_manual_only_a_person_publishes(api, tools, tenant, on_github, use
 
     url = click(api(user), ref, ask_id=asked["id"])["url"]
     assert on_github.bodies[0].startswith("Posted through Compass by `ada`.")
-    (shown,) = selectors.on_boards(user, [agent.pk])[agent.pk]
+    agent.refresh_from_db()
+    (shown,) = selectors.on_boards(user, [agent])[agent.pk]
     assert (shown.mirror_state, shown.mirror_url) == ("done", url)
     answer(api(peer), asked, "From a peer")
     assert (sweep(tenant).state, "From a peer" in on_github.bodies[0]) == ("done", False)

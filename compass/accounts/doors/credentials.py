@@ -1,6 +1,10 @@
 """Reads the token of a request, and limits how often each one is used."""
 
 import time
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import dataclass
+from functools import lru_cache
 
 from django.conf import settings
 from redis import RedisError
@@ -8,6 +12,13 @@ from redis import RedisError
 from compass.accounts import tokens
 from compass.core import redis
 from compass.core.errors import ResourceExhausted, Unauthenticated
+
+
+@dataclass
+class Tally:
+    calls: int = 0
+    """Those of this process, and those of the others as last heard."""
+    unshared: int = 0
 
 
 def key_from(authorization: str) -> str:
@@ -18,18 +29,35 @@ def key_from(authorization: str) -> str:
 
 
 def count_call(credential: str, limit: int | None = None) -> None:
-    """Runs before the database is touched. Without Redis there is no limit, rather than no service."""
+    """Runs before the database is touched.
+
+    Each process counts for itself, and adds to the shared count in Redis a hundredth of the limit at a time. So most
+    calls never wait for Redis, and without it the limit still holds in each process.
+    """
     limit = limit or settings.RATE_LIMIT_PER_MINUTE
     minute, second = divmod(int(time.time()), 60)
-    counter = f"compass:calls:{tokens.digest(credential)[:32]}:{minute}"
-    try:
-        calls = redis.client().incr(counter)
-        if calls == 1:
-            redis.client().expire(counter, 120)
-    except RedisError:
-        return
-    if calls > limit:
+    name = tokens.digest(credential)[:32]
+    tally = tallies(minute)[name]
+    tally.calls += 1
+    tally.unshared += 1
+    if tally.unshared * 100 >= limit:
+        _share(tally, f"compass:calls:{name}:{minute}")
+    if tally.calls > limit:
         raise ResourceExhausted(
             f"The limit is {limit} calls a minute. Try again in {60 - second} s.",
             retry_after=60 - second,
         )
+
+
+@lru_cache(maxsize=1)
+def tallies(minute: int) -> defaultdict[str, Tally]:
+    return defaultdict(Tally)
+
+
+def _share(tally: Tally, counter: str) -> None:
+    added, tally.unshared = tally.unshared, 0
+    with suppress(RedisError):
+        total = redis.client().incrby(counter, added)
+        if total == added:
+            redis.client().expire(counter, 120)
+        tally.calls = max(tally.calls, total)

@@ -86,7 +86,7 @@ def endpoint(
 ) -> Callable[[Callable[..., Any]], Callable[..., JsonReply]]:
     """Makes an action of `method(self, caller, [body], [query], **path)`, and documents it from its annotations.
 
-    `body` and `query` are `Input`s. It returns a Pydantic model, None, or a `Later` of one.
+    `body` and `query` are `Input`s. It returns a Pydantic model, None, or a `Later` or `Plain` of one.
     `creates` answers 201 and honours `Idempotency-Key`; an action that returns `Later` must see to that key itself.
     `sign_of_life` makes a call by an agent count towards its presence.
     """
@@ -113,7 +113,7 @@ def endpoint(
                 return JsonReply(text, code)
             return JsonReply(method(door, caller, **inputs), code)
 
-        result = next(iter(get_args(hints["return"])), hints["return"])  # Unwraps a `Later`.
+        result = next(iter(get_args(hints["return"])), hints["return"])  # Unwraps a `Later` or `Plain`.
         return documented(action, hints.get("body"), hints.get("query"), result, code, idempotent=creates)
 
     return decorate

@@ -70,6 +70,7 @@ class Migration(migrations.Migration):
                 ("run_state_since", models.DateTimeField(null=True)),
                 ("turn", models.PositiveIntegerField(null=True)),
                 ("has_open_ask", models.BooleanField(default=False)),
+                ("asks_changed_at", models.DateTimeField(null=True)),
                 ("announced_presence", models.TextField(default="offline")),
                 (
                     "owner",

@@ -1,13 +1,16 @@
 """The pool cannot tell a busy server from a dead one: it makes each caller wait, and tries again ever more slowly.
 
-So a caller waits on it only briefly, and then asks the server itself.
+So a caller waits on it only briefly, and then asks the server itself. The pool's own health check costs every request
+a round trip; here only a connection that may be broken gets one.
 """
 
+import select
 import time
 from typing import TYPE_CHECKING, Any, ClassVar
+from weakref import WeakKeyDictionary
 
 import psycopg
-from psycopg_pool import PoolTimeout
+from psycopg_pool import ConnectionPool, PoolTimeout
 
 if TYPE_CHECKING:
     from django.db.backends.postgresql import base
@@ -17,6 +20,10 @@ else:
 _BUSY_SECONDS = 5
 _VERDICT_SECONDS = 0.5
 """How long one failure answers for everyone, so that callers do not each wait for an unreachable host."""
+_TRUSTED_SECONDS = 2
+"""For this long after its last use, a connection that the server has not closed is taken to work."""
+
+_last_used: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 
 
 class DatabaseWrapper(base.DatabaseWrapper):
@@ -29,7 +36,10 @@ class DatabaseWrapper(base.DatabaseWrapper):
             self._require_server(conn_params)
         while True:
             try:
-                return super().get_new_connection(conn_params)
+                connection = super().get_new_connection(conn_params)
+                if not self.pool or _works(connection):
+                    return connection
+                self.pool.putconn(connection)  # Replaces it.
             except PoolTimeout:
                 self._require_server(conn_params)
                 if time.monotonic() > deadline:
@@ -46,3 +56,15 @@ class DatabaseWrapper(base.DatabaseWrapper):
             cls._outage = (time.monotonic() + _VERDICT_SECONDS, str(error))
             raise
         cls._outage = None
+
+
+def _works(connection: psycopg.Connection) -> bool:
+    last_used, _last_used[connection] = _last_used.get(connection, 0), time.monotonic()
+    unasked = select.poll()  # An idle connection has something to read only if the server has ended it.
+    unasked.register(connection, select.POLLIN)
+    if time.monotonic() - last_used > _TRUSTED_SECONDS or unasked.poll(0):
+        try:
+            ConnectionPool.check_connection(connection)
+        except psycopg.OperationalError:
+            connection.close()
+    return not connection.closed
