@@ -42,7 +42,8 @@ class Handler(BaseHandler):
             return await send_reply(JsonReply(error), send)
         except RequestAborted:
             return None
-        response, content = await quickly(lambda: self._respond(scope, body))
+        writes = scope["method"] != "GET" and scope["path"].startswith("/api/v1/")
+        response, content = await quickly(lambda: self._respond(scope, body), writes=writes)
         if isinstance(response, JsonReply) and response.later is not None:
             await unless_disconnected(response.settle(), receive)
             content = response.content

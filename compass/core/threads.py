@@ -15,7 +15,8 @@ T = TypeVar("T")
 
 SLOW_THREADS = 64
 
-_quick = ThreadPoolExecutor(8, "quick")
+_quick = ThreadPoolExecutor(6, "quick")
+_writing = ThreadPoolExecutor(3, "writing")
 _slow = ThreadPoolExecutor(SLOW_THREADS, "slow")
 
 
@@ -26,19 +27,26 @@ class Later(Generic[T]):
     finish: Callable[[], Awaitable[T]]
 
 
-async def quickly(work: Callable[[], T]) -> T:
-    """For work that talks only to PostgreSQL and Redis."""
-    return await asyncio.get_running_loop().run_in_executor(_quick, copy_context().run, _returning_connection, work)
+async def quickly(work: Callable[[], T], *, writes: bool = False) -> T:
+    """For work that talks only to PostgreSQL and Redis.
+
+    Threads share one interpreter, so a fleet's `writes` queue for a few of them and leave readers their share.
+    """
+    return await _run(_writing if writes else _quick, work)
 
 
-async def in_tenant(tenant_id: int, work: Callable[[], T]) -> T:
+async def in_tenant(tenant_id: int, work: Callable[[], T], *, writes: bool = False) -> T:
     """`quickly`, in one tenant transaction."""
-    return await quickly(tenant_scope(tenant_id)(work))
+    return await quickly(tenant_scope(tenant_id)(work), writes=writes)
 
 
 async def slowly(work: Callable[[], T]) -> T:
     """For work that calls out. It opens its own scopes, and calls `connection.close()` before it waits."""
-    return await asyncio.get_running_loop().run_in_executor(_slow, copy_context().run, _returning_connection, work)
+    return await _run(_slow, work)
+
+
+async def _run(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:
+    return await asyncio.get_running_loop().run_in_executor(threads, copy_context().run, _returning_connection, work)
 
 
 def _returning_connection(work: Callable[[], T]) -> T:

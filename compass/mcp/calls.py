@@ -27,7 +27,8 @@ def input_schema(tool: Tool) -> dict[str, Any]:
 
 async def call_tool(agent: Account, name: str, arguments: dict[str, Any], meta: Mapping[str, Any]) -> str:
     call = Call(agent, next((str(meta[key]) for key in _CALL_ID_KEYS if meta.get(key)), None))
-    result = await in_tenant(agent.tenant_id, lambda: _start(call, name, arguments))
+    writes = name in TOOLS and not TOOLS[name].read_only
+    result = await in_tenant(agent.tenant_id, lambda: _start(call, name, arguments), writes=writes)
     if isinstance(result, Later):
         text = await result.finish()
         return await in_tenant(agent.tenant_id, lambda: _with_footers(agent, text))

@@ -5,13 +5,17 @@ import hmac
 import json
 import socket
 import threading
+from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
 from django.conf import settings as configured
+from django.db import connection
 from websockets.exceptions import ConnectionClosed
 
+from compass.accounts import status
 from compass.core.celery import LANE_THREADS, app
+from compass.core.tenancy import tenant_scope
 from compass.ops import admission, pulses, tasks
 from forge.tasks import sweep_subscription
 from tests.fakes import faults
@@ -102,6 +106,24 @@ def test_a_noisy_token_waits_its_turn_and_a_quiet_one_does_not(monkeypatch):
 
     assert run_async(play()) == [b"noisy"] * admission.AT_ONCE + [b"quiet"]
     assert (len(begun), refused) == (admission.MOST_OPEN + 1, [429, None])
+
+
+def test_writers_that_queue_leave_threads_for_readers(api, tools, tenant, user, agent):
+    def waiting():
+        with connection.cursor() as cursor:
+            cursor.execute("SELECT count(*) FROM pg_locks WHERE NOT granted")
+            return cursor.fetchone()[0]
+
+    patch, reader, rest, mcp = {"tasks": [{"key": "t", "title": "T"}]}, api(user), api(agent), tools(agent)
+    with ThreadPoolExecutor(17) as pool:
+        with tenant_scope(tenant.pk):
+            status.lock(agent)
+            writes = [pool.submit(rest.patch, "boards/me", patch) for _ in range(8)]
+            writes += [pool.submit(mcp.call, "compass_update_board", **patch) for _ in range(8)]
+            eventually(lambda: waiting() >= 3)
+            assert pool.submit(reader.get, f"boards/{agent.handle}").result(20)["tasks"] == []
+            assert not any(write.done() for write in writes)
+        assert all(write.result() for write in writes)
 
 
 def test_a_hung_github_leaves_the_worker_free_for_other_tasks(server, tenant, github, repo):
