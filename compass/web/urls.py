@@ -22,6 +22,7 @@ urlpatterns = [
     path("settings", settings.page),
     path("settings/<str:section>", settings.page),
     path("admin", RedirectView.as_view(url="/admin/")),
+    path("favicon.ico", RedirectView.as_view(url="/static/compass/icon.svg")),  # For the admin, which names none.
     path("do/channels", channels.create),
     path("do/channels/<str:name>/members", channels.change_members),
     path("do/channels/<str:name>/post", channels.post),
