@@ -9,7 +9,9 @@ run: servers
 demo: servers
 	@exec $(BIN)/compass serve --demo $(ARGS)
 
+# The tests start many processes, which under PYTHONDONTWRITEBYTECODE would each compile Compass again.
 test: servers
+	@$(BIN)/python -m compileall -q $(dir $(wildcard */__init__.py))
 	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
 
 check: .venv/installed

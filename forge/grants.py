@@ -45,10 +45,6 @@ def reach_of(accounts: Iterable[Account]) -> dict[int, Reach]:
     }
 
 
-def may(account: Account, level: Level, repo: str) -> bool:
-    return reach_of([account])[account.pk].allows(repo, level)
-
-
 def readable(viewer: Account, rows: QuerySet[R]) -> QuerySet[R]:
     if settings.FORGE_DISABLE_SCOPE_ENFORCEMENT or viewer.is_admin:
         return rows

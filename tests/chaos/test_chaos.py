@@ -22,6 +22,7 @@ from tests.support.clients import Api, Http, Socket, Tools, eventually
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", len(Cluster.FAULTS)))
 SHORT = "CHAOS_FAULTS" not in os.environ
+LEAST_WORK = 4
 
 SKIP_THE_WAIT = """
     UPDATE mirroring_mirror SET leased_until = leased_until - interval '3 minutes',
@@ -80,13 +81,19 @@ def watching(watchers):
         each.result()
 
 
-def play_faults(cluster):
+def play_faults(cluster, work_done):
+    """On a slow machine, which gets little done between faults, it plays on with longer pauses."""
     chance, schedule = random.Random(SEED), []
     kinds = Cluster.FAULTS if SHORT else Cluster.FAULTS + Cluster.SLOW_FAULTS
     while len(schedule) < FAULTS:
         schedule += chance.sample(kinds, len(kinds))
     for fault in schedule[:FAULTS]:
         time.sleep(chance.uniform(0.3, 1.2) if SHORT else chance.uniform(0.5, 5))
+        fault(cluster, chance)
+    for fault in schedule:
+        if work_done() >= LEAST_WORK:
+            break
+        time.sleep(10)
         fault(cluster, chance)
 
 
@@ -101,7 +108,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_everything_recovers(world):
     watchers = [Watcher(caller(world.owner), url) for url in cluster.urls]
     with watching(watchers):
         with busy([*writers, *askers]):
-            play_faults(cluster)
+            play_faults(cluster, lambda: sum(len(asker.issues) for asker in askers))
         for url in cluster.urls:
             eventually(lambda url=url: cluster.is_ready(url), 60)
         for writer in writers:
@@ -126,7 +133,7 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_everything_recovers(world):
         assert [f"Answer{ask}x" in comment.body for comment in comments(issue)] == [True]
     doctor = cluster.machines[1].run("doctor")
     assert doctor.returncode == 0, doctor.stdout
-    assert min(len(posted), len(issues)) >= 4
+    assert min(len(posted), len(issues)) >= LEAST_WORK
     print(f"\nSeed {SEED}, {FAULTS} faults: {len(posted)} writes, {len(issues)} asks")
     assert "Unexpected failure" not in cluster.output, cluster.output
 

@@ -15,9 +15,13 @@ def rows(tenant):
         issue(tenant, ref)
 
 
+def may(account, level, repo):
+    return grants.reach_of([account])[account.pk].allows(repo, level)
+
+
 def readable_by(account):
     """By all three spellings of the rule, which must agree."""
-    in_python = {row.ref for row in Issue.objects.all() if grants.may(account, Level.READ, row.repo)}
+    in_python = {row.ref for row in Issue.objects.all() if may(account, Level.READ, row.repo)}
     in_orm = {row.ref for row in grants.readable(account, Issue.objects.all())}
     with connection.cursor() as cursor:
         condition = grants.may_read_sql("a", "i.repo")
@@ -55,14 +59,14 @@ def test_an_agent_holds_its_owners_grants_but_not_the_other_way_round(tenant, us
 def test_an_admin_reads_everything_but_lends_that_to_no_agent_and_writes_nothing(tenant_admin):
     assert readable_by(tenant_admin) == set(REFS)
     assert readable_by(AgentFactory(owner=tenant_admin)) == set()
-    assert not grants.may(tenant_admin, Level.WRITE, "acme/api")
+    assert not may(tenant_admin, Level.WRITE, "acme/api")
 
 
 def test_write_includes_read(agent):
     grant(agent, "acme/*", "read")
     grant(agent, "ENG", "write")
     assert "ENG-1" in readable_by(agent)
-    assert [grants.may(agent, Level.WRITE, repo) for repo in ("acme/api", "ENG")] == [False, True]
+    assert [may(agent, Level.WRITE, repo) for repo in ("acme/api", "ENG")] == [False, True]
 
 
 def test_one_setting_turns_enforcement_off(agent, settings):
