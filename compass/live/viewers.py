@@ -45,11 +45,16 @@ def identify(headers: Mapping[str, str]) -> Viewer:
 
 
 def still_valid(viewers: Collection[Viewer]) -> set[Viewer]:
-    token_ids = {viewer.token_id for viewer in viewers if viewer.token_id}
-    usable = {token_id for (token_id,) in _usable_tokens(tokens=list(token_ids), now=timezone.now())}
-    return {each for each in viewers if each.token_id in usable} | _signed_in(
-        [each for each in viewers if each.session_key]
-    )
+    programs, people = [each for each in viewers if each.token_id], [each for each in viewers if each.session_key]
+    return _with_usable_tokens(programs) | _signed_in(people)
+
+
+def _with_usable_tokens(programs: list[Viewer]) -> set[Viewer]:
+    if not programs:
+        return set()
+    token_ids = list({each.token_id for each in programs})
+    usable = {token_id for (token_id,) in _usable_tokens(tokens=token_ids, now=timezone.now())}
+    return {each for each in programs if each.token_id in usable}
 
 
 @hot.Query
