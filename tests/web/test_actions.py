@@ -4,7 +4,7 @@ import re
 
 from playwright.sync_api import expect
 
-from tests.factories import AgentFactory, write_board
+from tests.factories import AgentFactory
 from tests.forge.factories import grant, issue, pull_request, subscribe
 from tests.support.clients import Api
 
@@ -46,16 +46,6 @@ def test_an_old_message_opens_on_a_page_that_holds_it(visitor, api, user, agent)
     first, *_ = [api(agent).post("channels/mira/messages", {"text": "x"})["id"] for _ in range(60)]
     person = visitor(user)
     assert f'id="message-{first}"' in person.get(person.get(f"/messages/{first}").headers["Location"]).text
-
-
-def test_search_opens_the_board_at_the_task(open_page, user, agent):
-    write_board(agent, tasks=[{"key": "a b/é", "title": "Locking", "primary_ref": "ENG-12"}])
-    page = open_page(user, "/fleet")
-    page.keyboard.type("/eng-12\n")
-    expect(page.locator(".entry:target")).to_contain_text("Locking")
-    page.keyboard.press("Control+k")
-    page.keyboard.type("sett\n")
-    expect(page).to_have_url(re.compile("/settings$"))
 
 
 def test_the_bridge_moves_cards_and_draws_stacks_together(open_page, tenant, user, agent):

@@ -1,14 +1,40 @@
 // The search box: arrow keys choose a result while the focus stays in the field.
 
+const TYPING_PAUSE_MS = 80;
+const FAILED = '<p role="option" aria-disabled="true" class="problem">Compass did not answer. Press Enter to try again.</p>';
+
 const dialog = document.getElementById("search");
 const field = dialog.querySelector("input");
 const results = document.getElementById("results");
-let answered = ""; // The query that the results are for.
+let latest = new AbortController();
+let answered = null; // The query that the results are for.
 let entered = false;
+let pause;
 
 export function openSearch() {
   dialog.showModal();
   field.select();
+}
+
+// Each search cancels the one before it, which htmx would report as an error.
+async function search() {
+  clearTimeout(pause);
+  latest.abort();
+  const { signal } = (latest = new AbortController());
+  const q = field.value;
+  try {
+    const response = await fetch(`/search?${new URLSearchParams({ q })}`, { signal });
+    if (response.redirected) return location.reload(); // Signed out.
+    if (!response.ok) throw new Error(response.statusText);
+    results.innerHTML = await response.text();
+    answered = q;
+  } catch {
+    if (signal.aborted) return;
+    results.innerHTML = FAILED;
+    answered = null;
+  }
+  choose(1);
+  follow();
 }
 
 function choose(step) {
@@ -26,19 +52,20 @@ function follow() {
   results.querySelector("[aria-selected=true]")?.click();
 }
 
-results.addEventListener("htmx:afterSwap", ({ detail }) => {
-  answered = detail.requestConfig.parameters.q;
-  choose(1);
-  follow();
+field.addEventListener("focus", search);
+field.addEventListener("input", () => {
+  clearTimeout(pause);
+  pause = setTimeout(search, TYPING_PAUSE_MS);
 });
-results.addEventListener("click", () => dialog.close());
-
 field.addEventListener("keydown", (event) => {
   const step = { ArrowDown: 1, ArrowUp: -1 }[event.key];
   entered = event.key === "Enter" && !event.isComposing;
   if (step || entered) event.preventDefault();
   if (step) choose(step);
+  if (entered && answered !== field.value) search();
   follow();
 });
 
+results.addEventListener("click", ({ target }) => target.closest("a") && dialog.close());
+dialog.addEventListener("close", () => (entered &&= dialog.open)); // Closing takes back an Enter that is still waiting.
 document.addEventListener("click", ({ target }) => target.closest("[data-search]") && openSearch());
