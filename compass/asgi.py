@@ -37,8 +37,7 @@ async def application(scope: Scope, receive: Receive, send: Send) -> None:
 
 async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
-    # A large reply makes thousands of objects. At the defaults it would pay for several passes over the whole heap.
-    gc.freeze()
+    # A large reply makes thousands of objects. At the default it would pay for a collection after every 700.
     gc.set_threshold(50_000)
     async with _mcp.transport.run():
         await send({"type": "lifespan.startup.complete"})

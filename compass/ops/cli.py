@@ -14,7 +14,7 @@ from django.db import DatabaseError
 
 from compass.core.errors import CompassError
 from compass.environment import Environment
-from compass.launcher import LaunchError
+from compass.launcher import LaunchError, heap
 from compass.ops import installation, schema
 
 FROM_DJANGO = ("audit_rls", "check", "makemigrations", "migrate", "shell", "showmigrations", "spectacular")
@@ -51,7 +51,8 @@ def _run(name: str = "help", *arguments: str) -> None:
         _switch_to_the_demo()
     environment = Environment.read()
     os.environ["DJANGO_SETTINGS_MODULE"] = "compass.settings"  # Never another project's.
-    django.setup()
+    with heap.loading():
+        django.setup()
     if name in ("help", "-h", "--help"):
         if not arguments:
             _print_help()

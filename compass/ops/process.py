@@ -7,6 +7,7 @@ import warnings
 import django
 
 from compass.environment import Environment
+from compass.launcher import heap
 from compass.launcher.supervisor import GRACE_SECONDS, end_with_supervisor
 
 
@@ -25,6 +26,8 @@ def web(descriptor: str) -> None:
         timeout_keep_alive=75,
         timeout_graceful_shutdown=GRACE_SECONDS // 4,
     )
+    with heap.loading():
+        config.load()
     uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(descriptor))])
 
 
@@ -49,7 +52,8 @@ def demo() -> None:
 
 
 def _celery(*arguments: str) -> None:
-    django.setup()
+    with heap.loading():
+        django.setup()
     from compass.core.celery import app
 
     # Celery warns of root because of pickled messages, and this worker accepts only JSON.
