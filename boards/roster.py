@@ -1,16 +1,16 @@
 """The roster: a line for each agent in a scope."""
 
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
-from typing import Any
+from typing import Any, TypeVar
 
 from django.utils import timezone
 
 from asks.selectors import open_counts
 from boards import derived, summaries, ties
 from boards.inputs import RosterQuery, Scope
-from boards.schemas import Roster, RosterEntry
+from boards.schemas import Roster
 from boards.summaries import Member
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
@@ -18,10 +18,12 @@ from compass.accounts.selectors import no_agent
 from compass.core import paging
 from compass.core.plain import Plain
 
+E = TypeVar("E")
 
-def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = None) -> Plain[Roster]:
+
+def roster(viewer: Account, query: RosterQuery) -> Plain[Roster]:
     """In the order of handles."""
-    fleet = summaries.fleet(viewer.pk) if fleet is None else fleet
+    fleet = summaries.fleet(viewer.pk)
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
     after = paging.read_cursor(query.cursor, str) if query.cursor else ""
     in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
@@ -35,17 +37,17 @@ def roster(viewer: Account, query: RosterQuery, fleet: list[Member] | None = Non
     return Plain(Roster, {"results": entries, "next": cursor})
 
 
-def as_tree(entries: Sequence[RosterEntry]) -> Iterator[tuple[int, RosterEntry]]:
+def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[E], object]) -> Iterator[tuple[int, E]]:
     """Each entry under its parent, with its depth. One whose parent is not among them is a root."""
-    present = {entry.handle for entry in entries}
+    present = set(map(key, entries))
     children = defaultdict(list)
     for entry in reversed(entries):
-        children[entry.parent if entry.parent in present else None].append(entry)
+        children[parent(entry) if parent(entry) in present else None].append(entry)
     pending = [(0, root) for root in children[None]]
     while pending:
         depth, entry = pending.pop()
         yield depth, entry
-        pending += [(depth + 1, child) for child in children[entry.handle]]
+        pending += [(depth + 1, child) for child in children[key(entry)]]
 
 
 def _centre(viewer: Account, handle: str, fleet: list[Member]) -> Member | None:

@@ -44,6 +44,6 @@ def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. The default scope is owner."""
     page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER})).parsed()
     fence = Fence()
-    text.write_roster(fence, as_tree(page.results))
+    text.write_roster(fence, as_tree(page.results, lambda entry: entry.handle, lambda entry: entry.parent))
     text.write_continuation(fence, page.next)
     return str(fence)

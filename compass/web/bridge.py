@@ -61,10 +61,12 @@ def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[C
 
 
 def _place_in_stacks(cards: list[Card]) -> None:
+    unfinished = [card for card in cards if card["forge_state"] == ForgeState.OPEN]
+    joints = {card["head_branch"] for card in unfinished} & {card["base_branch"] for card in unfinished}
     layers = (
         Layer(Ref.from_stored(card["ref"]), card["head_repo"], card["head_branch"], card["base_branch"])
-        for card in cards
-        if card["forge_state"] == ForgeState.OPEN
+        for card in unfinished
+        if card["head_branch"] in joints or card["base_branch"] in joints  # Most stand alone, and need no parsing.
     )
     places = {str(ref): place for ref, place in find_stacks(layers).items()}
     for card in cards:
@@ -108,7 +110,7 @@ def _fill_in(model: type[Row], cards: dict[int, Card], frame: Frame) -> None:
 
 
 def _agents(model: type[Row], row_ids: Collection[int], frame: Frame) -> dict[int, list[str]]:
-    handles = {member.id: member.handle for member in frame.members if not member.retired}
+    handles = {member.id: member.handle for member in frame.fleet}
     return {
         row_id: sorted(handles[agent_id] for agent_id in agent_ids if agent_id in handles)
         for row_id, agent_ids in ties.agents_by_row(model, row_ids, was_open=True).items()

@@ -1,12 +1,12 @@
-from collections import Counter
 from collections.abc import Callable
 from typing import Any
 
 from django.http import HttpRequest, HttpResponse
 
 from boards.inputs import Search
-from boards.schemas import HaltKind, RosterEntry, TaskState, WaitingOn
+from boards.schemas import HaltKind, TaskState, WaitingOn
 from boards.search import matches
+from boards.summaries import Member
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.core.errors import CompassError
@@ -26,20 +26,20 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
     frame, problem = Frame.of(user), None
     filters = pages.fields(request, "agent", "query", "ref", "state", "waiting_on", "halt")
     folded = set() if filters or "all" in request.GET else frame.folded
-    rows = [entry for entry in frame.fleet if entry.handle not in folded]
+    rows = [member for member in frame.fleet if member.handle not in folded]
     if filters:
         try:
             search = Search.parse({**filters, "agent": list(filter(str.strip, request.GET.getlist("agent")))})
             found = {
                 match.agent.handle for match in matches(user, search, frame.grammar, search.agent, "agent", limit=None)
             }
-            rows = [entry for entry in rows if entry.handle in found]
+            rows = [member for member in rows if member.handle in found]
         except CompassError as error:
             rows, problem = [], error.detail
     sort = request.GET.get("sort", "agent").lower()
     context = {
         "frame": frame,
-        "rows": sorted(rows, key=_order(sort.removeprefix("-"), frame.waiting), reverse=sort.startswith("-")),
+        "rows": sorted(rows, key=_order(sort.removeprefix("-"), frame), reverse=sort.startswith("-")),
         "sort": sort,
         "filters": filters,
         "folded": len(folded),
@@ -49,13 +49,13 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
     return pages.show(request, "fleet", context)
 
 
-def _order(column: str, waiting: Counter[str]) -> Callable[[RosterEntry], Any]:
+def _order(column: str, frame: Frame) -> Callable[[Member], Any]:
     """Each column's first order puts what most needs a look on top."""
-    orders: dict[str, Callable[[RosterEntry], Any]] = {
-        "presence": lambda entry: list(Presence).index(entry.presence),
-        "tasks": lambda entry: -entry.board.task_count,
-        "waiting": lambda entry: -waiting[entry.handle],
-        "halt": lambda entry: (entry.board.halt is None, entry.board.halt and entry.board.halt.kind),
-        "updated": lambda entry: -entry.board.written_at.timestamp() if entry.board.written_at else 0,
+    orders: dict[str, Callable[[Member], Any]] = {
+        "presence": lambda member: list(Presence).index(member.presence(frame.now)),
+        "tasks": lambda member: -member.summary["task_count"],
+        "waiting": lambda member: -frame.waiting[member.handle],
+        "halt": lambda member: (0, halt["kind"]) if (halt := member.summary["halt"]) else (1, ""),
+        "updated": lambda member: -member.written_at.timestamp() if member.written_at else 0,
     }
-    return orders.get(column, lambda entry: entry.handle)
+    return orders.get(column, lambda member: member.handle)

@@ -2,15 +2,13 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import timedelta
+from datetime import datetime, timedelta
 
 from django.conf import settings
 from django.utils import timezone
 
 from boards import summaries, ties
-from boards.inputs import RosterQuery, Scope
-from boards.roster import as_tree, roster
-from boards.schemas import RosterEntry
+from boards.roster import as_tree
 from boards.summaries import Member
 from compass.accounts import channels
 from compass.accounts.models import Account
@@ -24,8 +22,10 @@ FOLDED_AFTER = timedelta(days=3)
 
 @dataclass(frozen=True)
 class Frame:
+    now: datetime
     members: list[Member]
-    fleet: list[RosterEntry]
+    fleet: list[Member]
+    """The members that are not retired."""
     folded: set[str]
     """The handles of agents that are long gone and have left nothing open."""
     inbox: list[Item]
@@ -38,12 +38,14 @@ class Frame:
     @classmethod
     def of(cls, user: Account) -> "Frame":
         members = summaries.fleet(user.pk)
-        items = inbox(user, members)
+        fleet = [member for member in members if not member.retired]
+        now, items = timezone.now(), inbox(user, members)
         shared = channels.readable(user).filter(home_of=None).order_by("name")
         return cls(
+            now=now,
             members=members,
-            fleet=roster(user, RosterQuery(scope=Scope.ALL, limit=5000), members).parsed().results,
-            folded=_folded(members),
+            fleet=fleet,
+            folded=_folded(fleet, now - FOLDED_AFTER),
             inbox=items,
             waiting=Counter(item.agent for item in items),
             channels=list(shared.values_list("name", flat=True)),
@@ -52,16 +54,16 @@ class Frame:
         )
 
     @property
-    def tree(self) -> list[tuple[int, RosterEntry]]:
-        return list(as_tree([entry for entry in self.fleet if entry.handle not in self.folded]))
+    def tree(self) -> list[tuple[int, Member]]:
+        shown = [member for member in self.fleet if member.handle not in self.folded]
+        return list(as_tree(shown, lambda member: member.id, lambda member: member.parent_id))
 
     @property
-    def folded_tree(self) -> list[tuple[int, RosterEntry]]:
-        return [(0, entry) for entry in self.fleet if entry.handle in self.folded]
+    def folded_tree(self) -> list[tuple[int, Member]]:
+        return [(0, member) for member in self.fleet if member.handle in self.folded]
 
 
-def _folded(members: list[Member]) -> set[str]:
-    long_ago = timezone.now() - FOLDED_AFTER
-    gone = [each for each in members if (each.last_seen_at or each.created_at) < long_ago and not each.has_open_ask]
+def _folded(fleet: list[Member], long_ago: datetime) -> set[str]:
+    gone = [each for each in fleet if (each.last_seen_at or each.created_at) < long_ago and not each.has_open_ask]
     busy = ties.with_open_pull_requests([each.id for each in gone])
-    return {each.handle for each in gone if each.id not in busy and not each.retired}
+    return {each.handle for each in gone if each.id not in busy}

@@ -28,7 +28,7 @@ def page(request: HttpRequest, user: Account) -> HttpResponse:
 
 def _welcome(request: HttpRequest, user: Account, frame: Frame) -> dict[str, Any] | None:
     """Until the first agent has been here a little while."""
-    arrivals = [member.created_at for member in frame.members if member.owner_id == user.pk and not member.retired]
+    arrivals = [member.created_at for member in frame.fleet if member.owner_id == user.pk]
     if not arrivals or (connect.has_begun(request) and timezone.now() - min(arrivals) < WELCOME_LASTS):
         return connect.setup(request, user)
     return None

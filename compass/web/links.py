@@ -1,8 +1,9 @@
 """Finds the links in plain text: refs, and web addresses. Everything else is escaped."""
 
 import re
+from html import escape
 
-from django.utils.html import escape, format_html
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from compass.refs import Grammar

@@ -9,7 +9,7 @@ from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
-from boards.schemas import Halt, TaskState
+from boards.schemas import TaskState
 from compass.accounts.presence import Presence
 from compass.refs import Grammar, Ref
 from compass.web import links
@@ -87,9 +87,9 @@ def chip(state: str, text: str = "", title: str = "", *, dimmed: bool = False) -
     return mark_safe(f'<span class="chip {look}"{hint}>{icon(state)}<span>{escape(text or words(state))}</span></span>')
 
 
-def halt_chip(halt: Halt, presence: Presence) -> SafeString:
-    text = "awaiting you" if halt.kind == "awaiting_user" else ""
-    return chip(halt.kind, text, halt.reason, dimmed=presence == Presence.WORKING)
+def halt_chip(kind: str, reason: str, presence: Presence) -> SafeString:
+    text = "awaiting you" if kind == "awaiting_user" else ""
+    return chip(kind, text, reason, dimmed=presence == Presence.WORKING)
 
 
 def count(number: int) -> SafeString:
@@ -111,7 +111,7 @@ def ago(moment: datetime) -> SafeString:
     return age(moment, " ago")
 
 
-def task_bar(counts: Mapping[TaskState, int]) -> SafeString:
+def task_bar(counts: Mapping[str, int]) -> SafeString:
     """An SVG, because the content security policy allows no inline style to size the parts."""
     present = [state for state in TaskState if state in counts]
     parts, total = [], 0

@@ -8,7 +8,9 @@ from typing import Any
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from boards.schemas import RefState, RosterEntry
+from boards.derived import is_stale
+from boards.schemas import RefState
+from boards.summaries import Member
 from compass.web import parts
 from compass.web.frame import Frame
 from compass.web.links import linked
@@ -17,12 +19,12 @@ from forge.gates import Gate
 OLD_OBSERVATION = timedelta(minutes=10)
 
 
-def tree_rows(tree: Iterable[tuple[int, RosterEntry]], frame: Frame, current: str) -> SafeString:
-    return mark_safe("".join(_tree_row(depth, entry, frame, current) for depth, entry in tree))
+def tree_rows(tree: Iterable[tuple[int, Member]], frame: Frame, current: str) -> SafeString:
+    return mark_safe("".join(_tree_row(depth, member, frame, current) for depth, member in tree))
 
 
-def fleet_rows(entries: Iterable[RosterEntry], frame: Frame) -> SafeString:
-    return mark_safe("".join(_fleet_row(entry, frame) for entry in entries))
+def fleet_rows(members: Iterable[Member], frame: Frame) -> SafeString:
+    return mark_safe("".join(_fleet_row(member, frame) for member in members))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
@@ -30,37 +32,37 @@ def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> 
     return mark_safe(" ".join(_ref_chips(dict(state), in_lane)))
 
 
-def _tree_row(depth: int, entry: RosterEntry, frame: Frame, current: str) -> str:
-    handle, presence, halt = entry.handle, entry.presence, entry.board.halt
+def _tree_row(depth: int, member: Member, frame: Frame, current: str) -> str:
+    handle, presence, halt = member.handle, member.presence(frame.now), member.summary["halt"]
     here = ' aria-current="page"' if handle == current else ""
+    halted = parts.mark(halt["kind"], f"halt: {parts.words(halt['kind'])}") if halt else ""
     return (
         f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="/agents/{handle}"{here}>'
         f'<span class="dot is-{presence}" role="img" aria-label="{presence}" title="{presence}"></span>'
-        f'<span class="clip">{handle} <small>{escape(entry.activity)}</small></span>'
-        f"{parts.mark(halt.kind, f'halt: {parts.words(halt.kind)}') if halt else ''}"
-        f"{parts.count(frame.waiting[handle])}</a></li>"
+        f'<span class="clip">{handle} <small>{escape(member.activity)}</small></span>'
+        f"{halted}{parts.count(frame.waiting[handle])}</a></li>"
     )
 
 
-def _fleet_row(entry: RosterEntry, frame: Frame) -> str:
-    board, doing = entry.board, []
-    if board.focus:
-        doing += [parts.ref_link(board.focus.primary_ref, frame.grammar)] if board.focus.primary_ref else []
-        doing.append(linked(board.focus.title, frame.grammar))
-    if entry.activity:
-        doing.append(mark_safe(f'<span class="muted">{linked(entry.activity, frame.grammar)}</span>'))
-    written = parts.ago(board.written_at) if board.written_at else "never"
+def _fleet_row(member: Member, frame: Frame) -> str:
+    summary, presence, doing = member.summary, member.presence(frame.now), []
+    if focus := summary["focus"]:
+        doing += [parts.ref_link(focus["primary_ref"], frame.grammar)] if focus["primary_ref"] else []
+        doing.append(linked(focus["title"], frame.grammar))
+    if member.activity:
+        doing.append(mark_safe(f'<span class="muted">{linked(member.activity, frame.grammar)}</span>'))
+    written = parts.ago(member.written_at) if member.written_at else "never"
     cells = {
-        "presence": f'<span class="dot is-{entry.presence}"></span> {entry.presence}',
+        "presence": f'<span class="dot is-{presence}"></span> {presence}',
         "focus": " ".join(doing),
-        "tasks": parts.task_bar(board.task_counts) if board.task_count else "",
-        "waiting": parts.count(frame.waiting[entry.handle]),
-        "halt": parts.halt_chip(board.halt, entry.presence) if board.halt else "",
-        "updated": f"{parts.chip('stale')} {written}" if board.stale else written,
+        "tasks": parts.task_bar(summary["task_counts"]) if summary["task_count"] else "",
+        "waiting": parts.count(frame.waiting[member.handle]),
+        "halt": parts.halt_chip(halt["kind"], halt["reason"], presence) if (halt := summary["halt"]) else "",
+        "updated": f"{parts.chip('stale')} {written}" if is_stale(presence, member.written_at, frame.now) else written,
     }
     return (
-        f'<tr id="row-{entry.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
-        f'<a href="/agents/{entry.handle}" title="{escape(entry.display_name)}" data-open>{entry.handle}</a></th>'
+        f'<tr id="row-{member.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
+        f'<a href="/agents/{member.handle}" title="{escape(member.display_name)}" data-open>{member.handle}</a></th>'
         + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
         + "</tr>"
     )
