@@ -17,6 +17,7 @@ from tests.support import tasks
 from tests.support.victim import MARK, Victim, snapshot
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
+BODIES = {"/api/v1/notices/wait": {"seconds": 0}}
 _PARAMETER = re.compile(r"<(?:\w+:)?(\w+)>")
 
 
@@ -72,7 +73,7 @@ def test_no_route_shows_or_changes_anything(victim, outsider, api, visitor):
         clients = [api(outsider.user), api(outsider.agent)] if route.startswith("/api/") else [person]
         for address, client, method in itertools.product(addresses(route, victim), clients, METHODS):
             headers = {"X-CSRFToken": person.cookies["compass_csrf"]}
-            response = client.request(method, address, headers=headers)
+            response = client.request(method, address, headers=headers, json=BODIES.get(route))
             assert response.status_code != 500, (method, address)
             assert not leaked(response.text, address), (method, address)
             if address != route and route.startswith("/api/") and "harness" not in route:

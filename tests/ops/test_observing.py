@@ -4,18 +4,15 @@ import re
 import pytest
 from prometheus_client.parser import text_string_to_metric_families
 
-from compass.environment import Environment
-from compass.launcher.postgres import Postgres
 from compass.ops.logs import Formatter
 from tests.support.clients import Api, Http, eventually
 from tests.support.fixtures import sign_in_path
 
 
-def test_metrics_count_every_web_process_and_logs_name_the_request(installation, settings, user, agent):
+def test_metrics_count_every_web_process_and_logs_name_the_request(installation, on_the_tests_servers, user, agent):
     server = installation(
         *("--only", "web", "--workers", "2"),
-        COMPASS_DATABASE_URL=Postgres(Environment.read().folder).conninfo(),
-        COMPASS_REDIS_URL=settings.REDIS_URL,
+        **on_the_tests_servers,
         COMPASS_METRICS_TOKEN="scraper",
         COMPASS_LOG_REQUESTS="true",
         COMPASS_PUBLIC_URL="https://compass.example.com",

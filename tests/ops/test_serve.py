@@ -1,10 +1,9 @@
 import json
 import signal
 import socket
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 
 import psutil
-import pytest
 
 from compass.environment import Environment
 from compass.launcher.postgres import Postgres
@@ -45,29 +44,29 @@ def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation
     assert "Traceback" not in server.output
 
 
-@pytest.mark.parametrize("victims", ["serve alone", "everything"])
-def test_kill_9_is_followed_by_a_clean_start(installation, victims):
+def test_kill_9_of_serve_alone_or_of_everything_is_followed_by_a_clean_start(installation):
     server = installation().start()
     token = json.loads(server.run("create_agent", "mira", "--owner", "admin", "--json").stdout)["token"]
-    Api(token, server.url).patch("boards/me", {"tasks": [{"key": "a", "title": "Kept"}]})
-    processes = psutil.Process(server.process.pid).children(recursive=True)
-    server.process.kill()
-    server.process.wait()
-    for process in running(processes) if victims == "everything" else ():
-        process.kill()
+    processes = []
+    for victims in ("everything", "serve alone"):
+        Api(token, server.url).patch("boards/me", {"tasks": [{"key": "a", "title": victims}]})
+        processes += psutil.Process(server.process.pid).children(recursive=True)
+        server.process.kill()
+        server.process.wait()
+        for process in running(processes) if victims == "everything" else ():
+            with suppress(psutil.NoSuchProcess):
+                process.kill()
 
-    server.start()
-    assert Api(token, server.url).get("boards/me")["tasks"][0]["title"] == "Kept"
-    assert "/sign-in/" not in server.output
+        server.start()
+        assert Api(token, server.url).get("boards/me")["tasks"][0]["title"] == victims
+        assert "/sign-in/" not in server.output
     server.stop()
     eventually(lambda: not running(processes))
 
 
-def test_it_uses_servers_given_by_url_but_never_a_superuser(installation, database, settings, agent):
+def test_it_uses_servers_given_by_url_but_never_a_superuser(installation, on_the_tests_servers, agent):
     postgres = Postgres(Environment.read().folder)
-    server = installation(
-        "--only", "web", COMPASS_DATABASE_URL=postgres.conninfo(), COMPASS_REDIS_URL=settings.REDIS_URL
-    )
+    server = installation("--only", "web", **on_the_tests_servers)
     assert Api(agent.token, server.start().url).get("me")["handle"] == "mira"
     assert not (server.home / "postgres").exists()
     assert "superuser" in server.run("serve", "--port", "0", COMPASS_DATABASE_URL=postgres.conninfo("postgres")).stderr

@@ -16,7 +16,7 @@ from compass.environment import Environment
 from compass.launcher import servers
 from compass.launcher.postgres import Postgres
 from compass.ops import schema
-from tests.factories import AgentFactory, TenantFactory, UserFactory
+from tests.factories import AgentFactory, ChannelFactory, TenantFactory, UserFactory
 from tests.support import tasks
 from tests.support.clients import Api, Socket, Tools, Visitor
 from tests.support.server import Server
@@ -62,6 +62,8 @@ def application(database):
 
 @pytest.fixture
 def new_tenant(database):
+    for factory in (UserFactory, AgentFactory, ChannelFactory):
+        factory.reset_sequence(force=True)  # Lists sort by name, so a name must not depend on which tests ran before.
     made = []
     yield lambda: made.append(TenantFactory()) or made[-1]
     # Without its tenant row, nothing that a test left can be reached by a sweep.
@@ -151,6 +153,13 @@ def installation():
             return server
 
         yield make
+
+
+@pytest.fixture
+def on_the_tests_servers(database, settings):
+    """The variables that give an `installation` the tests' PostgreSQL and Redis, which spares it a first start."""
+    database_url = Postgres(Environment.read().folder).conninfo()
+    return {"COMPASS_DATABASE_URL": database_url, "COMPASS_REDIS_URL": settings.REDIS_URL}
 
 
 @pytest.fixture

@@ -6,6 +6,9 @@ from pathlib import Path
 
 from playwright.sync_api import expect
 
+from tests.factories import AgentFactory
+from tests.support.fixtures import sign_in_path
+
 
 def test_the_empty_inbox_leads_to_a_connected_agent(open_page, user, tmp_path):
     home, repository = tmp_path / "home", tmp_path / "checkout-flow"
@@ -32,15 +35,15 @@ def test_the_empty_inbox_leads_to_a_connected_agent(open_page, user, tmp_path):
     assert user.tokens.filter(kind="enrolment").count() == 1
 
 
-def test_after_a_restart_the_page_says_it_was_offline_and_catches_up(installation, browser):
-    server = installation("--only", "web").start()
+def test_after_a_restart_the_page_says_it_was_offline_and_catches_up(installation, on_the_tests_servers, browser, user):
+    server = installation("--only", "web", **on_the_tests_servers).start()
     with browser.new_context() as context:
         page = context.new_page()
-        page.goto(server.first_link)
+        page.goto(server.url + sign_in_path(user))
         page.wait_for_selector("body[data-live]")
         server.stop()
         expect(page.locator("#offline")).to_be_visible()
-        server.run("create_agent", "mira", "--owner", "admin")
+        AgentFactory(owner=user, handle="mira")
         server.start()
         expect(page.locator("#tree")).to_contain_text("mira")
         expect(page.locator("#offline")).to_be_hidden()
