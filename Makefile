@@ -10,9 +10,9 @@ demo: servers
 	@exec $(BIN)/compass serve --demo $(ARGS)
 
 # The tests start many processes, which under PYTHONDONTWRITEBYTECODE would each compile Compass again.
+# Reordering would leave the files with a few long tests for the end, and one core idle.
 test: servers
-	@$(BIN)/python -m compileall -q $(dir $(wildcard */__init__.py))
-	$(BIN)/pytest --numprocesses 2 --dist loadfile $(ARGS)
+	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

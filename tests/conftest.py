@@ -1,5 +1,6 @@
 """Every test commits for real, in a tenant of its own. Each `tests/*/fixtures.py` is a plugin."""
 
+import gc
 from pathlib import Path
 
 from hypothesis import HealthCheck, settings
@@ -10,3 +11,9 @@ settings.register_profile(
     "seeded", derandomize=True, database=None, deadline=None, suppress_health_check=list(HealthCheck)
 )
 settings.load_profile("seeded")
+
+
+def pytest_collection_finish():
+    """As in a web process, so that the garbage collector does not keep walking every imported module."""
+    gc.freeze()
+    gc.set_threshold(50_000)

@@ -19,7 +19,13 @@ class Listener(ThreadingHTTPServer):
         self.respond = respond
         self.closing = threading.Event()
         self._sockets: set[socket.socket] = set()
-        threading.Thread(target=self.serve_forever, kwargs={"poll_interval": 0.005}, daemon=True).start()
+        self._thread = threading.Thread(target=self._serve, daemon=True)
+        self._thread.start()
+
+    def _serve(self) -> None:
+        # `serve_forever` is quick to stop only if it polls, which keeps taking the interpreter from the test.
+        while not self.closing.is_set():
+            self.handle_request()
 
     def server_bind(self) -> None:
         # HTTPServer would also look up its own host name, which can take seconds without DNS.
@@ -34,8 +40,11 @@ class Listener(ThreadingHTTPServer):
         super().shutdown_request(request)
 
     def close(self) -> None:
+        if self.closing.is_set():
+            return
         self.closing.set()
-        self.shutdown()
+        socket.create_connection(self.server_address).close()  # Wakes the loop.
+        self._thread.join()
         self.server_close()
         for kept_alive in list(self._sockets):
             with suppress(OSError):

@@ -1,9 +1,20 @@
 """The tenant, connected to the fakes."""
 
+from functools import cache
+from unittest import mock
+
 import pytest
 
+from forge.clients.github import auth
 from tests.forge.factories import connect, grant, subscribe
 from tests.forge.steps import WEBHOOK_SECRET
+
+
+@pytest.fixture(scope="session", autouse=True)
+def each_key_is_checked_once():
+    """Loading an RSA key tests its primes, which takes longer than most tests, and they all bring the same one."""
+    with mock.patch.object(auth, "load_pem_private_key", cache(auth.load_pem_private_key)):
+        yield
 
 
 @pytest.fixture
