@@ -7,21 +7,19 @@ from asks.models import OPEN, Ask
 from asks.schemas import NewAnswers, NewAsk
 from compass.accounts import channels, status
 from compass.accounts.models import Account
-from compass.accounts.selectors import viewers_of_agent
 from compass.accounts.services import require_agent
 from compass.comms import services as comms
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
 from compass.core import events
-from compass.core.errors import Conflict, InvalidArgument, PermissionDenied
-from compass.refs import BadRef
-from forge.selectors import grammar
+from compass.core.errors import Conflict, PermissionDenied
+from forge.selectors import read_ref
 from mirroring import services as mirroring
 
 
 def post_ask(agent: Account, new: NewAsk) -> Ask:
     require_agent(agent)
     channel = channels.access_channel(agent, new.channel, "channel")
-    block = AskBlock(ref=_stored_ref(new.ref), questions=questions.numbered(new.questions))
+    block = AskBlock(ref=str(read_ref(new.ref)) if new.ref else None, questions=questions.numbered(new.questions))
     status.lock(agent)
     message = comms.post_ask(agent, channel, new.topic, block)
     header = questions.subject(block.questions[0])
@@ -59,13 +57,6 @@ def withdraw_ask(account: Account, ask_id: int) -> Ask:
     return _announced(ask)
 
 
-def _stored_ref(text: str) -> str | None:
-    try:
-        return str(grammar().tidy(text)) if text else None
-    except BadRef as refusal:
-        raise InvalidArgument(str(refusal), "ref") from None
-
-
 def _lock_while_open(ask: Ask) -> None:
     status.lock(ask.message.author)
     if (state := Ask.objects.values_list("state", flat=True).get(pk=ask.pk)) != AskState.OPEN:
@@ -75,6 +66,6 @@ def _lock_while_open(ask: Ask) -> None:
 def _announced(ask: Ask) -> Ask:
     agent = ask.message.author
     status.asks_changed(agent, has_open_ask=Ask.objects.filter(OPEN, agent=agent).exists())
-    events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
+    status.announce_refresh(agent)
     events.wake(waiting.topic(ask.pk))
     return selectors.in_detail(Ask.objects.all()).get(pk=ask.pk)

@@ -9,6 +9,7 @@ from boards.models import NamedRef
 from boards.schemas import WrittenBoard
 from compass.accounts.models import Account
 from compass.accounts.selectors import viewers_of_agent
+from compass.accounts.status import announce_refresh
 from compass.comms import notices
 from compass.core import events
 from forge.gates import Gate
@@ -24,10 +25,6 @@ def announce_change(agent: Account, board: WrittenBoard) -> None:
     events.publish(
         "board_changed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle, version=board.version, board=board
     )
-
-
-def announce_refresh(agent: Account) -> None:
-    events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
 
 
 def on_pull_request(pull_request: PullRequest, before: PullRequest | None, changed: bool, **_: object) -> None:

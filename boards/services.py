@@ -7,7 +7,7 @@ from django.utils import timezone
 from boards import patching, storage, tasks
 from boards.inputs import Patch
 from boards.models import Board, WorkedBranch
-from boards.news import announce_change, announce_refresh
+from boards.news import announce_change
 from boards.schemas import WrittenBoard
 from compass.accounts import status
 from compass.accounts.models import Account
@@ -54,7 +54,7 @@ def note_branch(agent: Account, repo: str, branch: str) -> None:
         older = WorkedBranch.objects.filter(agent=agent).order_by("-pk")[REMEMBERED_BRANCHES:]
         in_use = PullRequest.objects.filter(OPEN, head_repo=OuterRef("repo"), head_branch=OuterRef("branch"))
         WorkedBranch.objects.filter(~Exists(in_use), pk__in=older).delete()
-        announce_refresh(agent)
+        status.announce_refresh(agent)
 
 
 def _subagent_event_is_due(agent: Account, now: datetime) -> bool:

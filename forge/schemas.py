@@ -32,6 +32,13 @@ def tidy_team(text: str) -> str:
     raise ValueError(f"should be a Linear team's key such as ENG, not {quoted(text[:80])}")
 
 
+def tidy_branch(text: str) -> str:
+    name = text.removeprefix("refs/heads/")
+    if re.search(r"[\x00-\x20\x7f~^:?*\[\\]", name) or (text and not name):
+        raise ValueError(f"should name a branch of that repository, not {quoted(text[:80])}")
+    return name
+
+
 def _repo(text: str) -> str:
     return tidy_repository(text) if "/" in text else tidy_team(text)
 

@@ -39,6 +39,14 @@ def grammar() -> Grammar:
     )
 
 
+def read_ref(text: str, field: str = "ref") -> Ref:
+    """A ref as a caller typed or pasted it."""
+    try:
+        return grammar().tidy(text)
+    except BadRef as refusal:
+        raise InvalidArgument(str(refusal), field) from None
+
+
 @hot.Query
 def _forges_and_teams() -> QuerySet[Connection, Any]:
     teams = Subscription.objects.exclude(repo__contains="/").values_list("repo", Value(""), Value(""))
@@ -91,10 +99,7 @@ def _page(viewer: Account, rows: QuerySet[Any], query: RowQuery) -> tuple[list[R
     if query.repo:
         rows = rows.filter(repo=query.repo)
     if query.ref:
-        try:
-            rows = rows.filter(names__ref=str(grammar().tidy(query.ref)))
-        except BadRef as refusal:
-            raise InvalidArgument(str(refusal), "ref") from None
+        rows = rows.filter(names__ref=str(read_ref(query.ref)))
     if query.cursor:
         updated_at, pk = paging.read_cursor(query.cursor, tuple[AwareDatetime, int])
         rows = rows.filter(Q(updated_at__lt=updated_at) | Q(updated_at=updated_at, pk__lt=pk))

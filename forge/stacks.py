@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 def find_stacks(layers: Iterable[Layer]) -> dict[Ref, Place]:
-    """Places the pull requests that one agent owns or names. One that stands alone is left out."""
+    """A pull request that stands alone is left out."""
     parents = _parents(sorted(set(layers)))
     children = defaultdict(list)
     for child, parent in parents.items():

@@ -6,20 +6,14 @@ from pydantic import AfterValidator, Field
 from compass.core.errors import InvalidArgument
 from compass.core.fence import quoted
 from compass.core.schemas import Input
-from forge.schemas import tidy_repository
+from forge.schemas import tidy_branch, tidy_repository
 from merge_queue.models import ProviderName
-
-
-def _branch(name: str) -> str:
-    if re.search(r"[\x00-\x20~^:?*\[\\]", name):
-        raise ValueError("is not the name of a branch")
-    return name.removeprefix("refs/heads/")
 
 
 class NewQueue(Input):
     repo: Annotated[str, AfterValidator(tidy_repository)]
     provider: ProviderName
-    branch: Annotated[str, Field(min_length=1, max_length=255), AfterValidator(_branch)]
+    branch: Annotated[str, Field(min_length=1, max_length=255), AfterValidator(tidy_branch)]
 
 
 def parse_queues(text: str) -> list[NewQueue]:

@@ -1,8 +1,6 @@
 """A request that waits for its comment, and that is safe to send again."""
 
 from collections.abc import Callable
-from datetime import timedelta
-from functools import partial
 from typing import NamedTuple
 from uuid import UUID
 
@@ -17,7 +15,6 @@ from mirroring.models import State
 from mirroring.schemas import MirrorOut, NewMirror
 
 WAIT_SECONDS = 20
-REPEAT_WINDOW = timedelta(minutes=10)
 
 
 class Started(NamedTuple):
@@ -40,20 +37,11 @@ def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Star
     """A repeat has the same call id, or names the very same messages within ten minutes."""
     source, ref = sources.find(agent, new), sources.target(new.ref)
     content = receipts.fingerprint("mirror", source.key, source.message_ids, str(ref), new.note)
-    repeats: list[bool] = []
-
-    def once(key: str, within: timedelta, create: Callable[[], str]) -> str:
-        mirror_id, repeat = receipts.once(agent, key, "", create, within=within)
-        repeats.append(repeat)
-        return mirror_id
-
-    request = partial(
-        once, f"arguments {content}", REPEAT_WINDOW, lambda: str(services.request(agent, source, ref, new.note).pk)
+    arguments = receipts.fingerprint("mirror", new.model_dump(mode="json"))
+    mirror_id, repeat = receipts.once_for_tool_call(
+        agent, call_id, arguments, content, lambda: str(services.request(agent, source, ref, new.note).pk)
     )
-    if call_id is not None:
-        key = f"call {receipts.fingerprint(call_id, 'mirror', new.model_dump(mode='json'))}"
-        request = partial(once, key, receipts.KEPT_FOR, request)
-    return Started(UUID(request()), any(repeats))
+    return Started(UUID(mirror_id), repeat)
 
 
 async def perform(actor: Account, ref: str, begin: Callable[[], Started]) -> tuple[MirrorOut, bool]:

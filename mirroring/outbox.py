@@ -6,7 +6,7 @@ from uuid import UUID
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from compass.accounts.selectors import viewers_of_agent
+from compass.accounts.status import announce_refresh
 from compass.comms import selectors as messages
 from compass.comms.services import announce_change
 from compass.core import events
@@ -42,7 +42,7 @@ def save(mirror: Mirror, state: str, *, due_at: datetime | None, error: str = ""
     events.wake(topic(mirror.pk))
     announce_change(messages.messages().get(pk=mirror.ask_id or mirror.message_ids[-1]))
     if agent := mirror.agent:
-        events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
+        announce_refresh(agent)
 
 
 def revise(mirror: Mirror) -> None:

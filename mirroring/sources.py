@@ -9,8 +9,8 @@ from compass.comms.models import Message, Topic
 from compass.comms.selectors import access_topic, readable_messages
 from compass.core.errors import InvalidArgument, NotFound
 from compass.core.tenancy import lock
-from compass.refs import BadRef, Ref
-from forge.selectors import grammar, rows_by_ref
+from compass.refs import Ref
+from forge.selectors import read_ref, rows_by_ref
 from mirroring.schemas import MOST_MESSAGES, NewMirror
 
 
@@ -66,10 +66,7 @@ def _of_messages(actor: Account, ids: list[int]) -> Source:
 
 
 def target(text: str) -> Ref:
-    try:
-        return present(str(grammar().tidy(text)))
-    except BadRef as refusal:
-        raise InvalidArgument(str(refusal), "ref") from None
+    return present(str(read_ref(text)))
 
 
 def present(stored: str) -> Ref:

@@ -13,6 +13,8 @@ from compass.core.errors import Conflict
 from compass.core.tenancy import lock
 
 KEPT_FOR = timedelta(hours=24)
+REPEAT_WINDOW = timedelta(minutes=10)
+"""A model that retries sends a new call id, so within this time the same content is the same call."""
 
 
 def fingerprint(*content: object) -> str:
@@ -36,6 +38,26 @@ def once(
     fields = {"fingerprint": content, "result": encrypt(result), "created_at": now}
     Receipt.objects.update_or_create(account=account, key=key, defaults=fields)
     return result, False
+
+
+def once_for_tool_call(
+    account: Account, call_id: str | None, arguments: str, content: str | None, create: Callable[[], str]
+) -> tuple[str, bool]:
+    """`once`, where a repeat has the same id and `arguments`, or a recent call's `content`. Both are fingerprints."""
+    same_content = False
+
+    def by_content() -> str:
+        nonlocal same_content
+        if content is None:
+            return create()
+        result, same_content = once(account, f"arguments {content}", "", create, within=REPEAT_WINDOW)
+        return result
+
+    if call_id is None:
+        result, same_id = by_content(), False
+    else:  # Some providers number their calls afresh in each conversation, so the id alone is no proof.
+        result, same_id = once(account, f"call {fingerprint(call_id, arguments)}", "", by_content)
+    return result, same_id or same_content
 
 
 def forget_old() -> None:

@@ -92,6 +92,11 @@ def announce(agent: Account) -> None:
     )
 
 
+def announce_refresh(agent: Account) -> None:
+    """Something that Compass adds to the agent's board has changed."""
+    events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
+
+
 def announce_settings(user_id: int) -> None:
     events.publish("settings_changed", to=only_the_account, subject=user_id)
 

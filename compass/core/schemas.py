@@ -4,7 +4,7 @@ import difflib
 import json
 from collections.abc import Iterable
 from enum import StrEnum
-from typing import Annotated, Any, Self
+from typing import Any, Self
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
 from pydantic_core import ErrorDetails, PydanticCustomError
@@ -35,8 +35,6 @@ def _unix_line_ends(value: object) -> object:
 
 UNIX_LINES = BeforeValidator(_unix_line_ends)
 """Goes after the length limit in an `Annotated`, so that a line end counts once however it was typed."""
-
-Prose = Annotated[str, UNIX_LINES]
 
 
 class Input(BaseModel):

@@ -1,7 +1,6 @@
 """Runs one tool call."""
 
 from collections.abc import Mapping
-from datetime import timedelta
 from functools import cache
 from typing import Any
 
@@ -14,8 +13,6 @@ from compass.core.flat_schema import flat_schema
 from compass.core.schemas import Input
 from compass.core.threads import Later, in_tenant
 from compass.mcp.arguments import tidy
-
-REPEAT_WINDOW = timedelta(minutes=10)
 
 _CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
 
@@ -46,23 +43,12 @@ def _start(call: Call, name: str, arguments: dict[str, Any]) -> Result:
 
 
 def _run_once(tool: Tool, call: Call, parsed: Input) -> str:
-    content = receipts.fingerprint(tool.name, parsed.model_dump(mode="json"))
-    repeated = False
-
-    def by_arguments() -> str:
-        nonlocal repeated
-        if tool.repeats != Repeats.SAME_ARGUMENTS:
-            return str(tool.run(call, parsed))
-        text, repeated = receipts.once(
-            call.agent, f"arguments {content}", content, lambda: str(tool.run(call, parsed)), within=REPEAT_WINDOW
-        )
-        return text
-
-    if call.id is None:
-        text, same_id = by_arguments(), False
-    else:  # Some providers number their calls afresh in each conversation, so the id alone is no proof.
-        text, same_id = receipts.once(call.agent, f"call {receipts.fingerprint(call.id, content)}", "", by_arguments)
-    return f"This repeats an earlier call, so nothing new was done. {text}" if same_id or repeated else text
+    arguments = receipts.fingerprint(tool.name, parsed.model_dump(mode="json"))
+    content = arguments if tool.repeats == Repeats.SAME_ARGUMENTS else None
+    text, repeat = receipts.once_for_tool_call(
+        call.agent, call.id, arguments, content, lambda: str(tool.run(call, parsed))
+    )
+    return f"This repeats an earlier call, so nothing new was done. {text}" if repeat else text
 
 
 def _with_footers(agent: Account, text: str) -> str:

@@ -8,7 +8,7 @@ from pydantic import AfterValidator, Field, model_validator
 from compass.core.fence import quoted
 from compass.core.schemas import UNIX_LINES, Choice, Input, problem
 from forge.comments import LARGEST_BODY_BYTES
-from forge.schemas import Repo
+from forge.schemas import Repo, tidy_branch
 
 
 def _fits(body: str) -> str:
@@ -40,13 +40,6 @@ def _paths(paths: list[str]) -> list[str]:
     return tidied
 
 
-def _branch(name: str) -> str:
-    name = name.removeprefix("refs/heads/")
-    if re.search(r"[\x00-\x20\x7f~^:?*\[\\]", name):
-        raise ValueError(f"should name a branch of that repository, not {quoted(name[:80])}")
-    return name
-
-
 def _commit(sha: str) -> str:
     if not re.fullmatch("(?:[0-9a-fA-F]{7,64})?", sha):
         raise ValueError("should be a commit's hash, of at least 7 hex digits")
@@ -57,7 +50,7 @@ Body = Annotated[str, UNIX_LINES, AfterValidator(_fits)]
 SomeBody = Annotated[str, Field(min_length=1), UNIX_LINES, AfterValidator(_fits)]
 Title = Annotated[str, Field(min_length=1, max_length=255), UNIX_LINES, AfterValidator(_on_one_line)]
 Labels = Annotated[list[str], Field(max_length=20), AfterValidator(_labels)]
-Branch = Annotated[str, AfterValidator(_branch)]
+Branch = Annotated[str, AfterValidator(tidy_branch)]
 PageNumber = Annotated[int, Field(ge=1, le=100)]
 Offset = Annotated[int, Field(ge=0)]
 

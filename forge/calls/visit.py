@@ -12,7 +12,7 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.core import errors
 from compass.core.tenancy import tenant_scope
-from compass.refs import BadRef, Ref
+from compass.refs import Ref
 from forge import connections, grants, selectors
 from forge.calls.inputs import Aimed
 from forge.clients.failures import ForgeError, NotFoundError, PermanentError, RateLimitedError
@@ -55,11 +55,8 @@ class Visit:
         return tenant_scope(self.account.tenant_id)
 
     def read_ref(self, text: str, field: str) -> Ref:
-        try:
-            with self.scope():
-                return selectors.grammar().tidy(text)
-        except BadRef as refusal:
-            raise errors.InvalidArgument(str(refusal), field) from None
+        with self.scope():
+            return selectors.read_ref(text, field)
 
     def enter(self, text: str, level: Level, *, linear: bool = False) -> Ref:
         """Reads the ref and checks the grant. `linear` says whether the tool works there."""

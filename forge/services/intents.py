@@ -6,13 +6,12 @@ from typing import Any
 from django.db.models import F, Q
 from django.utils import timezone
 
-from compass.accounts.receipts import fingerprint
+from compass.accounts.receipts import REPEAT_WINDOW, fingerprint
 from compass.core.errors import Conflict
 from compass.core.tenancy import lock
 from forge.clients.transport import DEADLINE_SECONDS
 from forge.models import Intent
 
-REPEAT_WINDOW = timedelta(minutes=10)
 KEPT_FOR = timedelta(days=7)
 HOLD = timedelta(seconds=2 * DEADLINE_SECONDS)
 """Long enough for a token to be minted and the write to run out of time."""

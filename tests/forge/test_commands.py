@@ -105,6 +105,7 @@ NO_APP = {"COMPASS_GITHUB_APP_ID": "", "COMPASS_GITHUB_PRIVATE_KEY_FILE": ""}
         ("--github-repos acme/api --grant nobody", {}, 'no account "nobody"'),
         ("--linear-teams OPS", {}, "Linear has no team OPS that Compass can see. Those that it can: ENG"),
         ("--merge-queues acme/api=mergify:main", {}, "provider should be 'trunk' or 'github'"),
+        ("--merge-queues acme/api=trunk:refs/heads/", {}, "branch should name a branch"),
         ("--merge-queues acme/api", {}, "should look like acme/api=trunk:main"),
         ("--merge-queues acme/api=trunk:main", {"COMPASS_TRUNK_TOKEN": ""}, "needs a Trunk connection"),
         ("", {"COMPASS_GITHUB_APP_ID": "1"}, "GitHub refused the credentials"),
