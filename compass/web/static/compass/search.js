@@ -12,6 +12,7 @@ let entered = false;
 let pause;
 
 export function openSearch() {
+  entered = false;
   dialog.showModal();
   field.select();
 }
@@ -45,9 +46,9 @@ function choose(step) {
   chosen?.scrollIntoView({ block: "nearest" });
 }
 
-// Enter can come before the results of what was typed, and then waits for them.
+// Enter can come before the results of what was typed, and then waits for them while the box stays open.
 function follow() {
-  if (!entered || answered !== field.value) return;
+  if (!entered || !dialog.open || answered !== field.value) return;
   entered = false;
   results.querySelector("[aria-selected=true]")?.click();
 }
@@ -67,5 +68,4 @@ field.addEventListener("keydown", (event) => {
 });
 
 results.addEventListener("click", ({ target }) => target.closest("a") && dialog.close());
-dialog.addEventListener("close", () => (entered &&= dialog.open)); // Closing takes back an Enter that is still waiting.
 document.addEventListener("click", ({ target }) => target.closest("[data-search]") && openSearch());
