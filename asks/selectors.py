@@ -63,7 +63,7 @@ def waiting_on(account: Account) -> list[WaitingAsk]:
     asks = [WaitingAsk(*row) for row in _answerable(viewer=account.pk)]
     if not (refs := {ask.ref for ask in asks if ask.ref}):
         return asks
-    reach = grants.reach_of([account])[account.pk]
+    reach = grants.reach(account)
     states = {ref: row.forge_state for ref, row in rows_by_ref(refs).items() if reach.allows(row.repo)}
     return [ask._replace(ref_state=states.get(ask.ref or "")) for ask in asks]
 

@@ -11,7 +11,7 @@ from boards.ties import Tie
 from compass.accounts.presence import Presence
 from compass.refs import Grammar, Ref
 from forge.observations import ForgeState
-from forge.stacks import Layer, Place, find_stacks
+from forge.stacks import Place, stacks_among
 
 _UNKNOWN = RefState(ref="", kind="unknown", url=None).model_dump()
 
@@ -36,14 +36,8 @@ def ref_states(refs: Sequence[str], ties: Sequence[Tie], grammar: Grammar) -> li
 
 
 def stacks(ties: Sequence[Tie]) -> dict[str, Place]:
-    if {tie.head_branch for tie in ties if tie.gate}.isdisjoint(tie.base_branch for tie in ties):
-        return {}  # Most boards have none, and this is far cheaper than finding that out.
-    layers = (
-        Layer(Ref.from_stored(tie.ref), tie.head_repo, tie.head_branch, tie.base_branch)
-        for tie in ties
-        if tie.gate and tie.forge_state == ForgeState.OPEN
-    )
-    return {str(ref): place for ref, place in find_stacks(layers).items()}
+    unfinished = (tie for tie in ties if tie.gate and tie.forge_state == ForgeState.OPEN)
+    return stacks_among([(tie.ref, tie.head_repo, tie.head_branch, tie.base_branch) for tie in unfinished])
 
 
 def waiting_count(pull_requests: int, their_refs: Collection[str | None], entries: Sequence[dict[str, Any]]) -> int:

@@ -33,6 +33,10 @@ def scopes_over(repo: str) -> list[str]:
     return [repo, f"{owner}/*"] if slash else [repo]
 
 
+def reach(account: Account) -> Reach:
+    return reach_of([account])[account.pk]
+
+
 def reach_of(accounts: Iterable[Account]) -> dict[int, Reach]:
     """By account id, in one query."""
     holders = {account: (account.pk, account.owner_id) for account in accounts}
@@ -67,4 +71,4 @@ def may_read_sql(account: str, repo: str) -> str:
 @events.audience
 def users_who_may_read(repo: str, among: Collection[int]) -> Collection[int]:
     users = Account.objects.filter(pk__in=among, owner=None)
-    return {user_id for user_id, reach in reach_of(users).items() if reach.allows(repo)}
+    return {user_id for user_id, held in reach_of(users).items() if held.allows(repo)}

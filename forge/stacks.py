@@ -1,7 +1,7 @@
 """Stacks: open pull requests that are based on one another's branches."""
 
 from collections import defaultdict
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 from compass.refs import Ref
@@ -23,6 +23,17 @@ class Place(NamedTuple):
     """How many pull requests the whole stack holds, over all its branches."""
     tip: Ref
     """The lowest-numbered tip above this pull request, or itself."""
+
+
+def stacks_among(rows: Sequence[tuple[str, str, str, str]]) -> dict[str, Place]:
+    """`find_stacks`, by stored ref, for rows with the fields of `Layer`. Most stand alone, and are not parsed."""
+    joints = {head for _, _, head, _ in rows} & {base for _, _, _, base in rows}
+    layers = (
+        Layer(Ref.from_stored(ref), head_repo, head, base)
+        for ref, head_repo, head, base in rows
+        if head in joints or base in joints
+    )
+    return {str(ref): place for ref, place in find_stacks(layers).items()} if joints else {}
 
 
 def find_stacks(layers: Iterable[Layer]) -> dict[Ref, Place]:

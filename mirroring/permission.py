@@ -14,7 +14,7 @@ def require(actor: Account, channel_id: int, ref: Ref, needs: str) -> int:
     """Gives the id of the subscription whose mode allows it."""
     if not (actor.is_active and channels.readable(actor).filter(pk=channel_id).exists()):
         raise PermissionDenied(f"@{actor} can no longer read the channel.")
-    reach = grants.reach_of([actor])[actor.pk]
+    reach = grants.reach(actor)
     if not reach.allows(ref.repo):
         raise NotFound(f"There is no {ref} that @{actor} has a grant on.", "ref")
     if not (actor.is_admin or reach.allows(ref.repo, Level.WRITE)):

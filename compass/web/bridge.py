@@ -12,7 +12,6 @@ from django.utils import timezone
 
 from boards import ties
 from compass.accounts.models import Account
-from compass.refs import Ref
 from compass.web import pages
 from compass.web.frame import Frame
 from compass.web.lanes import Lane, lane_of
@@ -20,7 +19,7 @@ from forge import grants
 from forge.models import Issue, PullRequest, Row, Subscription
 from forge.models.rows import OPEN
 from forge.observations import ForgeState, IssueState
-from forge.stacks import Layer, find_stacks
+from forge.stacks import stacks_among
 
 SHOWN_IN_A_LANE = 20
 FINISHED_STAYS = timedelta(days=1)
@@ -61,14 +60,10 @@ def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[C
 
 
 def _place_in_stacks(cards: list[Card]) -> None:
-    unfinished = [card for card in cards if card["forge_state"] == ForgeState.OPEN]
-    joints = {card["head_branch"] for card in unfinished} & {card["base_branch"] for card in unfinished}
-    layers = (
-        Layer(Ref.from_stored(card["ref"]), card["head_repo"], card["head_branch"], card["base_branch"])
-        for card in unfinished
-        if card["head_branch"] in joints or card["base_branch"] in joints  # Most stand alone, and need no parsing.
+    unfinished = (card for card in cards if card["forge_state"] == ForgeState.OPEN)
+    places = stacks_among(
+        [(card["ref"], card["head_repo"], card["head_branch"], card["base_branch"]) for card in unfinished]
     )
-    places = {str(ref): place for ref, place in find_stacks(layers).items()}
     for card in cards:
         if place := places.get(card["ref"]):
             card |= {"stack_position": place.position, "stack_size": place.size, "stack_tip_ref": str(place.tip)}

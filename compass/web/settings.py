@@ -48,7 +48,7 @@ def page(request: HttpRequest, user: Account, section: str = "mirroring") -> Htt
 
 
 def _subscriptions(user: Account) -> list[Subscription]:
-    reach = grants.reach_of([user])[user.pk]
+    reach = grants.reach(user)
     return [each for each in Subscription.objects.order_by("repo") if reach.allows(each.repo)]
 
 

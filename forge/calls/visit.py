@@ -84,7 +84,7 @@ class Visit:
 
     def holds(self, level: Level, repo: str) -> bool:
         """In a tenant scope. An admin's sight of every stored row is no grant on the forge."""
-        reach = grants.reach_of([self.account])[self.account.pk]
+        reach = grants.reach(self.account)
         return replace(reach, reads_everything=False).allows(repo, level)
 
     def not_found(self, cause: str) -> errors.NotFound:

@@ -16,7 +16,7 @@ def rows(tenant):
 
 
 def may(account, level, repo):
-    return grants.reach_of([account])[account.pk].allows(repo, level)
+    return grants.reach(account).allows(repo, level)
 
 
 def readable_by(account):
