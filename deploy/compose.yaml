@@ -1,4 +1,4 @@
-# Compass on 127.0.0.1:8000, for a TLS proxy on the host. docs/deploying.md lists the variables that it needs.
+# Compass on 127.0.0.1:8000, for a TLS proxy on the host. docs/guides/deploy.md lists the variables that it needs.
 name: compass
 
 x-compass: &compass
