@@ -1,0 +1,55 @@
+"""Work that began under the release, and has to go on after the upgrade."""
+
+from tests.fakes.github.rest.comment_routes import comments
+from tests.support.clients import Socket, Visitor, eventually
+from tests.upgrade import compare
+from tests.upgrade.fleet import PASSWORD, WEBHOOK_SECRET
+
+
+def password(fleet):
+    browser = Visitor(url=fleet.url)
+    browser.get("/sign-in")
+    browser.post("/sign-in", {"handle": "ada", "password": PASSWORD})
+    assert browser.get("/fleet").status_code == 200, "The password no longer signs in."
+
+
+def repeats(fleet):
+    """A repeat gives the first reply, and creates nothing."""
+    for handle, path, body, headers, first in fleet.repeatable:
+        expected = first | ({"repeat": True} if "repeat" in first else {})
+        yield from compare.values(expected, fleet.api(handle).post(path, body, headers=headers), f"POST {path}")
+    fleet.tools("kit").call("comms_post_message", call_id="once", channel="team", topic="Plan", text="Agreed")
+    if [each["text"] for each in fleet.api("ada").get("channels/team/messages")["results"]].count("Agreed") != 1:
+        yield "A repeated tool call posted its message again."
+
+
+def queued_work(fleet):
+    """No sweep sends a test notification, so only the release's own message can bring it."""
+    eventually(lambda: any("test" in str(each).lower() for each in fleet.outside.notifications), 40)
+    fleet.wait_for_mirrors()
+    assert ["Left over?" in each.body for each in comments(fleet.outside.queued)] == [True]
+    assert "Not yet heard" in fleet.tools("rex").call("compass_roster"), "An undelivered notice was lost."
+
+
+def open_ask(fleet):
+    """The answer goes into the comment that the release posted, and reaches the agent."""
+    pull_request, ask = fleet.outside.failing, fleet.open_ask["id"]
+    count = len(comments(pull_request))
+    fleet.api("ada").post(f"asks/{ask}/answer", {"answers": [{"text": "Afterwards"}]})
+    eventually(lambda: any("Afterwards" in each.body for each in comments(pull_request)), 40)
+    assert len(comments(pull_request)) == count, "The answer was posted as a new comment."
+    assert "Afterwards" in fleet.tools("mira").call("comms_wait_for_answer", ask_id=ask)
+
+
+def webhooks(fleet):
+    """The stored secrets still verify them, and the stored rows follow."""
+    outside, ada = fleet.outside, fleet.api("ada")
+    for service, fake in {"github": outside.github, "linear": outside.linear}.items():
+        fake.outbox.connect(f"{fleet.url}/webhooks/{service}/{fleet.tenant}", WEBHOOK_SECRET)
+    socket = Socket(fleet.url, additional_headers=ada.headers)
+    with socket.connection:
+        outside.failing.check("lint"), outside.ticket.move_to("Done")
+        assert {status for fake in (outside.github, outside.linear) for _, status in fake.outbox.sent} == {200}
+        socket.until("forge_changed", ref=outside.failing.ref)
+    eventually(lambda: ada.get("pull-requests", ref=outside.failing.ref)["results"][0]["checks_state"] == "success")
+    eventually(lambda: ada.get("issues", ref=outside.ticket.identifier)["results"][0]["issue_state"] == "done")
