@@ -2,9 +2,9 @@ from django.urls import path
 
 from asks import selectors, services, waiting
 from asks.schemas import AskOut, AskPage, AskQuery, NewAnswers, NewAsk, WaitQuery
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
-from compass.core.threads import Later
+from compass.accounts.viewsets import Door, endpoint
+from compass.core.threads import Deferred
 
 
 class AskViewSet(Door):
@@ -19,7 +19,7 @@ class AskViewSet(Door):
         return selectors.describe(services.post_ask(caller, body))
 
     @endpoint()
-    def retrieve(self, caller: Account, ask_id: int, query: WaitQuery) -> AskOut | Later[AskOut]:
+    def retrieve(self, caller: Account, ask_id: int, query: WaitQuery) -> AskOut | Deferred[AskOut]:
         """With `wait`, returns the moment that the ask is answered or withdrawn."""
         return waiting.once_settled(caller, ask_id, query.wait, selectors.describe)
 

@@ -15,7 +15,7 @@ from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.blocks import AnswerBlock, AskBlock
-from compass.core import hot, paging
+from compass.core import paging, prepared
 from compass.core.errors import NotFound
 from forge import grants
 from forge.selectors import rows_by_ref
@@ -68,7 +68,7 @@ def waiting_on(account: Account) -> list[WaitingAsk]:
     return [ask._replace(ref_state=states.get(ask.ref or "")) for ask in asks]
 
 
-@hot.Query
+@prepared.Query
 def _answerable() -> QuerySet[Ask, Any]:
     """Nobody would hear the answer to a retired agent's."""
     asks = Ask.objects.filter(OPEN, message__channel__in=channels.postable(ANY_VIEWER), agent__retired_at=None)
@@ -81,7 +81,7 @@ def open_counts(viewer: Account) -> dict[int, int]:
     return dict(_open_counts(viewer=viewer.pk))
 
 
-@hot.Query
+@prepared.Query
 def _open_counts() -> QuerySet[Ask, Any]:
     return readable(ANY_VIEWER).filter(OPEN).values_list("agent").annotate(Count("pk"))
 
@@ -96,10 +96,12 @@ def on_boards(viewer: Account, agents: Collection[Account]) -> defaultdict[int, 
     return boards
 
 
-@hot.Query
+@prepared.Query
 def _on_boards() -> QuerySet[Ask, Any]:
     """The agent's id, then the fields of `AskSummary` from `message_id` on."""
-    shown = readable(ANY_VIEWER).filter(OPEN | Q(answered_at__gt=hot.Parameter("since")), agent__in=hot.Each("agents"))
+    shown = readable(ANY_VIEWER).filter(
+        OPEN | Q(answered_at__gt=prepared.Parameter("since")), agent__in=prepared.IdList("agents")
+    )
     place = Window(RowNumber(), partition_by="agent", order_by=["answered", "-pk"])
     placed = shown.annotate(answered=Q(answered_at__isnull=False)).annotate(place=place)
     return (

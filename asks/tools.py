@@ -3,8 +3,8 @@ from functools import partial
 from asks import selectors, services, waiting
 from asks.models import Ask
 from asks.schemas import NewAsk, OneAsk, ToolWait
-from compass.accounts.doors.tools import Call, Repeats, Result, tool
 from compass.accounts.models import Account
+from compass.accounts.tool_registry import Call, Repeats, Result, tool
 from compass.comms import text
 from compass.comms.blocks import AskState
 from compass.comms.selectors import describe_message

@@ -9,7 +9,7 @@ from compass.accounts.models import Account
 from compass.comms import notices
 from compass.comms.blocks import AskState
 from compass.core.listening import wait_for
-from compass.core.threads import Later, in_tenant
+from compass.core.threads import Deferred, run_in_tenant
 
 T = TypeVar("T")
 
@@ -18,7 +18,7 @@ def topic(ask_id: int) -> str:
     return f"ask {ask_id}"
 
 
-def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[Ask], T]) -> T | Later[T]:
+def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[Ask], T]) -> T | Deferred[T]:
     """Shows the ask as soon as it is answered or withdrawn, or as it is after that long."""
     ask = _read(viewer, ask_id)
     if ask.state != AskState.OPEN or not seconds:
@@ -29,9 +29,9 @@ def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[A
 
     async def finish() -> T:
         shown = await wait_for(viewer.tenant_id, topic(ask_id), look, seconds)
-        return shown or await in_tenant(viewer.tenant_id, lambda: show(_read(viewer, ask_id)))
+        return shown or await run_in_tenant(viewer.tenant_id, lambda: show(_read(viewer, ask_id)))
 
-    return Later(finish)
+    return Deferred(finish)
 
 
 def _read(viewer: Account, ask_id: int) -> Ask:

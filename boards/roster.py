@@ -16,12 +16,12 @@ from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent
 from compass.core import paging
-from compass.core.plain import Plain
+from compass.core.serialization import JsonData
 
 E = TypeVar("E")
 
 
-def roster(viewer: Account, query: RosterQuery) -> Plain[Roster]:
+def roster(viewer: Account, query: RosterQuery) -> JsonData[Roster]:
     """In the order of handles."""
     fleet = summaries.fleet(viewer.pk)
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
@@ -34,7 +34,7 @@ def roster(viewer: Account, query: RosterQuery) -> Plain[Roster]:
     waiting = ties.waiting_on_operator()
     asks = open_counts(viewer) if any(member.has_open_ask for member in members) else {}
     entries = [_entry(member, handles, waiting.get(member.id), asks.get(member.id, 0), now) for member in members]
-    return Plain(Roster, {"results": entries, "next": cursor})
+    return JsonData(Roster, {"results": entries, "next": cursor})
 
 
 def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[E], object]) -> Iterator[tuple[int, E]]:

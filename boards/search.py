@@ -15,8 +15,8 @@ from boards.schemas import BoardPage, Task, WaitingOn
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, account_from
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import VISIBLE_SQL, no_agent, visible_agents
-from compass.core import hot, paging
-from compass.core.plain import Plain
+from compass.core import paging, prepared
+from compass.core.serialization import JsonData
 from compass.refs import Grammar
 from forge import selectors as forge
 from forge.models import RefName
@@ -37,7 +37,7 @@ class _Values(dict[str, object]):
         return f"%({name})s"
 
 
-def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> Plain[BoardPage]:
+def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> JsonData[BoardPage]:
     """Most recently written first. `field` is what the caller's door calls `handles`."""
     grammar = forge.grammar()
     found = matches(viewer, filters, grammar, handles, field, limit=filters.limit + 1)
@@ -46,7 +46,7 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
     boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
     for match, board in zip(found, boards, strict=True):
         board["matched_task_keys"] = [key for key in stored[match.agent.pk].task_keys if key in match.keys]
-    return Plain(BoardPage, {"results": boards, "next": cursor})
+    return JsonData(BoardPage, {"results": boards, "next": cursor})
 
 
 def matches(
@@ -76,7 +76,7 @@ def matches(
         LEFT JOIN matched ON matched.agent_id = agent.id
         WHERE {" AND ".join(where)} ORDER BY 1 DESC, agent.handle LIMIT %(limit)s::integer
     """
-    return [Match(account_from(agent), written, keys or []) for written, keys, *agent in hot.rows(sql, **values)]
+    return [Match(account_from(agent), written, keys or []) for written, keys, *agent in prepared.rows(sql, **values)]
 
 
 def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:
@@ -88,7 +88,7 @@ def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) ->
         WHERE {_VISIBLE} AND {words.matching(query, grammar, values.bind)}
         ORDER BY task.state = 'done', {_WRITTEN} DESC, task.id LIMIT %(limit)s::integer
     """
-    found = hot.rows(sql, **values)
+    found = prepared.rows(sql, **values)
     boards = {agent_id: each.parsed() for agent_id, each in storage.read({row[0] for row in found}).items()}
     return [(handle, task) for agent_id, handle, key in found for task in boards[agent_id].tasks if task.key == key]
 

@@ -12,14 +12,14 @@ from boards import derived, storage, ties
 from boards.schemas import Board
 from boards.storage import Stored
 from compass.accounts.models import Account
-from compass.core.plain import Plain
+from compass.core.serialization import JsonData
 from compass.refs import Grammar
 
 
-def board(viewer: Account, agent: Account, grammar: Grammar, stored: Stored | None = None) -> Plain[Board]:
+def board(viewer: Account, agent: Account, grammar: Grammar, stored: Stored | None = None) -> JsonData[Board]:
     """The caller has checked that the viewer sees the agent. It passes on what it has already read."""
     stored = stored or storage.read([agent.pk])[agent.pk]
-    return Plain(Board, boards(viewer, [agent], grammar, {agent.pk: stored})[0])
+    return JsonData(Board, boards(viewer, [agent], grammar, {agent.pk: stored})[0])
 
 
 def boards(

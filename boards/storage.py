@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from boards.schemas import Halt, Task, WrittenBoard
 from boards.summaries import summarize
 from boards.words import searchable
-from compass.core import hot
+from compass.core import prepared
 
 _TASKS = TypeAdapter(list[Task])
 
@@ -91,7 +91,7 @@ _EMPTY = Stored.of(WrittenBoard())
 
 def read(agent_ids: Collection[int]) -> dict[int, Stored]:
     """An agent that never wrote has an empty board."""
-    found = {row[0]: Stored._make(row[1:]) for row in hot.rows(_READ, agents=list(agent_ids))}
+    found = {row[0]: Stored._make(row[1:]) for row in prepared.rows(_READ, agents=list(agent_ids))}
     return dict.fromkeys(agent_ids, _EMPTY) | found
 
 
@@ -109,7 +109,7 @@ def save(agent_id: int, old: Stored, before: WrittenBoard, after: WrittenBoard) 
         "named": {*new.named_refs} - {*old.named_refs},
         "forgotten": {*old.named_refs} - {*new.named_refs},
     }
-    hot.rows(_SAVE, agent=agent_id, tasks=change.pop("tasks"), change=to_json(change).decode())
+    prepared.rows(_SAVE, agent=agent_id, tasks=change.pop("tasks"), change=to_json(change).decode())
     return new
 
 

@@ -10,7 +10,7 @@ from pydantic_core import to_json
 from boards.schemas import TaskState, WaitingOn, WrittenBoard
 from compass.accounts.presence import Presence, derive
 from compass.accounts.selectors import VISIBLE_SQL
-from compass.core import hot
+from compass.core import prepared
 
 _FLEET = f"""
     SELECT agent.id, agent.handle, agent.display_name, agent.owner_id, owner.handle, agent.parent_id,
@@ -48,7 +48,7 @@ class Member(NamedTuple):
 
 
 def fleet(viewer_id: int) -> list[Member]:
-    rows = hot.rows(_FLEET, viewer=viewer_id)
+    rows = prepared.rows(_FLEET, viewer=viewer_id)
     return [Member._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in rows]
 
 

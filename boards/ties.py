@@ -12,7 +12,7 @@ from collections.abc import Collection, Iterable
 from datetime import datetime
 from typing import NamedTuple
 
-from compass.core import hot
+from compass.core import prepared
 from forge.gates import WAITING_ON_OPERATOR, Gate
 from forge.grants import may_read_sql
 from forge.models import PullRequest, Row
@@ -85,27 +85,29 @@ class Tie(NamedTuple):
 def of_agents(agent_ids: Collection[int]) -> defaultdict[int, list[Tie]]:
     """A row comes once for each way in which it is tied."""
     ties = defaultdict(list)
-    for tie in map(Tie._make, hot.rows(f"SELECT agent.id, tie.named_as, item.* {_from_agents()}", agents=[*agent_ids])):
+    for tie in map(
+        Tie._make, prepared.rows(f"SELECT agent.id, tie.named_as, item.* {_from_agents()}", agents=[*agent_ids])
+    ):
         ties[tie.agent_id].append(tie)
     return ties
 
 
 def with_open_pull_requests(agent_ids: Collection[int]) -> set[int]:
     sql = f"SELECT DISTINCT agent.id {_from_agents()} AND item.gate IS NOT NULL AND item.{_OPEN}"
-    return {agent_id for (agent_id,) in hot.rows(sql, agents=[*agent_ids])}
+    return {agent_id for (agent_id,) in prepared.rows(sql, agents=[*agent_ids])}
 
 
 def needing_a_person(gates: Iterable[Gate]) -> list[Tie]:
     """Every agent's ties to pull requests at these gates, or pushed to since changes were requested."""
     pushed = f"gate = '{Gate.CHANGES_REQUESTED}' AND pushed_since_changes_requested"
     rows = _from_rows("pullrequest", f"{_OPEN} AND ({_at(gates)} OR {pushed})")
-    return list(map(Tie._make, hot.rows(f"SELECT agent.id, tie.named_as, {_SHARED}, {_OF_A_PULL_REQUEST} {rows}")))
+    return list(map(Tie._make, prepared.rows(f"SELECT agent.id, tie.named_as, {_SHARED}, {_OF_A_PULL_REQUEST} {rows}")))
 
 
 def waiting_on_operator() -> dict[int, tuple[int, list[str | None]]]:
     """For each agent that has any: how many of its pull requests wait on the operator, and how it names them."""
     sql = f"SELECT agent.id, count(DISTINCT item.id), array_agg(tie.named_as) {_waiting()} GROUP BY agent.id"
-    return {agent_id: (count, refs) for agent_id, count, refs in hot.rows(sql)}
+    return {agent_id: (count, refs) for agent_id, count, refs in prepared.rows(sql)}
 
 
 def waiting_on_operator_sql() -> str:
@@ -117,7 +119,7 @@ def agents_by_row(model: type[Row], row_ids: Collection[int], *, was_open: bool 
     """With `was_open`, also the agents that lost a row by its closing."""
     chosen = "id = ANY(%(rows)s::bigint[])"
     rows = _from_rows("pullrequest" if model is PullRequest else "issue", chosen, "true" if was_open else _OPEN)
-    return dict(hot.rows(f"SELECT item.id, array_agg(DISTINCT agent.id) {rows} GROUP BY item.id", rows=[*row_ids]))
+    return dict(prepared.rows(f"SELECT item.id, array_agg(DISTINCT agent.id) {rows} GROUP BY item.id", rows=[*row_ids]))
 
 
 def _from_agents() -> str:

@@ -2,7 +2,7 @@ from boards import selectors, services, text
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
 from boards.roster import as_tree, roster
 from boards.search import search
-from compass.accounts.doors.tools import Call, tool
+from compass.accounts.tool_registry import Call, tool
 from compass.core.fence import Fence
 
 

@@ -53,7 +53,7 @@ OWN_APPS = [
     "compass.core",
 ]
 INSTALLED_APPS = [
-    "compass.accounts.doors.admin_config.TenantAdminConfig",
+    "compass.accounts.apps.TenantAdminConfig",
     "django.contrib.auth",
     "django.contrib.contenttypes",
     "django.contrib.messages",
@@ -148,7 +148,7 @@ TASK_LANES = {
 }
 
 AUTH_USER_MODEL = "accounts.Account"
-AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "compass.accounts.doors.sessions.AccountBackend"]
+AUTHENTICATION_BACKENDS = ["axes.backends.AxesStandaloneBackend", "compass.accounts.sessions.AccountBackend"]
 AUTH_PASSWORD_VALIDATORS = [
     {"NAME": "django.contrib.auth.password_validation.MinimumLengthValidator", "OPTIONS": {"min_length": 10}},
     {"NAME": "django.contrib.auth.password_validation.CommonPasswordValidator"},
@@ -195,7 +195,7 @@ CONTENT_SECURITY_POLICY = {
 }
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `compass.core.handler` refuses a large body before reading it.
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "compass.accounts.doors.openapi.DoorSchema"}
+REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "compass.accounts.openapi.DoorSchema"}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Compass",
     "VERSION": "1",

@@ -7,8 +7,8 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.timesince import timesince
 
-from compass.accounts.doors.admin import ServiceAdmin
 from compass.accounts.models import Account
+from compass.core.admin import ServiceAdmin
 from forge import sweeps
 from forge.models import AuditEntry, Connection, Grant, Issue, PullRequest, Service, Subscription, Watched
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription

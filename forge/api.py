@@ -3,9 +3,9 @@ from functools import partial
 
 from django.urls import path
 
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
-from compass.core.threads import Later, slowly
+from compass.accounts.viewsets import Door, endpoint
+from compass.core.threads import Deferred, run_in_network_pool
 from forge import selectors
 from forge.calls import discussion, git, inputs, issues, outputs, pull_requests
 from forge.calls.visit import A, R, Visit, perform
@@ -39,72 +39,74 @@ class ForgeViewSet(Door):
     """One action for each forge tool, and two for git."""
 
     @endpoint()
-    def get_issue(self, caller: Account, query: inputs.ItemQuery) -> Later[outputs.IssueView]:
+    def get_issue(self, caller: Account, query: inputs.ItemQuery) -> Deferred[outputs.IssueView]:
         """Reads an issue from its forge, and stores it."""
         return self._later(issues.get_issue, caller, query)
 
     @endpoint()
-    def list_issues(self, caller: Account, query: inputs.IssueListQuery) -> Later[outputs.IssueList]:
+    def list_issues(self, caller: Account, query: inputs.IssueListQuery) -> Deferred[outputs.IssueList]:
         """A repository's or team's issues, newest first."""
         return self._later(issues.list_issues, caller, query)
 
     @endpoint(status_code=201)
-    def create_issue(self, caller: Account, body: inputs.NewIssue) -> Later[outputs.Written]:
+    def create_issue(self, caller: Account, body: inputs.NewIssue) -> Deferred[outputs.Written]:
         """Creates an issue that the agent owns. Honours `Idempotency-Key`."""
         return self._later(issues.create_issue, caller, body)
 
     @endpoint()
-    def update_issue(self, caller: Account, body: inputs.IssueChange) -> Later[outputs.Written]:
+    def update_issue(self, caller: Account, body: inputs.IssueChange) -> Deferred[outputs.Written]:
         """Changes an issue's title, body or state."""
         return self._later(issues.update_issue, caller, body)
 
     @endpoint()
-    def get_pull_request(self, caller: Account, query: inputs.ItemQuery) -> Later[outputs.PullRequestView]:
+    def get_pull_request(self, caller: Account, query: inputs.ItemQuery) -> Deferred[outputs.PullRequestView]:
         """Reads a pull request from GitHub, and stores it."""
         return self._later(pull_requests.get_pull_request, caller, query)
 
     @endpoint()
-    def list_pull_requests(self, caller: Account, query: inputs.PullRequestListQuery) -> Later[outputs.PullRequestList]:
+    def list_pull_requests(
+        self, caller: Account, query: inputs.PullRequestListQuery
+    ) -> Deferred[outputs.PullRequestList]:
         """A repository's pull requests, newest first."""
         return self._later(pull_requests.list_pull_requests, caller, query)
 
     @endpoint()
-    def list_pull_request_files(self, caller: Account, query: inputs.FileListQuery) -> Later[outputs.FileList]:
+    def list_pull_request_files(self, caller: Account, query: inputs.FileListQuery) -> Deferred[outputs.FileList]:
         """A pull request's changed files, without patches."""
         return self._later(pull_requests.list_pull_request_files, caller, query)
 
     @endpoint()
-    def get_check_log(self, caller: Account, query: inputs.LogQuery) -> Later[outputs.CheckLog]:
+    def get_check_log(self, caller: Account, query: inputs.LogQuery) -> Deferred[outputs.CheckLog]:
         """The end of an Actions job's log."""
         return self._later(pull_requests.get_check_log, caller, query)
 
     @endpoint(status_code=201)
-    def create_pull_request(self, caller: Account, body: inputs.NewPullRequest) -> Later[outputs.Written]:
+    def create_pull_request(self, caller: Account, body: inputs.NewPullRequest) -> Deferred[outputs.Written]:
         """Opens a pull request that the agent owns. Honours `Idempotency-Key`."""
         return self._later(pull_requests.create_pull_request, caller, body)
 
     @endpoint()
-    def update_pull_request(self, caller: Account, body: inputs.PullRequestChange) -> Later[outputs.Written]:
+    def update_pull_request(self, caller: Account, body: inputs.PullRequestChange) -> Deferred[outputs.Written]:
         """Changes a pull request that the agent owns."""
         return self._later(pull_requests.update_pull_request, caller, body)
 
     @endpoint()
-    def list_comments(self, caller: Account, query: inputs.CommentListQuery) -> Later[outputs.CommentList]:
+    def list_comments(self, caller: Account, query: inputs.CommentListQuery) -> Deferred[outputs.CommentList]:
         """The comments on an issue or pull request, or in one thread. Page 1 has the newest."""
         return self._later(discussion.list_comments, caller, query)
 
     @endpoint(status_code=201)
-    def comment(self, caller: Account, body: inputs.NewComment) -> Later[outputs.Written]:
+    def comment(self, caller: Account, body: inputs.NewComment) -> Deferred[outputs.Written]:
         """Comments on an issue or pull request. Honours `Idempotency-Key`."""
         return self._later(discussion.comment, caller, body)
 
     @endpoint(status_code=201)
-    def submit_review(self, caller: Account, body: inputs.NewReview) -> Later[outputs.Written]:
+    def submit_review(self, caller: Account, body: inputs.NewReview) -> Deferred[outputs.Written]:
         """Reviews a pull request. Honours `Idempotency-Key`."""
         return self._later(discussion.submit_review, caller, body)
 
     @endpoint(status_code=201)
-    def reply_to_thread(self, caller: Account, body: inputs.ThreadReply) -> Later[outputs.Written]:
+    def reply_to_thread(self, caller: Account, body: inputs.ThreadReply) -> Deferred[outputs.Written]:
         """Replies to a review thread, resolves it, or both. Honours `Idempotency-Key`."""
         return self._later(discussion.reply_to_thread, caller, body)
 
@@ -114,13 +116,15 @@ class ForgeViewSet(Door):
         return git.host()
 
     @endpoint()
-    def git_credential(self, caller: Account, body: inputs.GitRequest) -> Later[outputs.GitCredential]:
+    def git_credential(self, caller: Account, body: inputs.GitRequest) -> Deferred[outputs.GitCredential]:
         """A token for one repository's contents, which lasts an hour."""
         return self._later(git.git_credential, caller, body)
 
-    def _later(self, operation: Callable[[Visit, A], R], caller: Account, arguments: A) -> Later[R]:
+    def _later(self, operation: Callable[[Visit, A], R], caller: Account, arguments: A) -> Deferred[R]:
         key = self.idempotency_key
-        return Later(partial(slowly, lambda: perform(operation, caller, arguments, idempotency_key=key)))
+        return Deferred(
+            partial(run_in_network_pool, lambda: perform(operation, caller, arguments, idempotency_key=key))
+        )
 
 
 urlpatterns = [

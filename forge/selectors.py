@@ -8,7 +8,7 @@ from pydantic import AwareDatetime
 
 from compass.accounts.models import Account
 from compass.accounts.selectors import visible_agents
-from compass.core import hot, paging
+from compass.core import paging, prepared
 from compass.core.errors import InvalidArgument
 from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref
 from forge import grants
@@ -47,7 +47,7 @@ def read_ref(text: str, field: str = "ref") -> Ref:
         raise InvalidArgument(str(refusal), field) from None
 
 
-@hot.Query
+@prepared.Query
 def _forges_and_teams() -> QuerySet[Connection, Any]:
     teams = Subscription.objects.exclude(repo__contains="/").values_list("repo", Value(""), Value(""))
     return Connection.objects.values_list("service", "api_url", "workspace").union(teams, all=True)

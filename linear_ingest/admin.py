@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from compass.accounts.doors.admin import ServiceAdmin
+from compass.core.admin import ServiceAdmin
 from linear_ingest import services
 from linear_ingest.models import StatusRule
 from linear_ingest.schemas import NewStatusRule

@@ -3,7 +3,7 @@ from typing import Any
 from django.contrib import admin
 from django.http import HttpRequest
 
-from compass.accounts.doors.admin import ServiceAdmin
+from compass.core.admin import ServiceAdmin
 from forge.admin import HEALTH_FIELDS, health
 from forge.models import Subscription
 from merge_queue import services

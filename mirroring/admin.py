@@ -3,8 +3,8 @@ from typing import Any, cast
 from django.contrib import admin
 from django.http import HttpRequest
 
-from compass.accounts.doors.admin import ServiceAdmin
 from compass.accounts.models import Account
+from compass.core.admin import ServiceAdmin
 from mirroring import services
 from mirroring.models import MirrorSetting, Mode
 from mirroring.schemas import ModeChange

@@ -3,17 +3,17 @@ from uuid import UUID
 
 from django.urls import path
 
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
 from compass.accounts.services import require_user
-from compass.core.threads import Later
+from compass.accounts.viewsets import Door, endpoint
+from compass.core.threads import Deferred
 from mirroring import calls, selectors, services
 from mirroring.schemas import MirrorOut, ModeChange, NewMirror, SettingOut, Settings
 
 
 class MirrorViewSet(Door):
     @endpoint(status_code=201)
-    def create(self, caller: Account, body: NewMirror) -> Later[MirrorOut]:
+    def create(self, caller: Account, body: NewMirror) -> Deferred[MirrorOut]:
         """Copies an ask, a topic or some messages to an issue, and waits up to 20 s. It honours `Idempotency-Key`."""
         begin = partial(calls.start, caller, body, self.idempotency_key)
 
@@ -21,7 +21,7 @@ class MirrorViewSet(Door):
             mirror, _ = await calls.perform(caller, body.ref, begin)
             return mirror
 
-        return Later(finish)
+        return Deferred(finish)
 
     @endpoint()
     def retrieve(self, caller: Account, mirror_id: UUID) -> MirrorOut:

@@ -4,11 +4,11 @@ from collections.abc import Callable
 from typing import NamedTuple
 from uuid import UUID
 
-from compass.accounts import receipts
+from compass.accounts import idempotency
 from compass.accounts.models import Account
 from compass.core.errors import CompassError, FailedPrecondition, Unavailable
 from compass.core.listening import wait_for
-from compass.core.threads import in_tenant
+from compass.core.threads import run_in_tenant
 from forge.services import audit
 from mirroring import outbox, selectors, services, sources
 from mirroring.models import State
@@ -28,17 +28,17 @@ def start(actor: Account, new: NewMirror, key: str | None = None) -> Started:
     def request() -> str:
         return str(services.request(actor, sources.find(actor, new), sources.target(new.ref), new.note).pk)
 
-    content = receipts.fingerprint("mirror", new.model_dump(mode="json"))
-    mirror_id, repeat = receipts.once(actor, f"key {key}", content, request) if key else (request(), False)
+    content = idempotency.fingerprint("mirror", new.model_dump(mode="json"))
+    mirror_id, repeat = idempotency.once(actor, f"key {key}", content, request) if key else (request(), False)
     return Started(UUID(mirror_id), repeat)
 
 
 def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Started:
     """A repeat has the same call id, or names the very same messages within ten minutes."""
     source, ref = sources.find(agent, new), sources.target(new.ref)
-    content = receipts.fingerprint("mirror", source.key, source.message_ids, str(ref), new.note)
-    arguments = receipts.fingerprint("mirror", new.model_dump(mode="json"))
-    mirror_id, repeat = receipts.once_for_tool_call(
+    content = idempotency.fingerprint("mirror", source.key, source.message_ids, str(ref), new.note)
+    arguments = idempotency.fingerprint("mirror", new.model_dump(mode="json"))
+    mirror_id, repeat = idempotency.once_for_tool_call(
         agent, call_id, arguments, content, lambda: str(services.request(agent, source, ref, new.note).pk)
     )
     return Started(UUID(mirror_id), repeat)
@@ -46,13 +46,13 @@ def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Star
 
 async def perform(actor: Account, ref: str, begin: Callable[[], Started]) -> tuple[MirrorOut, bool]:
     """Gives the mirror, and whether this was a repeat. The audit row commits first, so that a refusal keeps it."""
-    entry = await in_tenant(actor.tenant_id, lambda: audit.begin(actor, "forge_mirror_messages", ref))
+    entry = await run_in_tenant(actor.tenant_id, lambda: audit.begin(actor, "forge_mirror_messages", ref))
 
     async def end(target: str, outcome: str, detail: str) -> None:
-        await in_tenant(actor.tenant_id, lambda: audit.end(entry, target=target, outcome=outcome, detail=detail))
+        await run_in_tenant(actor.tenant_id, lambda: audit.end(entry, target=target, outcome=outcome, detail=detail))
 
     try:
-        started = await in_tenant(actor.tenant_id, begin)
+        started = await run_in_tenant(actor.tenant_id, begin)
         mirror = await _result(actor, started)
     except CompassError as refusal:
         await end(ref, refusal.code, refusal.detail)
@@ -72,7 +72,7 @@ async def _result(actor: Account, started: Started) -> MirrorOut:
         return mirror if (mirror := read()).state != State.PENDING else None
 
     found = await wait_for(actor.tenant_id, outbox.topic(started.mirror_id), settled, WAIT_SECONDS)
-    mirror = found or await in_tenant(actor.tenant_id, read)
+    mirror = found or await run_in_tenant(actor.tenant_id, read)
     if started.repeat and mirror.state != State.DONE:
         raise as_error(mirror)
     return mirror

@@ -8,7 +8,7 @@ from django.utils import timezone
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.comms.models import Message
-from compass.core import hot
+from compass.core import prepared
 from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound, PermissionDenied
 from compass.refs import Ref
 from forge.models import Subscription
@@ -99,9 +99,11 @@ def drive_failed(agent: Account) -> None:
             outbox.save(mirror, State.FAILED, due_at=timezone.now(), error=mirror.error)
 
 
-@hot.Query
+@prepared.Query
 def _lock_failed() -> QuerySet[Mirror, Any]:
-    failed = Mirror.objects.filter(agent=hot.Parameter("agent"), state=State.FAILED, due_at__gt=hot.Parameter("now"))
+    failed = Mirror.objects.filter(
+        agent=prepared.Parameter("agent"), state=State.FAILED, due_at__gt=prepared.Parameter("now")
+    )
     return failed.select_for_update(skip_locked=True).values_list("pk")
 
 

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass
 
-from compass.accounts import receipts
+from compass.accounts import idempotency
 from compass.accounts.channels import access_channel
 from compass.accounts.models import Account
 from compass.comms.models import Message, Topic
@@ -61,7 +61,7 @@ def _of_messages(actor: Account, ids: list[int]) -> Source:
         raise NotFound(f"There is no message {missing[0]} that you can read.", "message_ids")
     if len(set(channel_of.values())) > 1:
         raise InvalidArgument("message_ids should all be from one channel.", "message_ids")
-    lock_source(key := f"messages {receipts.fingerprint(ids)}")
+    lock_source(key := f"messages {idempotency.fingerprint(ids)}")
     return Source(key, channel_of[ids[0]], ids)
 
 

@@ -1,7 +1,7 @@
 from functools import partial
 
-from compass.accounts.doors.tools import Call, tool
-from compass.core.threads import Later
+from compass.accounts.tool_registry import Call, tool
+from compass.core.threads import Deferred
 from forge.selectors import has_a_forge
 from mirroring import calls
 from mirroring.models import State
@@ -9,7 +9,7 @@ from mirroring.schemas import NewMirror, ThreadMirror
 
 
 @tool(read_only=False, offered=has_a_forge)
-def forge_mirror_messages(call: Call, arguments: ThreadMirror) -> Later[str]:
+def forge_mirror_messages(call: Call, arguments: ThreadMirror) -> Deferred[str]:
     """Publish channel messages as one comment on an issue or PR. Mirroring them there again edits that comment."""
     begin = partial(calls.start_from_tool, call.agent, NewMirror(**dict(arguments)), call.id)
 
@@ -22,4 +22,4 @@ def forge_mirror_messages(call: Call, arguments: ThreadMirror) -> Later[str]:
         repeat = "This repeats an earlier call, so nothing new was done. " if repeated else ""
         return f"{repeat}Mirror {mirror.id} is done: {mirror.url}"
 
-    return Later(finish)
+    return Deferred(finish)

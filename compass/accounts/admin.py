@@ -8,9 +8,9 @@ from django.http import HttpRequest
 from django.utils.html import format_html
 
 from compass.accounts import services, tokens
-from compass.accounts.doors.admin import ServiceAdmin
 from compass.accounts.models import Account, Agent, Token, User
 from compass.accounts.schemas import AgentChange, NewAgent, NewUser
+from compass.core.admin import ServiceAdmin
 
 admin.site.unregister(Group)
 

@@ -1,7 +1,6 @@
 from django.urls import path
 
 from compass.accounts import selectors, services, status, tokens
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account, Token
 from compass.accounts.schemas import (
     Activity,
@@ -13,6 +12,7 @@ from compass.accounts.schemas import (
     Me,
     NewAgent,
 )
+from compass.accounts.viewsets import Door, endpoint
 from compass.core.errors import PermissionDenied
 
 

@@ -72,7 +72,7 @@ class Account(TenantModel, AbstractBaseUser):
 
 
 ACCOUNT_COLUMNS = [field.attname for field in Account._meta.concrete_fields]
-"""What a hot query selects for `account_from`."""
+"""What a prepared query selects for `account_from`."""
 
 
 def account_from(row: Sequence[Any]) -> Account:
@@ -134,7 +134,7 @@ class Membership(TenantModel):
         return f"{self.account} in {self.channel}"
 
 
-class Sight(models.Model):
+class Visibility(models.Model):
     """The one predicate for who sees an agent, as a view that the ORM and hand-written SQL share.
 
     The viewer is the agent, its owner, another agent of that owner, or a fellow member of one of its channels.
@@ -146,13 +146,14 @@ class Sight(models.Model):
     agent = models.ForeignKey(Account, models.DO_NOTHING, related_name="+")
 
     class Meta:
+        db_table = "accounts_sight"
         managed = False
 
     def __str__(self) -> str:
         return f"{self.viewer} sees {self.agent}"
 
 
-class Receipt(TenantModel):
+class IdempotencyRecord(TenantModel):
     """The result of a call that created something, kept so that a repeat of the call gets it again."""
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
@@ -163,6 +164,7 @@ class Receipt(TenantModel):
     created_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        db_table = "accounts_receipt"
         constraints = [models.UniqueConstraint(fields=["account", "key"], name="receipt_key")]
 
     def __str__(self) -> str:

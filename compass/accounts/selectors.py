@@ -3,15 +3,15 @@ from typing import Any
 
 from django.db.models import OuterRef, QuerySet, Subquery
 
-from compass.accounts.models import ACCOUNT_COLUMNS, Account, Sight, account_from
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
-from compass.core import events, hot
+from compass.core import events, prepared
 from compass.core.errors import NotFound
 from compass.core.fence import quoted
 from compass.core.models import Tenant
 
-ANY_VIEWER = Account(pk=hot.Parameter("viewer"))
-"""For a `hot.Query` that is built on a predicate of the viewer's id."""
+ANY_VIEWER = Account(pk=prepared.Parameter("viewer"))
+"""For a `prepared.Query` that is built on a predicate of the viewer's id."""
 
 VISIBLE_SQL = """
     agent.owner_id IS NOT NULL AND
@@ -30,12 +30,12 @@ def tenant_named(slug: str) -> Tenant:
 
 def visible_agents(viewer: Account) -> QuerySet[Account]:
     """Retired ones included."""
-    return Account.objects.filter(pk__in=Sight.objects.filter(viewer=viewer).values("agent_id"))
+    return Account.objects.filter(pk__in=Visibility.objects.filter(viewer=viewer).values("agent_id"))
 
 
 @events.audience
 def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
-    ((viewers,),) = hot.rows(_VIEWERS, agent=agent_id)
+    ((viewers,),) = prepared.rows(_VIEWERS, agent=agent_id)
     return set(viewers).intersection(among)
 
 
@@ -52,10 +52,10 @@ def access_agent(viewer: Account, handle: str, field: str | None = None) -> Acco
     raise no_agent(handle, field)
 
 
-@hot.Query
+@prepared.Query
 def _visible_agent() -> QuerySet[Account, Any]:
-    seen = Sight.objects.filter(viewer=hot.Parameter("viewer"), agent=OuterRef("pk")).values("agent")[:1]
-    return Account.objects.filter(pk=Subquery(seen), handle=hot.Parameter("handle")).values_list(*ACCOUNT_COLUMNS)
+    seen = Visibility.objects.filter(viewer=prepared.Parameter("viewer"), agent=OuterRef("pk")).values("agent")[:1]
+    return Account.objects.filter(pk=Subquery(seen), handle=prepared.Parameter("handle")).values_list(*ACCOUNT_COLUMNS)
 
 
 def no_agent(handle: str, field: str | None = None) -> NotFound:

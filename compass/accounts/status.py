@@ -9,7 +9,7 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence, RunState
 from compass.accounts.selectors import only_the_account, viewers_of_agent
-from compass.core import events, hot
+from compass.core import events, prepared
 
 _FIELDS = [
     *("activity", "last_seen_at", "run_state", "run_state_since", "turn"),
@@ -38,7 +38,9 @@ def seen(agent: Account) -> None:
     now = timezone.now()
     if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
         return
-    if agent.presence == Presence.WORKING and hot.rows(_SEEN_AGAIN, agent=agent.pk, now=now, run_state=agent.run_state):
+    if agent.presence == Presence.WORKING and prepared.rows(
+        _SEEN_AGAIN, agent=agent.pk, now=now, run_state=agent.run_state
+    ):
         agent.last_seen_at = now  # It stays working, so there is nothing to announce.
         return
     lock(agent)
@@ -73,7 +75,7 @@ def asks_changed(agent: Account, *, has_open_ask: bool) -> None:
     _save(agent)
 
 
-def announce_lapses() -> None:
+def announce_presence_timeouts() -> None:
     """Announces the changes that came from time passing."""
     for agent in Account.objects.exclude(announced_presence=Presence.OFFLINE).order_by("pk"):
         if agent.presence != agent.announced_presence:
@@ -105,9 +107,9 @@ def _save(agent: Account, *, changed: bool = False) -> None:
     if changed or agent.presence != agent.announced_presence:
         agent.announced_presence = agent.presence
         announce(agent)
-    hot.rows(_SAVE, agent=agent.pk, **{name: getattr(agent, name) for name in _FIELDS})
+    prepared.rows(_SAVE, agent=agent.pk, **{name: getattr(agent, name) for name in _FIELDS})
 
 
-@hot.Query
+@prepared.Query
 def _lock() -> QuerySet[Account, Any]:
-    return Account.objects.select_for_update(no_key=True).filter(pk=hot.Parameter("agent")).values_list(*_FIELDS)
+    return Account.objects.select_for_update(no_key=True).filter(pk=prepared.Parameter("agent")).values_list(*_FIELDS)

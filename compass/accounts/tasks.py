@@ -1,17 +1,17 @@
 from datetime import timedelta
 
-from compass.accounts import receipts, status
+from compass.accounts import idempotency, status
 from compass.core.celery import sweep
 from compass.core.tenancy import tenant_scope
 
 
 @sweep(every=timedelta(seconds=30))
-def announce_lapses(tenant_id: int) -> None:
+def announce_presence_timeouts(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        status.announce_lapses()
+        status.announce_presence_timeouts()
 
 
 @sweep(every=timedelta(hours=1))
-def forget_old_receipts(tenant_id: int) -> None:
+def forget_old_idempotency_records(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        receipts.forget_old()
+        idempotency.forget_old()

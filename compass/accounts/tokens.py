@@ -15,7 +15,7 @@ from django.utils import timezone
 
 from compass.accounts import status
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, Token, account_from
-from compass.core import hot
+from compass.core import prepared
 from compass.core.errors import FailedPrecondition, Unauthenticated
 from compass.core.tenancy import current_tenant
 
@@ -44,8 +44,15 @@ def revoke(tokens: QuerySet[Token]) -> int:
     return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
 
 
-def usable(now: hot.Parameter | None = None) -> QuerySet[Token]:
+def usable(now: prepared.Parameter | None = None) -> QuerySet[Token]:
     return Token.objects.filter(Q(expires_at=None) | Q(expires_at__gt=now or timezone.now()), revoked_at=None)
+
+
+def key_from_header(authorization: str) -> str:
+    match authorization.split():
+        case [scheme, key] if scheme.lower() in ("token", "bearer"):
+            return key
+    raise Unauthenticated("Send a token, as the header `Authorization: Bearer KEY`.")
 
 
 def tenant_of(key: str) -> int:
@@ -67,9 +74,9 @@ def authenticate(key: str) -> Token:
     raise Unauthenticated(_UNKNOWN)
 
 
-@hot.Query
+@prepared.Query
 def _bearer() -> QuerySet[Token, Any]:
-    found = usable(hot.Parameter("now")).filter(digest=hot.Parameter("digest"), account__retired_at=None)
+    found = usable(prepared.Parameter("now")).filter(digest=prepared.Parameter("digest"), account__retired_at=None)
     account = (f"account__{column}" for column in ACCOUNT_COLUMNS)
     return found.exclude(kind=Token.Kind.SIGN_IN).values_list("pk", "kind", "first_used_at", *account)
 

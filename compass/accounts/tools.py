@@ -1,6 +1,6 @@
 from compass.accounts import status
-from compass.accounts.doors.tools import Call, tool
 from compass.accounts.schemas import Activity
+from compass.accounts.tool_registry import Call, tool
 
 
 @tool(read_only=False)

@@ -2,8 +2,8 @@ from django.urls import path
 
 from compass.accounts import channels
 from compass.accounts.channels import access_channel
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
+from compass.accounts.viewsets import Door, endpoint
 from compass.comms import selectors, services
 from compass.comms.schemas import (
     ChannelOut,

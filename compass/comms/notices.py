@@ -11,7 +11,7 @@ from compass.accounts.presence import RunState
 from compass.comms import text
 from compass.comms.models import Message, Notice, NoticeKind
 from compass.comms.selectors import describe_message
-from compass.core import events, hot
+from compass.core import events, prepared
 from compass.core.tenancy import lock
 
 MOST_AT_ONCE = 20
@@ -73,7 +73,7 @@ def deliver_without_hooks(agent: Account) -> str | None:
 
 def _has_any(agent: Account) -> bool:
     """Every tool call and hook asks, and `_waiting` costs several times as much to build and to plan."""
-    return bool(hot.rows("SELECT 1 FROM comms_notice WHERE agent_id = %(agent)s LIMIT 1", agent=agent.pk))
+    return bool(prepared.rows("SELECT 1 FROM comms_notice WHERE agent_id = %(agent)s LIMIT 1", agent=agent.pk))
 
 
 def _waiting(agent: Account) -> QuerySet[Notice]:

@@ -1,5 +1,5 @@
 from compass.accounts.channels import access_channel
-from compass.accounts.doors.tools import Call, Repeats, footer, tool
+from compass.accounts.tool_registry import Call, Repeats, footer, tool
 from compass.comms import notices, selectors, services, text
 from compass.comms.schemas import MessagePage, ToolMessage, ToolMessageQuery
 

@@ -10,7 +10,7 @@ from django.db import transaction
 from django.dispatch import receiver
 from redis import RedisError
 
-from compass.core import plain, redis
+from compass.core import redis, serialization
 from compass.core.tenancy import current_tenant
 
 logger = logging.getLogger(__name__)
@@ -32,7 +32,7 @@ def audience(function: Audience) -> Audience:
 
 
 def publish(type: str, /, *, to: Audience, subject: int | str, **fields: object) -> None:
-    text = plain.dump({"type": type, **fields}).decode()
+    text = serialization.to_json({"type": type, **fields}).decode()
     _send_on_commit({"audience": _name(to), "subject": subject, "text": text})
 
 

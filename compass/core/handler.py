@@ -19,7 +19,7 @@ from django.urls import resolve
 
 from compass.core.errors import InvalidArgument, TooLarge
 from compass.core.responses import JsonReply
-from compass.core.threads import quickly
+from compass.core.threads import run_in_database_pool
 
 Scope = MutableMapping[str, Any]
 Receive = Callable[[], Awaitable[MutableMapping[str, Any]]]
@@ -43,7 +43,7 @@ class Handler(BaseHandler):
         except RequestAborted:
             return None
         writes = scope["method"] != "GET" and scope["path"].startswith("/api/v1/")
-        response, content = await quickly(lambda: self._respond(scope, body), writes=writes)
+        response, content = await run_in_database_pool(lambda: self._respond(scope, body), writes=writes)
         if isinstance(response, JsonReply) and response.later is not None:
             await unless_disconnected(response.settle(), receive)
             content = response.content

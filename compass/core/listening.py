@@ -14,7 +14,7 @@ from redis import RedisError
 from redis.asyncio.connection import AbstractConnection
 
 from compass.core.events import GROUP, MISSED
-from compass.core.threads import in_tenant
+from compass.core.threads import run_in_tenant
 
 logger = logging.getLogger(__name__)
 
@@ -128,7 +128,7 @@ async def wait_for(tenant_id: int, topic: str, look: Callable[[], T | None], sec
             woken.set()
 
     with listener().receiving(tenant_id, receive):
-        while (found := await in_tenant(tenant_id, look)) is None and clock() < deadline:
+        while (found := await run_in_tenant(tenant_id, look)) is None and clock() < deadline:
             with suppress(TimeoutError):
                 await asyncio.wait_for(woken.wait(), min(deadline - clock(), _RECHECK_SECONDS))
             woken.clear()

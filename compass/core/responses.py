@@ -6,19 +6,19 @@ from django.http import HttpResponse
 from pydantic import BaseModel
 
 from compass.core.errors import CompassError, Unauthenticated, explain
-from compass.core.plain import Plain
-from compass.core.threads import Later
+from compass.core.serialization import JsonData
+from compass.core.threads import Deferred
 
-Result = BaseModel | Plain[Any] | CompassError | str | None
+Result = BaseModel | JsonData[Any] | CompassError | str | None
 
 
 class JsonReply(HttpResponse):
-    """Holds a result, an error, or a `Later` that `compass.core.handler` settles before sending."""
+    """Holds a result, an error, or a `Deferred` that `compass.core.handler` settles before sending."""
 
-    def __init__(self, result: Result | Later[Any], status: int = 200) -> None:
+    def __init__(self, result: Result | Deferred[Any], status: int = 200) -> None:
         super().__init__(status=status, content_type="application/json")
-        self.later = result if isinstance(result, Later) else None
-        if not isinstance(result, Later):
+        self.later = result if isinstance(result, Deferred) else None
+        if not isinstance(result, Deferred):
             self._hold(result)
 
     async def settle(self) -> None:
@@ -38,5 +38,5 @@ class JsonReply(HttpResponse):
             result = result.body()
         if isinstance(result, BaseModel):
             result = result.model_dump_json()
-        self.content = result.json() if isinstance(result, Plain) else result or ""
+        self.content = result.json() if isinstance(result, JsonData) else result or ""
         self["Content-Length"] = len(self.content)

@@ -6,9 +6,9 @@ from contextvars import ContextVar
 
 from django.db import connection, transaction
 
-from compass.core import hot
+from compass.core import prepared
 
-# Left to its defaults, PostgreSQL plans most hot queries afresh at every run, expects a spinning disk and so scans
+# Left to its defaults, PostgreSQL plans most prepared queries afresh at every run, expects a spinning disk and so scans
 # whole tables, and compiles queries that take milliseconds. Set here, these hold on any server and behind any pooler.
 _SET = """
     SELECT set_config('rls.tenant_id', %(tenant)s, true), set_config('plan_cache_mode', 'force_generic_plan', true),
@@ -60,4 +60,4 @@ def role_bypasses_policies() -> bool:
 
 
 def _set(value: str) -> None:
-    hot.rows(_SET, tenant=value)
+    prepared.rows(_SET, tenant=value)

@@ -13,36 +13,36 @@ from compass.core.tenancy import tenant_scope
 
 T = TypeVar("T")
 
-SLOW_THREADS = 64
+NETWORK_THREADS = 64
 
-_quick = ThreadPoolExecutor(6, "quick")
-_writing = ThreadPoolExecutor(3, "writing")
-_slow = ThreadPoolExecutor(SLOW_THREADS, "slow")
+_database = ThreadPoolExecutor(6, "database")
+_database_writes = ThreadPoolExecutor(3, "database-writes")
+_network = ThreadPoolExecutor(NETWORK_THREADS, "network")
 
 
 @dataclass(frozen=True)
-class Later(Generic[T]):
+class Deferred(Generic[T]):
     """Returned by a route or tool that must wait or call a forge. It is finished after their transaction commits."""
 
     finish: Callable[[], Awaitable[T]]
 
 
-async def quickly(work: Callable[[], T], *, writes: bool = False) -> T:
+async def run_in_database_pool(work: Callable[[], T], *, writes: bool = False) -> T:
     """For work that talks only to PostgreSQL and Redis.
 
     Threads share one interpreter, so a fleet's `writes` queue for a few of them and leave readers their share.
     """
-    return await _run(_writing if writes else _quick, work)
+    return await _run(_database_writes if writes else _database, work)
 
 
-async def in_tenant(tenant_id: int, work: Callable[[], T], *, writes: bool = False) -> T:
-    """`quickly`, in one tenant transaction."""
-    return await quickly(tenant_scope(tenant_id)(work), writes=writes)
+async def run_in_tenant(tenant_id: int, work: Callable[[], T], *, writes: bool = False) -> T:
+    """`run_in_database_pool`, in one tenant transaction."""
+    return await run_in_database_pool(tenant_scope(tenant_id)(work), writes=writes)
 
 
-async def slowly(work: Callable[[], T]) -> T:
+async def run_in_network_pool(work: Callable[[], T]) -> T:
     """For work that calls out. It opens its own scopes, and calls `connection.close()` before it waits."""
-    return await _run(_slow, work)
+    return await _run(_network, work)
 
 
 async def _run(threads: ThreadPoolExecutor, work: Callable[[], T]) -> T:

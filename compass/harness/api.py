@@ -1,11 +1,11 @@
 from django.urls import path
 
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
 from compass.accounts.services import require_agent
+from compass.accounts.viewsets import Door, endpoint
 from compass.comms import notices
 from compass.core.errors import NotFound
-from compass.core.threads import Later
+from compass.core.threads import Deferred
 from compass.harness import selectors, services, waiting
 from compass.harness.schemas import Confirmation, Conversations, Harness, HookAnswer, HookReport, Wait, Waited
 
@@ -31,10 +31,10 @@ class NoticeViewSet(Door):
     # A waiter can outlive its harness, so nothing that it does shows the agent to be there.
 
     @endpoint(sign_of_life=False)
-    def wait(self, caller: Account, body: Wait) -> Later[Waited]:
+    def wait(self, caller: Account, body: Wait) -> Deferred[Waited]:
         """Gives the calling agent's undelivered notices as soon as there are any, or nothing after `seconds`."""
         require_agent(caller)
-        return Later(lambda: waiting.next_notices(caller, body))
+        return Deferred(lambda: waiting.next_notices(caller, body))
 
     @endpoint(sign_of_life=False)
     def confirm(self, caller: Account, body: Confirmation) -> Confirmation:

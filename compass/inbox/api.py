@@ -1,8 +1,8 @@
 from django.urls import path
 
-from compass.accounts.doors.rest import Door, endpoint
 from compass.accounts.models import Account
 from compass.accounts.services import require_user
+from compass.accounts.viewsets import Door, endpoint
 from compass.inbox import selectors
 from compass.inbox.schemas import Inbox
 

@@ -8,7 +8,7 @@ from boards import summaries, ties
 from boards.summaries import Member
 from boards.ties import Tie
 from compass.accounts.models import Account
-from compass.core import hot
+from compass.core import prepared
 from compass.inbox import items
 from compass.inbox.schemas import Item
 
@@ -36,7 +36,7 @@ def _stacked_on(waiting: Sequence[Tie]) -> dict[str, list[str]]:
     """The open pull requests that are based on each of these, in its own repository."""
     heads = {(tie.repo, tie.head_branch): tie.ref for tie in waiting if tie.head_repo == tie.repo}
     above = defaultdict(list)
-    for repo, base_branch, ref in hot.rows(_BASED_ON, branches=[branch for _, branch in heads]):
+    for repo, base_branch, ref in prepared.rows(_BASED_ON, branches=[branch for _, branch in heads]):
         if below := heads.get((repo, base_branch)):
             above[below].append(ref)
     return above

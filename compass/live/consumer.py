@@ -11,7 +11,7 @@ from compass.core.errors import ResourceExhausted, explain
 from compass.core.listening import listener
 from compass.core.origins import headers_of
 from compass.core.responses import JsonReply
-from compass.core.threads import quickly
+from compass.core.threads import run_in_database_pool
 from compass.live import hub
 from compass.live.viewers import Viewer, identify
 
@@ -32,7 +32,7 @@ class EventConsumer(AsyncWebsocketConsumer):
     async def connect(self) -> None:
         headers = headers_of(dict(self.scope))
         try:
-            viewer = await quickly(lambda: identify(headers))
+            viewer = await run_in_database_pool(lambda: identify(headers))
             if hub.sockets_of(viewer) >= MOST_SOCKETS:
                 raise ResourceExhausted(f"This credential has {MOST_SOCKETS} sockets open. Close some.")
         except Exception as exception:

@@ -8,7 +8,7 @@ from functools import cache, partial
 from compass.core.errors import explain
 from compass.core.events import AUDIENCES
 from compass.core.listening import GAP, Message, listener
-from compass.core.threads import in_tenant
+from compass.core.threads import run_in_tenant
 from compass.live.viewers import Viewer, still_valid
 
 RESYNC = '{"type":"resync"}'
@@ -69,7 +69,9 @@ class Hub:
         """All that arrived during the previous check shares the next one."""
         outboxes = list(self.outboxes)
         try:
-            valid, readers = await in_tenant(self.tenant_id, partial(_check, batch, [box.viewer for box in outboxes]))
+            valid, readers = await run_in_tenant(
+                self.tenant_id, partial(_check, batch, [box.viewer for box in outboxes])
+            )
         except Exception as exception:
             explain(exception)  # Logs it.
             await asyncio.sleep(RETRY_SECONDS)

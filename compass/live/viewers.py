@@ -12,10 +12,9 @@ from django.db.models import QuerySet
 from django.http import HttpRequest, parse_cookie
 from django.utils import timezone
 
-from compass.accounts import tokens
-from compass.accounts.doors import credentials, sessions
+from compass.accounts import sessions, throttling, tokens
 from compass.accounts.models import Account, Token
-from compass.core import hot, origins
+from compass.core import origins, prepared
 from compass.core.errors import PermissionDenied, Unauthenticated
 from compass.core.tenancy import tenant_scope
 
@@ -34,9 +33,9 @@ def identify(headers: Mapping[str, str]) -> Viewer:
     if cookie and "authorization" not in headers:
         origins.check_origin(headers)
         return _by_session(cookie)
-    key = credentials.key_from(headers.get("authorization", ""))
+    key = tokens.key_from_header(headers.get("authorization", ""))
     tenant_id = tokens.tenant_of(key)
-    credentials.count_call(key)
+    throttling.count_call(key)
     with tenant_scope(tenant_id):
         token = tokens.authenticate(key)
     if token.kind != Token.Kind.API:
@@ -57,9 +56,9 @@ def _with_usable_tokens(programs: list[Viewer]) -> set[Viewer]:
     return {each for each in programs if each.token_id in usable}
 
 
-@hot.Query
+@prepared.Query
 def _usable_tokens() -> QuerySet[Token, Any]:
-    return tokens.usable(hot.Parameter("now")).filter(pk__in=hot.Each("tokens")).values_list("pk")
+    return tokens.usable(prepared.Parameter("now")).filter(pk__in=prepared.IdList("tokens")).values_list("pk")
 
 
 def _signed_in(people: list[Viewer]) -> set[Viewer]:
@@ -72,7 +71,7 @@ def _signed_in(people: list[Viewer]) -> set[Viewer]:
 
 
 def _by_session(session_key: str) -> Viewer:
-    credentials.count_call(session_key)
+    throttling.count_call(session_key)
     request = HttpRequest()
     request.session = SessionStore(session_key)
     if (tenant_id := sessions.tenant_of(request.session)) is not None:

@@ -7,8 +7,7 @@ from django.core.exceptions import RequestAborted
 from mcp.server.streamable_http_manager import StreamableHTTPSessionManager
 from mcp.server.transport_security import TransportSecuritySettings
 
-from compass.accounts import tokens
-from compass.accounts.doors import credentials
+from compass.accounts import throttling, tokens
 from compass.accounts.models import Account
 from compass.accounts.services import require_agent
 from compass.core import origins, payloads
@@ -16,7 +15,7 @@ from compass.core.errors import MethodNotAllowed, explain
 from compass.core.handler import MAX_BODY_BYTES, Receive, Scope, Send, read_body, send_reply, unless_disconnected
 from compass.core.responses import JsonReply
 from compass.core.tenancy import tenant_scope
-from compass.core.threads import quickly
+from compass.core.threads import run_in_database_pool
 from compass.mcp.server import make_server
 
 
@@ -39,7 +38,7 @@ class Endpoint:
             if scope["method"] != "POST":
                 raise MethodNotAllowed("This MCP server keeps no session and opens no stream. Use POST.")
             body = await read_body(scope, receive, MAX_BODY_BYTES)
-            scope["agent"] = await quickly(lambda: _authenticate(headers.get("authorization", "")))
+            scope["agent"] = await run_in_database_pool(lambda: _authenticate(headers.get("authorization", "")))
             scope["arguments"], body = _take_arguments(body)
         except RequestAborted:
             return
@@ -56,9 +55,9 @@ class Endpoint:
 
 
 def _authenticate(authorization: str) -> Account:
-    key = credentials.key_from(authorization)
+    key = tokens.key_from_header(authorization)
     tenant_id = tokens.tenant_of(key)
-    credentials.count_call(key)
+    throttling.count_call(key)
     with tenant_scope(tenant_id):
         agent = tokens.authenticate(key).account
     require_agent(agent)

@@ -8,9 +8,9 @@ from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
 
-from compass.accounts.doors.tools import TOOLS, Tool
+from compass.accounts.tool_registry import TOOLS, Tool
 from compass.core.errors import explain
-from compass.core.threads import in_tenant
+from compass.core.threads import run_in_tenant
 from compass.mcp.calls import call_tool, input_schema
 
 INSTRUCTIONS = (
@@ -36,7 +36,7 @@ def make_server() -> Server[Any]:
 
 async def _list_tools(context: ServerRequestContext[Any, Any], params: object) -> types.ListToolsResult:
     agent = _scope(context)["agent"]
-    offered = await in_tenant(agent.tenant_id, lambda: [tool for tool in TOOLS.values() if tool.offered()])
+    offered = await run_in_tenant(agent.tenant_id, lambda: [tool for tool in TOOLS.values() if tool.offered()])
     return types.ListToolsResult(tools=[_describe(tool) for tool in sorted(offered, key=lambda tool: tool.name)])
 
 

@@ -18,7 +18,7 @@ from compass.core.errors import Unauthenticated
 from compass.core.models import Tenant
 from compass.core.responses import JsonReply
 from compass.core.tenancy import tenant_scope
-from compass.ops import pulses
+from compass.ops import heartbeats
 from forge.models import Subscription
 from mirroring.models import Mirror, State
 
@@ -68,6 +68,6 @@ def _from_redis() -> Iterator[Metric]:
     queued = redis.client().llen(settings.CELERY_TASK_DEFAULT_QUEUE)
     yield GaugeMetricFamily("compass_queued_tasks", "Tasks that no worker has taken.", queued)
     seen = GaugeMetricFamily("compass_last_pulse_timestamp_seconds", "The last sign of life, or 0.", labels=["role"])
-    seen.add_metric(["worker"], pulses.last("worker") or 0)
-    seen.add_metric(["beat"], pulses.last("beat") or 0)
+    seen.add_metric(["worker"], heartbeats.last("worker") or 0)
+    seen.add_metric(["beat"], heartbeats.last("beat") or 0)
     yield seen

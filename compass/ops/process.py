@@ -39,7 +39,7 @@ def worker() -> None:
 
 
 def beat() -> None:
-    _celery("beat", "--scheduler=compass.ops.pulses:Scheduler")
+    _celery("beat", "--scheduler=compass.ops.heartbeats:Scheduler")
 
 
 def demo() -> None:

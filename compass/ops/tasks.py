@@ -8,14 +8,14 @@ from django.utils import timezone
 
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
-from compass.ops import pulses
+from compass.ops import heartbeats
 
 ADMIN_HISTORY_KEPT_FOR = timedelta(days=365)
 
 
-@app.task(expires=pulses.EVERY_SECONDS)
-def note_pulse() -> None:
-    pulses.note("worker")
+@app.task(expires=heartbeats.EVERY_SECONDS)
+def record_heartbeat() -> None:
+    heartbeats.record("worker")
 
 
 @app.task(expires=3600)
@@ -31,5 +31,5 @@ def forget_old_admin_history(tenant_id: int) -> None:
         LogEntry.objects.filter(action_time__lt=timezone.now() - ADMIN_HISTORY_KEPT_FOR).delete()
 
 
-app.add_periodic_task(pulses.EVERY_SECONDS, note_pulse.s(), name=note_pulse.name)
+app.add_periodic_task(heartbeats.EVERY_SECONDS, record_heartbeat.s(), name=record_heartbeat.name)
 app.add_periodic_task(3600, forget_old_sign_ins.s(), name=forget_old_sign_ins.name)

@@ -11,9 +11,9 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
-from compass.accounts.doors import credentials
-from compass.accounts.doors.sessions import View, signed_in
+from compass.accounts import throttling
 from compass.accounts.models import Account
+from compass.accounts.sessions import View, signed_in
 from compass.core import payloads
 from compass.core.errors import CompassError, explain
 from compass.web.failures import failure
@@ -79,7 +79,7 @@ def _for_user(view: View) -> View:
 
     def counted(request: HttpRequest, **path: Any) -> HttpResponse:
         if request.session.session_key:
-            credentials.count_call(request.session.session_key)
+            throttling.count_call(request.session.session_key)
         return scoped(request, **path)
 
     return counted

@@ -4,8 +4,7 @@ from django.shortcuts import redirect
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from compass.accounts import tokens
-from compass.accounts.doors import credentials, sessions
+from compass.accounts import sessions, throttling, tokens
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.core import payloads
@@ -48,7 +47,7 @@ def by_link(request: HttpRequest, key: str) -> HttpResponse:
 
 def _by_password(request: HttpRequest) -> Account:
     payloads.check(dict(request.POST))
-    credentials.count_call(f"sign-in {request.META.get('REMOTE_ADDR')}", ATTEMPTS_A_MINUTE)
+    throttling.count_call(f"sign-in {request.META.get('REMOTE_ADDR')}", ATTEMPTS_A_MINUTE)
     slug, _, handle = tidy_handle(request.POST.get("handle", "")[:100]).rpartition("/")
     name = f"{slug.strip() or Tenant.DEFAULT}/{tidy_handle(handle)}"
     if user := authenticate(request, username=name, password=request.POST.get("password", "")):

@@ -2,7 +2,7 @@ from django.contrib.auth.views import LogoutView
 from django.urls import path
 from django.views.generic import RedirectView
 
-from compass.accounts.doors.sessions import signed_in
+from compass.accounts.sessions import signed_in
 from compass.web import agent, bridge, channels, connect, fleet, inbox, messages, mirrors, search, settings, sign_in
 
 urlpatterns = [

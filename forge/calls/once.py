@@ -10,7 +10,7 @@ from typing import TypeVar
 from django.db import connection
 from django.utils import timezone
 
-from compass.accounts.receipts import fingerprint
+from compass.accounts.idempotency import fingerprint
 from compass.core.errors import InvalidArgument, Unavailable
 from forge.calls.outputs import Written
 from forge.calls.visit import Visit

@@ -15,7 +15,7 @@ from requests.adapters import HTTPAdapter
 from urllib3 import Timeout
 from urllib3.exceptions import MaxRetryError
 
-from compass.core.threads import SLOW_THREADS
+from compass.core.threads import NETWORK_THREADS
 from forge.clients.failures import (
     ForgeError,
     NotFoundError,
@@ -85,7 +85,7 @@ class Transport:
         self._session = _Session()
         self._session.headers.update({"User-Agent": "compass-board", **self.headers})
         for scheme in ("http://", "https://"):
-            self._session.mount(scheme, HTTPAdapter(pool_maxsize=SLOW_THREADS))
+            self._session.mount(scheme, HTTPAdapter(pool_maxsize=NETWORK_THREADS))
         # Without an `auth`, requests would replace our Authorization header with an entry of ~/.netrc.
         self._session.auth = lambda request: request
 

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import F, Q
 from django.utils import timezone
 
-from compass.accounts.receipts import REPEAT_WINDOW, fingerprint
+from compass.accounts.idempotency import REPEAT_WINDOW, fingerprint
 from compass.core.errors import Conflict
 from compass.core.tenancy import lock
 from forge.clients.transport import DEADLINE_SECONDS

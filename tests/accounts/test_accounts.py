@@ -2,9 +2,8 @@ from datetime import timedelta
 
 import pytest
 
-from compass.accounts import tasks
-from compass.accounts.doors import credentials
-from compass.accounts.models import Account, Receipt, Token
+from compass.accounts import tasks, throttling
+from compass.accounts.models import Account, IdempotencyRecord, Token
 from compass.core.errors import ResourceExhausted
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.support.clients import Api
@@ -87,7 +86,7 @@ def test_a_repeated_idempotency_key_returns_the_first_result(api, user):
     headers = {"Idempotency-Key": "k"}
     first, second = at_once(*[lambda: api(user).post("agents", {"handle": "noor"}, headers=headers)] * 2)
     assert first == second
-    assert first["token"] not in Receipt.objects.get().result
+    assert first["token"] not in IdempotencyRecord.objects.get().result
     assert api(user).refused("POST", "agents", {"handle": "other"}, headers=headers)["code"] == "conflict"
 
 
@@ -108,7 +107,7 @@ def test_presence_lapses_after_an_agents_last_call(api, user, agent, time_machin
     api(agent).get("me")
     for minutes, presence in [(4, "working"), (2, "idle"), (55, "offline")]:
         time_machine.shift(timedelta(minutes=minutes))
-        run(tasks.announce_lapses, user.tenant_id)
+        run(tasks.announce_presence_timeouts, user.tenant_id)
         assert api(user).get("roster")["results"][0]["presence"] == presence
         assert Account.objects.get(pk=agent.pk).announced_presence == presence
 
@@ -124,11 +123,11 @@ def test_a_token_past_its_rate_is_told_when_to_return(api, user, agent, settings
 def test_processes_share_a_count_to_within_a_hundredth_of_the_limit(agent, time_machine):
     time_machine.move_to("2030-01-01T00:00:45Z", tick=False)
     for calls in (605, 400):
-        credentials.tallies.cache_clear()  # As another process.
+        throttling.tallies.cache_clear()  # As another process.
         for _ in range(calls):
-            credentials.count_call(f"of {agent.tenant_id}", 1000)
+            throttling.count_call(f"of {agent.tenant_id}", 1000)
     with pytest.raises(ResourceExhausted):
-        credentials.count_call(f"of {agent.tenant_id}", 1000)
+        throttling.count_call(f"of {agent.tenant_id}", 1000)
 
 
 def test_the_cookie_writes_only_with_its_csrf_token(visitor, user):

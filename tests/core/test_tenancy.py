@@ -2,7 +2,7 @@ import pytest
 from django.apps import apps
 from django.db import IntegrityError, ProgrammingError, transaction
 
-from compass.accounts.models import Account, Sight, Token
+from compass.accounts.models import Account, Token, Visibility
 from compass.core.models import TenantModel
 from compass.core.tenancy import role_bypasses_policies, tenant_scope
 from tests.factories import UserFactory, write_board
@@ -31,7 +31,7 @@ def test_the_tests_connect_as_an_ordinary_role(tenant):
 
 def test_a_query_with_no_tenant_returns_no_row(agent):
     write_board(agent, tasks=[{"key": "a", "title": "A", "refs": ["ENG-1"]}])
-    models = [Sight, *(model for model in apps.get_models() if issubclass(model, TenantModel))]
+    models = [Visibility, *(model for model in apps.get_models() if issubclass(model, TenantModel))]
     assert sum(model.objects.exists() for model in models) >= 8
     assert elsewhere(lambda: [model for model in models if model.objects.exists()]) == []
 

@@ -4,7 +4,7 @@ from django.utils import timezone
 
 from compass.core import redis
 from compass.core.tenancy import tenant_scope
-from compass.ops import pulses
+from compass.ops import heartbeats
 from compass.ops.doctor import forges, servers
 from forge.models import Connection
 from merge_queue.models import MergeQueue
@@ -26,7 +26,7 @@ def test_it_passes_only_while_a_worker_and_the_scheduler_run(server, tenant):
     assert (result.returncode, result.stdout.count("FAIL")) == (1, 1)
     assert "FAIL  Scheduler: It is not running" in result.stdout
     assert "ok    Worker" in result.stdout
-    pulses.note("beat")
+    heartbeats.record("beat")
     assert server.run("doctor").returncode == 0
 
 

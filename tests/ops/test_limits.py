@@ -16,7 +16,7 @@ from websockets.exceptions import ConnectionClosed
 from compass.accounts import status
 from compass.core.celery import LANE_THREADS, app
 from compass.core.tenancy import tenant_scope
-from compass.ops import admission, pulses, tasks
+from compass.ops import admission, heartbeats, tasks
 from forge.tasks import sweep_subscription
 from tests.fakes import faults
 from tests.forge.factories import subscribe
@@ -136,9 +136,9 @@ def test_a_hung_github_leaves_the_worker_free_for_other_tasks(server, tenant, gi
             for subscription in subscriptions:
                 sweep_subscription.delay(tenant.pk, subscription.pk)
             assert all(hung.acquire(timeout=20) for _ in range(LANE_THREADS))
-            before = pulses.last("worker")
-            tasks.note_pulse.delay()
-            eventually(lambda: pulses.last("worker") != before, 8)
+            before = heartbeats.last("worker")
+            tasks.record_heartbeat.delay()
+            eventually(lambda: heartbeats.last("worker") != before, 8)
         finally:
             release.set()
     eventually(lambda: all(each.refresh_from_db() or each.last_success_at for each in subscriptions))

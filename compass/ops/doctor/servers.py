@@ -11,7 +11,7 @@ from redis import RedisError
 from compass.core.tenancy import role_bypasses_policies
 from compass.environment import Environment
 from compass.launcher import LaunchError
-from compass.ops import pulses, schema, tasks
+from compass.ops import heartbeats, schema, tasks
 from compass.ops.doctor.findings import Finding, fail, ok
 
 WORKER_SECONDS = 5
@@ -49,7 +49,7 @@ def secret_key(environment: Environment) -> Finding:
 
 def background() -> Iterator[Finding]:
     try:
-        worker_answers, beat = _worker_answers(), pulses.last("beat")
+        worker_answers, beat = _worker_answers(), heartbeats.last("beat")
     except (RedisError, OperationalError) as error:
         yield fail(
             "Redis", str(error), "Start it, or correct COMPASS_REDIS_URL. Until then no background work is done."
@@ -61,7 +61,7 @@ def background() -> Iterator[Finding]:
     else:
         mend = "Run `compass serve`, or `compass serve --only worker` with the same COMPASS_REDIS_URL."
         yield fail("Worker", f"None took a task within {WORKER_SECONDS} s.", mend)
-    if beat and time.time() - beat < 3 * pulses.EVERY_SECONDS:
+    if beat and time.time() - beat < 3 * heartbeats.EVERY_SECONDS:
         yield ok("Scheduler", "It is running.")
     else:
         mend = "Run `compass serve`, or `compass serve --only beat` with the same COMPASS_REDIS_URL."
@@ -93,9 +93,9 @@ def _policies() -> Iterator[Finding]:
 
 def _worker_answers() -> bool:
     """Asks, because the regular pulse also stops when only the scheduler has."""
-    before, deadline = pulses.last("worker"), time.monotonic() + WORKER_SECONDS
-    tasks.note_pulse.apply_async(retry=False)
-    while pulses.last("worker") == before:
+    before, deadline = heartbeats.last("worker"), time.monotonic() + WORKER_SECONDS
+    tasks.record_heartbeat.apply_async(retry=False)
+    while heartbeats.last("worker") == before:
         if time.monotonic() > deadline:
             return False
         time.sleep(0.05)

@@ -3,7 +3,7 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from compass.accounts.doors.commands import TenantCommand
+from compass.accounts.management.base import TenantCommand
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import account_named

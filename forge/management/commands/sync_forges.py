@@ -4,7 +4,7 @@ from django.core.management import CommandError
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
-from compass.accounts.doors.commands import TenantCommand
+from compass.accounts.management.base import TenantCommand
 from compass.core.tenancy import tenant_scope
 from forge import hints, sweeps
 from forge.models import Hint, Issue, PullRequest, Subscription

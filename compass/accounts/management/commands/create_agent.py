@@ -3,7 +3,7 @@ from typing import Any
 from django.core.management import CommandParser
 
 from compass.accounts import selectors, services, tokens
-from compass.accounts.doors.commands import TenantCommand
+from compass.accounts.management.base import TenantCommand
 from compass.accounts.schemas import NewAgent
 from compass.core.tenancy import tenant_scope
 

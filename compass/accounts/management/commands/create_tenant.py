@@ -3,11 +3,11 @@ from typing import Any
 from django.core.management import CommandParser
 
 from compass.accounts import services
-from compass.accounts.doors import commands
+from compass.accounts.management.base import CompassCommand
 from compass.accounts.schemas import NewTenant
 
 
-class Command(commands.Command):
+class Command(CompassCommand):
     help = "Create a tenant, which shares nothing with the others."
 
     def add_arguments(self, parser: CommandParser) -> None:

@@ -3,13 +3,13 @@ from typing import Any
 
 from django.core.management import CommandError, CommandParser
 
-from compass.accounts.doors import commands
+from compass.accounts.management.base import CompassCommand
 from compass.environment import Environment
 from compass.ops import installation, schema
 from compass.ops.backup import archive, tables
 
 
-class Command(commands.Command):
+class Command(CompassCommand):
     help = "Write every tenant and the secret key to a file. Compass can keep serving."
     starts_its_own_servers = True
 

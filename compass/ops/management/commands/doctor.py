@@ -3,14 +3,14 @@ from typing import Any
 
 from django.core.management import CommandError
 
-from compass.accounts.doors import commands
+from compass.accounts.management.base import CompassCommand
 from compass.environment import Environment
 from compass.ops import installation
 from compass.ops.doctor import examine
 from compass.ops.doctor.findings import Verdict
 
 
-class Command(commands.Command):
+class Command(CompassCommand):
     help = "Check the installation and every tenant's connections, and say how to mend what is wrong."
     starts_its_own_servers = True
 

@@ -4,13 +4,13 @@ from typing import Any
 from django.core.management import CommandError, CommandParser
 from django.db import transaction
 
-from compass.accounts.doors import commands
+from compass.accounts.management.base import CompassCommand
 from compass.environment import Environment
 from compass.ops import installation, schema
 from compass.ops.backup import archive, tables
 
 
-class Command(commands.Command):
+class Command(CompassCommand):
     help = "Fill an empty installation from a backup."
     starts_its_own_servers = True
 

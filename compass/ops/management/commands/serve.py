@@ -17,7 +17,7 @@ from django.core.management import CommandParser
 from django.db import connection
 
 from compass.accounts import services, tokens
-from compass.accounts.doors import commands
+from compass.accounts.management.base import CompassCommand
 from compass.accounts.models import Account
 from compass.accounts.schemas import NewUser
 from compass.accounts.selectors import account_named, tenant_named
@@ -39,7 +39,7 @@ ROLES = ("web", "worker", "beat")
 _PROGRAM = [sys.executable, "-P", "-m", "compass.ops.process"]
 
 
-class Command(commands.Command):
+class Command(CompassCommand):
     help = "Run Compass: the web server, a worker and the scheduler."
     starts_its_own_servers = True
 

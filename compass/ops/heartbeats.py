@@ -14,7 +14,7 @@ Role = Literal["worker", "beat"]
 EVERY_SECONDS = 10
 
 
-def note(role: Role) -> None:
+def record(role: Role) -> None:
     with suppress(RedisError):
         redis.client().set(f"compass:pulse:{role}", time.time())
 
@@ -29,5 +29,5 @@ class Scheduler(beat.Scheduler):
     """Keeps its schedule in memory, since every sweep is safe to run early or twice."""
 
     def tick(self, *arguments: Any, **named: Any) -> float:
-        note("beat")
+        record("beat")
         return super().tick(*arguments, **named)

@@ -10,20 +10,20 @@ Model = TypeVar("Model", bound=BaseModel)
 
 
 @dataclass(frozen=True)
-class Plain(Generic[Model]):
+class JsonData(Generic[Model]):
     """Data in the shape of a schema, with every field. REST sends it as it is; pages and tools parse it."""
 
     schema: type[Model]
     data: dict[str, Any]
 
     def json(self) -> bytes:
-        return dump(self.data)
+        return to_json(self.data)
 
     def parsed(self) -> Model:
         return self.schema.model_validate_json(self.json())
 
 
-def dump(data: object) -> bytes:
+def to_json(data: object) -> bytes:
     """It may hold models, and JSON text in an `orjson.Fragment`."""
     return orjson.dumps(data, default=_fragment, option=orjson.OPT_UTC_Z)
 

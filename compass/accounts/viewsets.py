@@ -12,10 +12,9 @@ from rest_framework.negotiation import BaseContentNegotiation
 from rest_framework.renderers import JSONRenderer
 from rest_framework.request import Request
 
-from compass.accounts import receipts, status, tokens
-from compass.accounts.doors import credentials, sessions
-from compass.accounts.doors.openapi import documented
+from compass.accounts import idempotency, sessions, status, throttling, tokens
 from compass.accounts.models import Account, Token
+from compass.accounts.openapi import documented
 from compass.core import payloads
 from compass.core.errors import InvalidArgument, MethodNotAllowed, PermissionDenied, Unauthenticated, explain
 from compass.core.responses import JsonReply
@@ -29,7 +28,7 @@ class TokenAuthentication(authentication.TokenAuthentication):
     def authenticate(self, request: Request) -> tuple[Account, Token] | None:
         if "HTTP_AUTHORIZATION" not in request.META:
             return None
-        token = tokens.authenticate(credentials.key_from(request.META["HTTP_AUTHORIZATION"]))
+        token = tokens.authenticate(tokens.key_from_header(request.META["HTTP_AUTHORIZATION"]))
         return token.account, token
 
 
@@ -86,8 +85,8 @@ def endpoint(
 ) -> Callable[[Callable[..., Any]], Callable[..., JsonReply]]:
     """Makes an action of `method(self, caller, [body], [query], **path)`, and documents it from its annotations.
 
-    `body` and `query` are `Input`s. It returns a Pydantic model, None, or a `Later` or `Plain` of one.
-    `creates` answers 201 and honours `Idempotency-Key`; an action that returns `Later` must see to that key itself.
+    `body` and `query` are `Input`s. It returns a Pydantic model, None, or a `Deferred` or `JsonData` of one.
+    `creates` answers 201 and honours `Idempotency-Key`; an action that returns `Deferred` must see to that key itself.
     `sign_of_life` makes a call by an agent count towards its presence.
     """
 
@@ -102,18 +101,18 @@ def endpoint(
             if sign_of_life and caller.is_agent:
                 status.seen(caller)
             if creates and (key := door.idempotency_key):
-                content = receipts.fingerprint(
+                content = idempotency.fingerprint(
                     request.path,
                     door.by_enrolment_key,
                     inputs["body"].model_dump(mode="json") if "body" in hints else 0,
                 )
-                text, _ = receipts.once(
+                text, _ = idempotency.once(
                     caller, f"key {key}", content, lambda: method(door, caller, **inputs).model_dump_json()
                 )
                 return JsonReply(text, code)
             return JsonReply(method(door, caller, **inputs), code)
 
-        result = next(iter(get_args(hints["return"])), hints["return"])  # Unwraps a `Later` or `Plain`.
+        result = next(iter(get_args(hints["return"])), hints["return"])  # Unwraps a `Deferred` or `JsonData`.
         return documented(action, hints.get("body"), hints.get("query"), result, code, idempotent=creates)
 
     return decorate
@@ -136,11 +135,11 @@ def read_query(schema: type[Input], query: QueryDict) -> dict[str, Any]:
 
 def _claimed_tenant(request: HttpRequest) -> int:
     if "HTTP_AUTHORIZATION" not in request.META and (tenant_id := sessions.tenant_of(request.session)) is not None:
-        credentials.count_call(str(request.session.session_key))
+        throttling.count_call(str(request.session.session_key))
         return tenant_id
-    key = credentials.key_from(request.META.get("HTTP_AUTHORIZATION", ""))
+    key = tokens.key_from_header(request.META.get("HTTP_AUTHORIZATION", ""))
     tenant_id = tokens.tenant_of(key)
-    credentials.count_call(key)
+    throttling.count_call(key)
     return tenant_id
 
 

@@ -1,6 +1,6 @@
 """Prepared statements, for the few queries that nearly every call makes.
 
-Building a queryset and planning its SQL cost several times as much as running it. A hot query pays for both once.
+Building a queryset and planning its SQL cost several times as much as running it. A prepared query pays for both once.
 Only the statement is kept, never a result.
 """
 
@@ -38,7 +38,7 @@ class Parameter(Expression):
         return f"<<{self.name}>>", []
 
 
-class Each(Parameter):
+class IdList(Parameter):
     """A list of ids, for an `__in` lookup."""
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:

@@ -8,9 +8,9 @@ from typing import Any, TypeVar
 
 from compass.accounts.models import Account
 from compass.core.schemas import Input
-from compass.core.threads import Later
+from compass.core.threads import Deferred
 
-Result = str | Later[str]
+Result = str | Deferred[str]
 F = TypeVar("F", bound=Callable[..., Result])
 Footer = Callable[[Account], str | None]
 
@@ -51,7 +51,7 @@ def tool(
 ) -> Callable[[F], F]:
     """Registers `function(call, arguments: SomeInput)` under its own name, with its docstring as the description.
 
-    It runs in the caller's tenant transaction, as does `offered`. One that returns `Later` sees to repeats itself.
+    It runs in the caller's tenant transaction, as does `offered`. One that returns `Deferred` sees to repeats itself.
     """
 
     def register(function: F) -> F:

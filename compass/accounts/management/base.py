@@ -1,4 +1,4 @@
-"""The base of the commands that act on one tenant."""
+"""Base classes of Compass's management commands."""
 
 import json
 from collections.abc import Mapping
@@ -10,7 +10,7 @@ from compass.accounts.selectors import tenant_named
 from compass.core.models import Tenant
 
 
-class Command(BaseCommand):
+class CompassCommand(BaseCommand):
     """Raise a `CompassError` or `CommandError` for a mistake; it is printed as one line."""
 
     requires_system_checks = []
@@ -23,7 +23,7 @@ class Command(BaseCommand):
         return super().create_parser(prog_name, subcommand, allow_abbrev=False, **named)
 
 
-class TenantCommand(Command):
+class TenantCommand(CompassCommand):
     def create_parser(self, prog_name: str, subcommand: str, **named: Any) -> CommandParser:
         parser = super().create_parser(prog_name, subcommand, **named)
         parser.add_argument("--tenant", default=Tenant.DEFAULT, metavar="SLUG", help="default: %(default)s")

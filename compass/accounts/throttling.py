@@ -1,4 +1,4 @@
-"""Reads the token of a request, and limits how often each one is used."""
+"""Limits how many calls a minute each token or session may make."""
 
 import time
 from collections import defaultdict
@@ -11,7 +11,7 @@ from redis import RedisError
 
 from compass.accounts import tokens
 from compass.core import redis
-from compass.core.errors import ResourceExhausted, Unauthenticated
+from compass.core.errors import ResourceExhausted
 
 
 @dataclass
@@ -19,13 +19,6 @@ class Tally:
     calls: int = 0
     """Those of this process, and those of the others as last heard."""
     unshared: int = 0
-
-
-def key_from(authorization: str) -> str:
-    match authorization.split():
-        case [scheme, key] if scheme.lower() in ("token", "bearer"):
-            return key
-    raise Unauthenticated("Send a token, as the header `Authorization: Bearer KEY`.")
 
 
 def count_call(credential: str, limit: int | None = None) -> None:

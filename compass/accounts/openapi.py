@@ -25,7 +25,7 @@ class DoorSchema(AutoSchema):
 
 
 class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = "compass.accounts.doors.rest.TokenAuthentication"
+    target_class = "compass.accounts.viewsets.TokenAuthentication"
     name = "token"
     priority = 1
 
@@ -34,7 +34,7 @@ class TokenScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-ca
 
 
 class SessionScheme(OpenApiAuthenticationExtension):  # type: ignore[no-untyped-call]
-    target_class = "compass.accounts.doors.rest.SessionAuthentication"
+    target_class = "compass.accounts.viewsets.SessionAuthentication"
     name = "session"
     priority = 1
 

@@ -7,7 +7,7 @@ from datetime import timedelta
 
 from django.utils import timezone
 
-from compass.accounts.models import Account, Receipt
+from compass.accounts.models import Account, IdempotencyRecord
 from compass.core.encryption import decrypt, encrypt
 from compass.core.errors import Conflict
 from compass.core.tenancy import lock
@@ -30,13 +30,13 @@ def once(
     """
     lock(f"receipt {account.pk} {key}")
     now = timezone.now()
-    if receipt := Receipt.objects.filter(account=account, key=key, created_at__gt=now - within).first():
+    if receipt := IdempotencyRecord.objects.filter(account=account, key=key, created_at__gt=now - within).first():
         if receipt.fingerprint != content:
             raise Conflict("This Idempotency-Key was used for a different request. Use a new key.", "Idempotency-Key")
         return decrypt(receipt.result), True
     result = create()
     fields = {"fingerprint": content, "result": encrypt(result), "created_at": now}
-    Receipt.objects.update_or_create(account=account, key=key, defaults=fields)
+    IdempotencyRecord.objects.update_or_create(account=account, key=key, defaults=fields)
     return result, False
 
 
@@ -61,4 +61,4 @@ def once_for_tool_call(
 
 
 def forget_old() -> None:
-    Receipt.objects.filter(created_at__lte=timezone.now() - KEPT_FOR).delete()
+    IdempotencyRecord.objects.filter(created_at__lte=timezone.now() - KEPT_FOR).delete()

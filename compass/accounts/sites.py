@@ -15,7 +15,7 @@ class TenantAdminSite(admin.AdminSite):
     index_title = "Accounts and settings"
 
     def admin_view(self, view: Any, cacheable: bool = False) -> Any:
-        from compass.accounts.doors.sessions import signed_in  # The site is made before models can be imported.
+        from compass.accounts.sessions import signed_in  # The site is made before models can be imported.
 
         guarded: Callable[..., HttpResponse] = super().admin_view(view, cacheable)
 

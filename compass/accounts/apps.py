@@ -1,0 +1,8 @@
+from django.contrib.admin import apps as admin_apps
+
+
+class TenantAdminConfig(admin_apps.AdminConfig):
+    """Takes the place of `django.contrib.admin` in `INSTALLED_APPS`."""
+
+    default = False
+    default_site = "compass.accounts.sites.TenantAdminSite"

@@ -1,1 +1,0 @@
-"""What the REST routes, MCP tools, pages and admin of every app share: who is calling, and their transaction."""
