@@ -14,10 +14,16 @@ from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
 from django.db.models import BigIntegerField, Expression, Field, QuerySet
 from psycopg.pq import Format
+from psycopg.sql import Composable
 
 
-def rows(sql: str, **values: object) -> list[Any]:
-    """The SQL names its parameters as `%(name)s`, and must be one of few texts, since each is planned and kept."""
+def rows(sql: str | Composable, **values: object) -> list[Any]:
+    """Runs a statement whose parameters are written `%(name)s`, and returns its rows.
+
+    PostgreSQL plans and keeps each distinct text, so values go in parameters and never in the statement.
+    """
+    if isinstance(sql, Composable):
+        sql = sql.as_string()
     database = connections[DEFAULT_DB_ALIAS]
     database.ensure_connection()
     database.connection.prepare_threshold = 0  # Django's own cursors never prepare.
