@@ -1,42 +1,54 @@
-from django.urls import path
+from django.http import HttpResponseBase
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
 from asks import selectors, services, waiting
 from asks.schemas import AskOut, AskPage, AskQuery, NewAnswers, NewAsk, WaitQuery
-from compass.accounts.models import Account
-from compass.accounts.viewsets import Door, endpoint
+from compass.accounts.openapi import errors
+from compass.accounts.viewsets import TenantViewSet
+from compass.core.responses import DeferredResponse
 from compass.core.threads import Deferred
 
 
-class AskViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account, query: AskQuery) -> AskPage:
+class AskViewSet(TenantViewSet):
+    lookup_field = "ask_id"
+    lookup_value_converter = "int"
+    query_classes = {"list": AskQuery, "retrieve": WaitQuery}
+
+    @extend_schema(responses={200: AskPage, **errors(404)})
+    def list(self, request: Request) -> Response:
         """The asks in channels that the caller can read, newest first."""
-        return selectors.ask_page(caller, query)
+        return Response(selectors.ask_page(self.caller, self.query))
 
-    @endpoint(creates=True)
-    def create(self, caller: Account, body: NewAsk) -> AskOut:
+    @extend_schema(request=NewAsk, responses={201: AskOut, **errors(404, 422)})
+    def create(self, request: Request) -> Response:
         """Posts an ask of the calling agent, and returns at once."""
-        return selectors.describe(services.post_ask(caller, body))
+        new = NewAsk.parse(request.data)
+        return self.create_once(new, lambda: selectors.describe(services.post_ask(self.caller, new)))
 
-    @endpoint()
-    def retrieve(self, caller: Account, ask_id: int, query: WaitQuery) -> AskOut | Deferred[AskOut]:
+    @extend_schema(responses=AskOut)
+    def retrieve(self, request: Request, ask_id: int) -> HttpResponseBase:
         """With `wait`, returns the moment that the ask is answered or withdrawn."""
-        return waiting.once_settled(caller, ask_id, query.wait, selectors.describe)
+        ask = waiting.once_settled(self.caller, ask_id, self.query.wait, selectors.describe)
+        return DeferredResponse(ask.finish) if isinstance(ask, Deferred) else Response(ask)
 
-    @endpoint(sign_of_life=False)  # That takes the caller's lock, and two agents may be answering each other.
-    def answer(self, caller: Account, ask_id: int, body: NewAnswers) -> AskOut:
+    @extend_schema(request=NewAnswers, responses={200: AskOut, **errors(409, 422)})
+    # Recording presence takes the caller's lock, and two agents may be answering each other.
+    @action(detail=True, methods=["post"], records_presence=False)
+    def answer(self, request: Request, ask_id: int) -> Response:
         """An ask is answered once. A second answer is a conflict."""
-        return selectors.describe(services.answer_ask(caller, ask_id, body))
+        return Response(selectors.describe(services.answer_ask(self.caller, ask_id, NewAnswers.parse(request.data))))
 
-    @endpoint()
-    def withdraw(self, caller: Account, ask_id: int) -> AskOut:
+    @extend_schema(request=None, responses={200: AskOut, **errors(409, 422)})
+    @action(detail=True, methods=["post"])
+    def withdraw(self, request: Request, ask_id: int) -> Response:
         """For the asker or its owner."""
-        return selectors.describe(services.withdraw_ask(caller, ask_id))
+        return Response(selectors.describe(services.withdraw_ask(self.caller, ask_id)))
 
 
-urlpatterns = [
-    path("asks", AskViewSet.as_view({"get": "list", "post": "create"})),
-    path("asks/<int:ask_id>", AskViewSet.as_view({"get": "retrieve"})),
-    path("asks/<int:ask_id>/answer", AskViewSet.as_view({"post": "answer"})),
-    path("asks/<int:ask_id>/withdraw", AskViewSet.as_view({"post": "withdraw"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("asks", AskViewSet, basename="ask")
+urlpatterns = router.urls

@@ -1,49 +1,56 @@
-from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
 from boards import selectors, services
 from boards.inputs import Patch, RosterQuery, Search
 from boards.roster import roster
 from boards.schemas import Board, BoardPage, Roster
 from boards.search import search
-from compass.accounts.models import Account
+from compass.accounts.openapi import errors
 from compass.accounts.selectors import access_agent
 from compass.accounts.services import require_agent
-from compass.accounts.viewsets import Door, endpoint
+from compass.accounts.viewsets import TenantViewSet
 from compass.core.errors import PermissionDenied
-from compass.core.serialization import JsonData
 from forge import selectors as forge
 
 
-class BoardViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account, query: Search) -> JsonData[BoardPage]:
+class BoardViewSet(TenantViewSet):
+    lookup_field = "handle"
+    query_classes = {"list": Search}
+
+    @extend_schema(responses={200: BoardPage, **errors(404)})
+    def list(self, request: Request) -> Response:
         """Searches boards. The filters all apply."""
-        return search(caller, query, query.agent)
+        return Response(search(self.caller, self.query, self.query.agent))
 
-    @endpoint()
-    def retrieve(self, caller: Account, handle: str) -> JsonData[Board]:
+    @extend_schema(responses=Board)
+    def retrieve(self, request: Request, handle: str) -> Response:
         """One agent's board; `me` is the caller's."""
-        return selectors.board(caller, access_agent(caller, handle), forge.grammar())
+        return Response(selectors.board(self.caller, access_agent(self.caller, handle), forge.grammar()))
 
-    @endpoint()
-    def partial_update(self, caller: Account, handle: str, body: Patch) -> JsonData[Board]:
+    @extend_schema(request=Patch, responses={200: Board, **errors(409, 422)})
+    def partial_update(self, request: Request, handle: str) -> Response:
         """Changes the calling agent's own board, `me`."""
-        require_agent(caller)
-        if access_agent(caller, handle) != caller:
+        agent, patch = self.caller, Patch.parse(request.data)
+        require_agent(agent)
+        if access_agent(agent, handle) != agent:
             raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
-        change = services.patch_board(caller, body)
-        return selectors.board(caller, caller, change.grammar, change.stored)
+        change = services.patch_board(agent, patch)
+        return Response(selectors.board(agent, agent, change.grammar, change.stored))
 
 
-class RosterViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account, query: RosterQuery) -> JsonData[Roster]:
+class RosterViewSet(TenantViewSet):
+    query_classes = {"list": RosterQuery}
+
+    @extend_schema(responses={200: Roster, **errors(404)})
+    def list(self, request: Request) -> Response:
         """A summary of each agent in the scope."""
-        return roster(caller, query)
+        return Response(roster(self.caller, self.query))
 
 
-urlpatterns = [
-    path("boards", BoardViewSet.as_view({"get": "list"})),
-    path("boards/<str:handle>", BoardViewSet.as_view({"get": "retrieve", "patch": "partial_update"})),
-    path("roster", RosterViewSet.as_view({"get": "list"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("boards", BoardViewSet, basename="board")
+router.register("roster", RosterViewSet, basename="roster")
+urlpatterns = router.urls

@@ -1,4 +1,4 @@
-"""The web process: Django, the MCP server and the websocket behind one ASGI application."""
+"""The web process: Django and the websocket behind one ASGI application."""
 
 import gc
 import os
@@ -13,12 +13,11 @@ from django.urls import get_resolver  # noqa: E402
 
 from compass.core.handler import Handler, Receive, Scope, Send  # noqa: E402
 from compass.live.consumer import EventConsumer  # noqa: E402
-from compass.mcp.endpoint import Endpoint  # noqa: E402
+from compass.mcp import transport  # noqa: E402
 from compass.ops.admission import Admission  # noqa: E402
 from compass.ops.requests import observed  # noqa: E402
 
-_django, _mcp = Handler(), Endpoint()
-_http = observed(Admission(lambda scope, *io: (_mcp if scope["path"] in ("/mcp", "/mcp/") else _django)(scope, *io)))
+_http = observed(Admission(Handler()))
 _socket: Any = EventConsumer.as_asgi()
 get_resolver().url_patterns  # noqa: B018  Imports every app's routes, and with them its event audiences.
 
@@ -39,7 +38,7 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     await receive()
     # A large reply makes thousands of objects. At the default it would pay for a collection after every 700.
     gc.set_threshold(50_000)
-    async with _mcp.transport.run():
+    async with transport.sessions.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()
     await send({"type": "lifespan.shutdown.complete"})

@@ -15,7 +15,7 @@ from types import ModuleType
 MODULES = {
     "compass.accounts.doors.admin": "compass.core.admin",
     "compass.accounts.doors.commands": "compass.accounts.management.base",
-    "compass.accounts.doors.rest": "compass.accounts.viewsets",
+    "compass.accounts.doors.rest": "compass.accounts.deprecated",
     "compass.accounts.doors.tools": "compass.accounts.tool_registry",
     "compass.core.hot": "compass.core.prepared",
 }

@@ -195,7 +195,19 @@ CONTENT_SECURITY_POLICY = {
 }
 DATA_UPLOAD_MAX_MEMORY_SIZE = None  # `compass.core.handler` refuses a large body before reading it.
 
-REST_FRAMEWORK = {"DEFAULT_SCHEMA_CLASS": "compass.accounts.openapi.DoorSchema"}
+REST_FRAMEWORK = {
+    "DEFAULT_AUTHENTICATION_CLASSES": [
+        "compass.accounts.authentication.TokenAuthentication",
+        "compass.accounts.authentication.SessionAuthentication",
+    ],
+    "DEFAULT_PERMISSION_CLASSES": ["compass.accounts.permissions.IsAccount"],
+    "DEFAULT_THROTTLE_CLASSES": ["compass.accounts.throttling.CredentialRateThrottle"],
+    "DEFAULT_PARSER_CLASSES": ["compass.core.rest.JSONParser"],
+    "DEFAULT_RENDERER_CLASSES": ["compass.core.rest.JSONRenderer"],
+    "DEFAULT_CONTENT_NEGOTIATION_CLASS": "compass.core.rest.ContentNegotiation",
+    "DEFAULT_SCHEMA_CLASS": "compass.accounts.openapi.AutoSchema",
+    "EXCEPTION_HANDLER": "compass.core.rest.exception_handler",
+}
 SPECTACULAR_SETTINGS = {
     "TITLE": "Compass",
     "VERSION": "1",

@@ -1,32 +1,34 @@
-"""Gathers each app's routes: `api.py` under /api/v1/, and `urls.py` at the root."""
-
-from collections.abc import Iterator
-from importlib import import_module
-from pathlib import Path
+"""Every address that Compass serves. An app's `api.py` has its REST routes, and its `urls.py` any others."""
 
 from csp.constants import SELF, UNSAFE_INLINE
 from csp.decorators import csp_update
 from django.contrib import admin
-from django.urls import URLPattern, URLResolver, include, path
+from django.urls import include, path
 from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSplitView
 
-from compass.core.apps import own_apps
-
-
-def _routes(module: str) -> Iterator[URLPattern | URLResolver]:
-    for app in own_apps():
-        if (Path(app.path) / f"{module}.py").exists():
-            yield from import_module(f"{app.name}.{module}").urlpatterns
-
-
-_docs = SpectacularSwaggerSplitView.as_view(url_name="schema")
+_api = [
+    path("", include("boards.api")),
+    path("", include("compass.harness.api")),
+    path("", include("compass.inbox.api")),
+    path("", include("asks.api")),
+    path("", include("mirroring.api")),
+    path("", include("forge.api")),
+    path("", include("compass.comms.api")),
+    path("", include("compass.accounts.api")),
+]
+_docs = csp_update({"style-src": [SELF, UNSAFE_INLINE]})(SpectacularSwaggerSplitView.as_view(url_name="schema"))
 
 urlpatterns = [
-    path("api/v1/", include(list(_routes("api")))),
+    path("api/v1/", include((_api, "api"))),
+    path("", include("compass.mcp.urls")),
     path("api/schema", SpectacularJSONAPIView.as_view(), name="schema"),
-    path("api/docs", csp_update({"style-src": [SELF, UNSAFE_INLINE]})(_docs)),
+    path("api/docs", _docs, name="api_docs"),
     path("admin/", admin.site.urls),
-    *_routes("urls"),
+    path("", include("compass.web.urls")),
+    path("", include("compass.ops.urls")),
+    path("", include("compass.harness.urls")),
+    path("", include("linear_ingest.urls")),
+    path("", include("forge.urls")),
 ]
 
 handler400 = "compass.web.failures.bad_request"

@@ -1,144 +1,166 @@
 from collections.abc import Callable
 from functools import partial
 
-from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
-from compass.accounts.models import Account
-from compass.accounts.viewsets import Door, endpoint
-from compass.core.threads import Deferred, run_in_network_pool
+from compass.accounts.openapi import errors
+from compass.accounts.viewsets import TenantViewSet
+from compass.core.responses import DeferredResponse
+from compass.core.threads import run_in_network_pool
 from forge import selectors
 from forge.calls import discussion, git, inputs, issues, outputs, pull_requests
 from forge.calls.visit import A, R, Visit, perform
-from forge.schemas import (
-    IssuePage,
-    IssueQuery,
-    LinkRulePage,
-    PullRequestPage,
-    PullRequestQuery,
-)
+from forge.schemas import IssuePage, IssueQuery, LinkRulePage, PullRequestPage, PullRequestQuery
+
+_ERRORS = errors(404, 409, 422)
 
 
-class StoredRowViewSet(Door):
-    @endpoint()
-    def pull_requests(self, caller: Account, query: PullRequestQuery) -> PullRequestPage:
+class PullRequestViewSet(TenantViewSet):
+    query_classes = {"list": PullRequestQuery}
+
+    @extend_schema(operation_id="pull_requests_retrieve", responses={200: PullRequestPage, **errors(404)})
+    def list(self, request: Request) -> Response:
         """The stored pull requests that the caller's grants cover, most recently updated first."""
-        return selectors.pull_requests(caller, query)
+        return Response(selectors.pull_requests(self.caller, self.query))
 
-    @endpoint()
-    def issues(self, caller: Account, query: IssueQuery) -> IssuePage:
-        """The stored GitHub and Linear issues that the caller's grants cover, most recently updated first."""
-        return selectors.issues(caller, query)
 
-    @endpoint()
-    def link_rules(self, caller: Account) -> LinkRulePage:
+class IssueViewSet(TenantViewSet):
+    query_classes = {"list": IssueQuery}
+
+    @extend_schema(operation_id="issues_retrieve", responses={200: IssuePage, **errors(404)})
+    def list(self, request: Request) -> Response:
+        """The stored issues that the caller's grants cover, most recently updated first."""
+        return Response(selectors.issues(self.caller, self.query))
+
+
+class LinkRuleViewSet(TenantViewSet):
+    @extend_schema(operation_id="link_rules_retrieve", responses=LinkRulePage)
+    def list(self, request: Request) -> Response:
         """How to turn a ref into an address."""
-        return LinkRulePage(results=selectors.link_rules())
+        return Response(LinkRulePage(results=selectors.link_rules()))
 
 
-class ForgeViewSet(Door):
+class ForgeViewSet(TenantViewSet):
     """One action for each forge tool, and two for git."""
 
-    @endpoint()
-    def get_issue(self, caller: Account, query: inputs.ItemQuery) -> Deferred[outputs.IssueView]:
+    query_classes = {
+        "get_issue": inputs.ItemQuery,
+        "list_issues": inputs.IssueListQuery,
+        "get_pull_request": inputs.ItemQuery,
+        "list_pull_requests": inputs.PullRequestListQuery,
+        "list_pull_request_files": inputs.FileListQuery,
+        "get_check_log": inputs.LogQuery,
+        "list_comments": inputs.CommentListQuery,
+    }
+
+    @extend_schema(responses={200: outputs.IssueView, **_ERRORS})
+    @action(detail=False, url_path="issue")
+    def get_issue(self, request: Request) -> DeferredResponse:
         """Reads an issue from its forge, and stores it."""
-        return self._later(issues.get_issue, caller, query)
+        return self._perform(issues.get_issue, self.query)
 
-    @endpoint()
-    def list_issues(self, caller: Account, query: inputs.IssueListQuery) -> Deferred[outputs.IssueList]:
+    @extend_schema(request=inputs.IssueChange, responses={200: outputs.Written, **_ERRORS})
+    @get_issue.mapping.patch
+    def update_issue(self, request: Request) -> DeferredResponse:
+        """Changes an issue."""
+        return self._perform(issues.update_issue, inputs.IssueChange.parse(request.data))
+
+    @extend_schema(responses={200: outputs.IssueList, **_ERRORS})
+    @action(detail=False, url_path="issues")
+    def list_issues(self, request: Request) -> DeferredResponse:
         """A repository's or team's issues, newest first."""
-        return self._later(issues.list_issues, caller, query)
+        return self._perform(issues.list_issues, self.query)
 
-    @endpoint(status_code=201)
-    def create_issue(self, caller: Account, body: inputs.NewIssue) -> Deferred[outputs.Written]:
-        """Creates an issue that the agent owns. Honours `Idempotency-Key`."""
-        return self._later(issues.create_issue, caller, body)
+    @extend_schema(request=inputs.NewIssue, responses={201: outputs.Written, **_ERRORS})
+    @list_issues.mapping.post
+    def create_issue(self, request: Request) -> DeferredResponse:
+        """Creates an issue that the agent owns."""
+        return self._perform(issues.create_issue, inputs.NewIssue.parse(request.data), 201)
 
-    @endpoint()
-    def update_issue(self, caller: Account, body: inputs.IssueChange) -> Deferred[outputs.Written]:
-        """Changes an issue's title, body or state."""
-        return self._later(issues.update_issue, caller, body)
+    @extend_schema(responses={200: outputs.PullRequestView, **_ERRORS})
+    @action(detail=False, url_path="pull-request")
+    def get_pull_request(self, request: Request) -> DeferredResponse:
+        """Reads a pull request from its forge, and stores it."""
+        return self._perform(pull_requests.get_pull_request, self.query)
 
-    @endpoint()
-    def get_pull_request(self, caller: Account, query: inputs.ItemQuery) -> Deferred[outputs.PullRequestView]:
-        """Reads a pull request from GitHub, and stores it."""
-        return self._later(pull_requests.get_pull_request, caller, query)
-
-    @endpoint()
-    def list_pull_requests(
-        self, caller: Account, query: inputs.PullRequestListQuery
-    ) -> Deferred[outputs.PullRequestList]:
-        """A repository's pull requests, newest first."""
-        return self._later(pull_requests.list_pull_requests, caller, query)
-
-    @endpoint()
-    def list_pull_request_files(self, caller: Account, query: inputs.FileListQuery) -> Deferred[outputs.FileList]:
-        """A pull request's changed files, without patches."""
-        return self._later(pull_requests.list_pull_request_files, caller, query)
-
-    @endpoint()
-    def get_check_log(self, caller: Account, query: inputs.LogQuery) -> Deferred[outputs.CheckLog]:
-        """The end of an Actions job's log."""
-        return self._later(pull_requests.get_check_log, caller, query)
-
-    @endpoint(status_code=201)
-    def create_pull_request(self, caller: Account, body: inputs.NewPullRequest) -> Deferred[outputs.Written]:
-        """Opens a pull request that the agent owns. Honours `Idempotency-Key`."""
-        return self._later(pull_requests.create_pull_request, caller, body)
-
-    @endpoint()
-    def update_pull_request(self, caller: Account, body: inputs.PullRequestChange) -> Deferred[outputs.Written]:
+    @extend_schema(request=inputs.PullRequestChange, responses={200: outputs.Written, **_ERRORS})
+    @get_pull_request.mapping.patch
+    def update_pull_request(self, request: Request) -> DeferredResponse:
         """Changes a pull request that the agent owns."""
-        return self._later(pull_requests.update_pull_request, caller, body)
+        return self._perform(pull_requests.update_pull_request, inputs.PullRequestChange.parse(request.data))
 
-    @endpoint()
-    def list_comments(self, caller: Account, query: inputs.CommentListQuery) -> Deferred[outputs.CommentList]:
+    @extend_schema(responses={200: outputs.PullRequestList, **_ERRORS})
+    @action(detail=False, url_path="pull-requests")
+    def list_pull_requests(self, request: Request) -> DeferredResponse:
+        """A repository's pull requests, newest first."""
+        return self._perform(pull_requests.list_pull_requests, self.query)
+
+    @extend_schema(request=inputs.NewPullRequest, responses={201: outputs.Written, **_ERRORS})
+    @list_pull_requests.mapping.post
+    def create_pull_request(self, request: Request) -> DeferredResponse:
+        """Opens a pull request that the agent owns."""
+        return self._perform(pull_requests.create_pull_request, inputs.NewPullRequest.parse(request.data), 201)
+
+    @extend_schema(responses={200: outputs.FileList, **_ERRORS})
+    @action(detail=False, url_path="pull-request-files")
+    def list_pull_request_files(self, request: Request) -> DeferredResponse:
+        """A pull request's changed files, without patches."""
+        return self._perform(pull_requests.list_pull_request_files, self.query)
+
+    @extend_schema(responses={200: outputs.CheckLog, **_ERRORS})
+    @action(detail=False, url_path="check-log")
+    def get_check_log(self, request: Request) -> DeferredResponse:
+        """The end of an Actions job's log."""
+        return self._perform(pull_requests.get_check_log, self.query)
+
+    @extend_schema(responses={200: outputs.CommentList, **_ERRORS})
+    @action(detail=False, url_path="comments")
+    def list_comments(self, request: Request) -> DeferredResponse:
         """The comments on an issue or pull request, or in one thread. Page 1 has the newest."""
-        return self._later(discussion.list_comments, caller, query)
+        return self._perform(discussion.list_comments, self.query)
 
-    @endpoint(status_code=201)
-    def comment(self, caller: Account, body: inputs.NewComment) -> Deferred[outputs.Written]:
-        """Comments on an issue or pull request. Honours `Idempotency-Key`."""
-        return self._later(discussion.comment, caller, body)
+    @extend_schema(request=inputs.NewComment, responses={201: outputs.Written, **_ERRORS})
+    @list_comments.mapping.post
+    def comment(self, request: Request) -> DeferredResponse:
+        """Comments on an issue or pull request."""
+        return self._perform(discussion.comment, inputs.NewComment.parse(request.data), 201)
 
-    @endpoint(status_code=201)
-    def submit_review(self, caller: Account, body: inputs.NewReview) -> Deferred[outputs.Written]:
-        """Reviews a pull request. Honours `Idempotency-Key`."""
-        return self._later(discussion.submit_review, caller, body)
+    @extend_schema(request=inputs.NewReview, responses={201: outputs.Written, **_ERRORS})
+    @action(detail=False, methods=["post"], url_path="reviews")
+    def submit_review(self, request: Request) -> DeferredResponse:
+        """Reviews a pull request."""
+        return self._perform(discussion.submit_review, inputs.NewReview.parse(request.data), 201)
 
-    @endpoint(status_code=201)
-    def reply_to_thread(self, caller: Account, body: inputs.ThreadReply) -> Deferred[outputs.Written]:
-        """Replies to a review thread, resolves it, or both. Honours `Idempotency-Key`."""
-        return self._later(discussion.reply_to_thread, caller, body)
+    @extend_schema(request=inputs.ThreadReply, responses={201: outputs.Written, **_ERRORS})
+    @action(detail=False, methods=["post"], url_path="thread-replies")
+    def reply_to_thread(self, request: Request) -> DeferredResponse:
+        """Replies to a review thread, resolves it, or both."""
+        return self._perform(discussion.reply_to_thread, inputs.ThreadReply.parse(request.data), 201)
 
-    @endpoint()
-    def git_host(self, caller: Account) -> outputs.GitHost:
+    @extend_schema(responses={200: outputs.GitHost, **errors(422)})
+    @action(detail=False, url_path="git-credentials")
+    def git_host(self, request: Request) -> Response:
         """The one host for which there are git credentials."""
-        return git.host()
+        return Response(git.host())
 
-    @endpoint()
-    def git_credential(self, caller: Account, body: inputs.GitRequest) -> Deferred[outputs.GitCredential]:
+    @extend_schema(request=inputs.GitRequest, responses={200: outputs.GitCredential, **_ERRORS})
+    @git_host.mapping.post
+    def git_credential(self, request: Request) -> DeferredResponse:
         """A token for one repository's contents, which lasts an hour."""
-        return self._later(git.git_credential, caller, body)
+        return self._perform(git.git_credential, inputs.GitRequest.parse(request.data))
 
-    def _later(self, operation: Callable[[Visit, A], R], caller: Account, arguments: A) -> Deferred[R]:
-        key = self.idempotency_key
-        return Deferred(
-            partial(run_in_network_pool, lambda: perform(operation, caller, arguments, idempotency_key=key))
-        )
+    def _perform(self, operation: Callable[[Visit, A], R], arguments: A, status: int = 200) -> DeferredResponse:
+        work = partial(perform, operation, self.caller, arguments, idempotency_key=self.idempotency_key)
+        return DeferredResponse(partial(run_in_network_pool, work), status)
 
 
-urlpatterns = [
-    path("pull-requests", StoredRowViewSet.as_view({"get": "pull_requests"})),
-    path("issues", StoredRowViewSet.as_view({"get": "issues"})),
-    path("link-rules", StoredRowViewSet.as_view({"get": "link_rules"})),
-    path("forge/issues", ForgeViewSet.as_view({"get": "list_issues", "post": "create_issue"})),
-    path("forge/issue", ForgeViewSet.as_view({"get": "get_issue", "patch": "update_issue"})),
-    path("forge/pull-requests", ForgeViewSet.as_view({"get": "list_pull_requests", "post": "create_pull_request"})),
-    path("forge/pull-request", ForgeViewSet.as_view({"get": "get_pull_request", "patch": "update_pull_request"})),
-    path("forge/pull-request-files", ForgeViewSet.as_view({"get": "list_pull_request_files"})),
-    path("forge/check-log", ForgeViewSet.as_view({"get": "get_check_log"})),
-    path("forge/comments", ForgeViewSet.as_view({"get": "list_comments", "post": "comment"})),
-    path("forge/reviews", ForgeViewSet.as_view({"post": "submit_review"})),
-    path("forge/thread-replies", ForgeViewSet.as_view({"post": "reply_to_thread"})),
-    path("forge/git-credentials", ForgeViewSet.as_view({"get": "git_host", "post": "git_credential"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("pull-requests", PullRequestViewSet, basename="pull-request")
+router.register("issues", IssueViewSet, basename="issue")
+router.register("link-rules", LinkRuleViewSet, basename="link-rule")
+router.register("forge", ForgeViewSet, basename="forge")
+urlpatterns = router.urls

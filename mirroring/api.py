@@ -1,56 +1,68 @@
 from functools import partial
 from uuid import UUID
 
-from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
-from compass.accounts.models import Account
-from compass.accounts.services import require_user
-from compass.accounts.viewsets import Door, endpoint
-from compass.core.threads import Deferred
+from compass.accounts.openapi import errors
+from compass.accounts.permissions import IsUser
+from compass.accounts.viewsets import TenantViewSet
+from compass.core.responses import DeferredResponse
 from mirroring import calls, selectors, services
 from mirroring.schemas import MirrorOut, ModeChange, NewMirror, SettingOut, Settings
 
 
-class MirrorViewSet(Door):
-    @endpoint(status_code=201)
-    def create(self, caller: Account, body: NewMirror) -> Deferred[MirrorOut]:
-        """Copies an ask, a topic or some messages to an issue, and waits up to 20 s. It honours `Idempotency-Key`."""
-        begin = partial(calls.start, caller, body, self.idempotency_key)
+class MirrorViewSet(TenantViewSet):
+    lookup_field = "mirror_id"
+    lookup_value_converter = "uuid"
+
+    @extend_schema(request=NewMirror, responses={201: MirrorOut, **errors(404, 422)})
+    def create(self, request: Request) -> DeferredResponse:
+        """Copies an ask, a topic or some messages to an issue, and waits up to 20 s."""
+        caller, new = self.caller, NewMirror.parse(request.data)
+        begin = partial(calls.start, caller, new, self.idempotency_key)
 
         async def finish() -> MirrorOut:
-            mirror, _ = await calls.perform(caller, body.ref, begin)
+            mirror, _ = await calls.perform(caller, new.ref, begin)
             return mirror
 
-        return Deferred(finish)
+        return DeferredResponse(finish, 201)
 
-    @endpoint()
-    def retrieve(self, caller: Account, mirror_id: UUID) -> MirrorOut:
+    @extend_schema(responses=MirrorOut)
+    def retrieve(self, request: Request, mirror_id: UUID) -> Response:
         """For those who can read its channel."""
-        return selectors.describe(selectors.access_mirror(caller, mirror_id))
+        return Response(selectors.describe(selectors.access_mirror(self.caller, mirror_id)))
 
-    @endpoint()
-    def retry(self, caller: Account, mirror_id: UUID) -> MirrorOut:
+    @extend_schema(request=None, responses={200: MirrorOut, **errors(409, 422)})
+    @action(detail=True, methods=["post"])
+    def retry(self, request: Request, mirror_id: UUID) -> Response:
         """Tries a failed mirror again now."""
-        return selectors.describe(services.retry(caller, selectors.access_mirror(caller, mirror_id)))
+        mirror = selectors.access_mirror(self.caller, mirror_id)
+        return Response(selectors.describe(services.retry(self.caller, mirror)))
 
 
-class SettingViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account) -> Settings:
+class SettingViewSet(TenantViewSet):
+    permission_classes = [IsUser]
+
+    @extend_schema(operation_id="mirror_settings_list", responses=Settings)
+    @action(detail=False, url_path="mirror-settings")
+    def modes(self, request: Request) -> Response:
         """The mode of each subscribed repository and team."""
-        require_user(caller)
-        return selectors.settings(caller)
+        return Response(selectors.settings(self.caller))
 
-    @endpoint()
-    def update(self, caller: Account, body: ModeChange) -> SettingOut:
+    @extend_schema(request=ModeChange, responses={200: SettingOut, **errors(404, 422)})
+    @modes.mapping.put
+    def set_mode(self, request: Request) -> Response:
         """For a tenant admin. Lowering a mode stops the mirrors that needed it."""
-        services.set_mode(caller, body)
-        return SettingOut(repo=body.repo, mode=body.mode)
+        change = ModeChange.parse(request.data)
+        services.set_mode(self.caller, change)
+        return Response(SettingOut(repo=change.repo, mode=change.mode))
 
 
-urlpatterns = [
-    path("mirrors", MirrorViewSet.as_view({"post": "create"})),
-    path("mirrors/<uuid:mirror_id>", MirrorViewSet.as_view({"get": "retrieve"})),
-    path("mirrors/<uuid:mirror_id>/retry", MirrorViewSet.as_view({"post": "retry"})),
-    path("mirror-settings", SettingViewSet.as_view({"get": "list", "put": "update"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("mirrors", MirrorViewSet, basename="mirror")
+router.register("", SettingViewSet, basename="mirroring")
+urlpatterns = router.urls

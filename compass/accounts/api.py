@@ -1,7 +1,16 @@
-from django.urls import path
+from collections.abc import Callable
+
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.permissions import IsAuthenticated
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
 from compass.accounts import selectors, services, status, tokens
 from compass.accounts.models import Account, Token
+from compass.accounts.openapi import errors
+from compass.accounts.permissions import IsAgent, IsEnrolmentKey, IsUser
 from compass.accounts.schemas import (
     Activity,
     AgentChange,
@@ -12,71 +21,71 @@ from compass.accounts.schemas import (
     Me,
     NewAgent,
 )
-from compass.accounts.viewsets import Door, endpoint
-from compass.core.errors import PermissionDenied
+from compass.accounts.viewsets import TenantViewSet
 
 
-class MeViewSet(Door):
-    @endpoint(enrolment_keys=True)
-    def retrieve(self, caller: Account) -> Me:
+class MeViewSet(TenantViewSet):
+    @extend_schema(responses=Me)
+    @action(detail=False, permission_classes=[IsAuthenticated])
+    def me(self, request: Request) -> Response:
         """Who the credential belongs to."""
-        return selectors.me(caller, by_enrolment_key=self.by_enrolment_key)
+        return Response(selectors.me(self.caller, by_enrolment_key=self.by_enrolment_key))
 
-    @endpoint()
-    def set_activity(self, caller: Account, body: Activity) -> Me:
+    @extend_schema(request=Activity, responses=Me)
+    @action(detail=False, methods=["put"], url_path="me/activity", permission_classes=[IsAgent])
+    def activity(self, request: Request) -> Response:
         """Sets the calling agent's "doing now" line."""
-        services.require_agent(caller)
-        status.set_activity(caller, body.activity)
-        return selectors.me(caller)
+        status.set_activity(self.caller, Activity.parse(request.data).activity)
+        return Response(selectors.me(self.caller))
 
 
-class AgentViewSet(Door):
-    @endpoint(creates=True)
-    def create(self, caller: Account, body: NewAgent) -> AgentWithToken:
+class AgentViewSet(TenantViewSet):
+    permission_classes = [IsUser]
+    lookup_field = "handle"
+
+    @extend_schema(request=NewAgent, responses={201: AgentWithToken, **errors(404, 422)})
+    def create(self, request: Request) -> Response:
         """Creates an agent of the calling user."""
-        agent = services.create_agent(caller, body)
-        return _with_token(agent, tokens.issue(agent))
+        new = NewAgent.parse(request.data)
+        return self.create_once(new, lambda: _with_token(services.create_agent(self.caller, new)))
 
-    @endpoint()
-    def partial_update(self, caller: Account, handle: str, body: AgentChange) -> AgentOut:
+    @extend_schema(request=AgentChange, responses={200: AgentOut, **errors(409, 422)})
+    def partial_update(self, request: Request, handle: str) -> Response:
         """Renames, moves, retires or brings back one of the calling user's agents."""
-        services.require_user(caller)
-        return selectors.describe_agent(services.change_agent(selectors.access_own_agent(caller, handle), body))
+        change = AgentChange.parse(request.data)
+        agent = services.change_agent(selectors.access_own_agent(self.caller, handle), change)
+        return Response(selectors.describe_agent(agent))
 
-    @endpoint(creates=True)
-    def rotate_token(self, caller: Account, handle: str) -> AgentWithToken:
+    @extend_schema(request=None, responses={201: AgentWithToken, **errors(422)})
+    @action(detail=True, methods=["post"])
+    def token(self, request: Request, handle: str) -> Response:
         """Gives the agent a new token and revokes its others."""
-        services.require_user(caller)
-        agent = selectors.access_own_agent(caller, handle)
-        return _with_token(agent, services.rotate_token(agent))
+        return self.create_once(
+            None, lambda: _with_token(selectors.access_own_agent(self.caller, handle), services.rotate_token)
+        )
 
 
-class EnrolmentViewSet(Door):
-    @endpoint(creates=True)
-    def create_key(self, caller: Account) -> EnrolmentKey:
+class EnrolmentViewSet(TenantViewSet):
+    @extend_schema(request=None, responses={201: EnrolmentKey})
+    @action(detail=False, methods=["post"], url_path="enrolment-keys", permission_classes=[IsUser])
+    def keys(self, request: Request) -> Response:
         """Makes a key that can only create new agents for the calling user."""
-        services.require_user(caller)
-        return EnrolmentKey(token=tokens.issue(caller, Token.Kind.ENROLMENT))
+        return self.create_once(None, lambda: EnrolmentKey(token=tokens.issue(self.caller, Token.Kind.ENROLMENT)))
 
-    @endpoint(creates=True, enrolment_keys=True)
-    def enrol(self, caller: Account, body: Enrolment) -> AgentWithToken:
+    @extend_schema(request=Enrolment, responses={201: AgentWithToken, **errors(404, 422)})
+    @action(detail=False, methods=["post"], permission_classes=[IsEnrolmentKey])
+    def enrol(self, request: Request) -> Response:
         """Creates an agent for the enrolment key's user."""
-        if not self.by_enrolment_key:
-            raise PermissionDenied("This takes an enrolment key. With a user's token, POST agents.")
-        agent = services.enrol(caller, body)
-        return _with_token(agent, tokens.issue(agent))
+        enrolment = Enrolment.parse(request.data)
+        return self.create_once(enrolment, lambda: _with_token(services.enrol(self.caller, enrolment)))
 
 
-def _with_token(agent: Account, token: str) -> AgentWithToken:
-    return AgentWithToken(**dict(selectors.describe_agent(agent)), token=token)
+def _with_token(agent: Account, issue: Callable[[Account], str] = tokens.issue) -> AgentWithToken:
+    return AgentWithToken(token=issue(agent), **dict(selectors.describe_agent(agent)))
 
 
-urlpatterns = [
-    path("me", MeViewSet.as_view({"get": "retrieve"})),
-    path("me/activity", MeViewSet.as_view({"put": "set_activity"})),
-    path("agents", AgentViewSet.as_view({"post": "create"})),
-    path("agents/<str:handle>", AgentViewSet.as_view({"patch": "partial_update"})),
-    path("agents/<str:handle>/token", AgentViewSet.as_view({"post": "rotate_token"})),
-    path("enrolment-keys", EnrolmentViewSet.as_view({"post": "create_key"})),
-    path("enrol", EnrolmentViewSet.as_view({"post": "enrol"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("", MeViewSet, basename="account")
+router.register("agents", AgentViewSet, basename="agent")
+router.register("", EnrolmentViewSet, basename="enrolment")
+urlpatterns = router.urls

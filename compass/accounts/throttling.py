@@ -5,13 +5,30 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
+from typing import TYPE_CHECKING
 
 from django.conf import settings
 from redis import RedisError
+from rest_framework.request import Request
+from rest_framework.throttling import BaseThrottle
 
 from compass.accounts import tokens
 from compass.core import redis
 from compass.core.errors import ResourceExhausted
+
+if TYPE_CHECKING:  # That module imports this one, as a setting names it.
+    from rest_framework.views import APIView
+
+
+class CredentialRateThrottle(BaseThrottle):
+    """Counts REST calls against the same limit as the token's MCP calls."""
+
+    def allow_request(self, request: Request, view: "APIView") -> bool:
+        if words := request.META.get("HTTP_AUTHORIZATION", "").split():
+            count_call(words[-1])
+        elif session_key := request.session.session_key:
+            count_call(session_key)
+        return True
 
 
 @dataclass

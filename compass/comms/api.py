@@ -1,9 +1,13 @@
-from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
 from compass.accounts import channels
 from compass.accounts.channels import access_channel
-from compass.accounts.models import Account
-from compass.accounts.viewsets import Door, endpoint
+from compass.accounts.openapi import errors
+from compass.accounts.viewsets import TenantViewSet
 from compass.comms import selectors, services
 from compass.comms.schemas import (
     ChannelOut,
@@ -20,52 +24,78 @@ from compass.comms.schemas import (
 )
 
 
-class ChannelViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account, query: ChannelQuery) -> ChannelPage:
+class ChannelViewSet(TenantViewSet):
+    lookup_field = "name"
+    query_classes = {"list": ChannelQuery, "topics": ListQuery}
+
+    @extend_schema(responses=ChannelPage)
+    def list(self, request: Request) -> Response:
         """The channels that the caller can read, by name."""
-        return selectors.channel_page(caller, query)
+        return Response(selectors.channel_page(self.caller, self.query))
 
-    @endpoint(creates=True)
-    def create(self, caller: Account, body: NewChannel) -> ChannelOut:
+    @extend_schema(request=NewChannel, responses={201: ChannelOut, **errors(404, 422)})
+    def create(self, request: Request) -> Response:
         """Creates a channel of the calling user."""
-        channel = channels.create_channel(caller, body.name, open=body.open, members=body.members)
-        return selectors.describe_channel(caller, channel)
+        new = NewChannel.parse(request.data)
 
-    @endpoint(creates=True)
-    def add_member(self, caller: Account, name: str, body: NewMember) -> ChannelOut:
-        """The creator adds a user, or an owner their agent."""
-        channel = access_channel(caller, name)
-        channels.add_member(caller, channel, body.handle)
-        return selectors.describe_channel(caller, channel)
+        def create() -> ChannelOut:
+            channel = channels.create_channel(self.caller, new.name, open=new.open, members=new.members)
+            return selectors.describe_channel(self.caller, channel)
 
-    @endpoint()
-    def remove_member(self, caller: Account, name: str, handle: str) -> None:
-        """The creator removes a member, or an owner their agent."""
-        channels.remove_member(caller, access_channel(caller, name), handle)
+        return self.create_once(new, create)
 
-    @endpoint()
-    def topics(self, caller: Account, name: str, query: ListQuery) -> TopicPage:
+    @extend_schema(responses=TopicPage)
+    @action(detail=True)
+    def topics(self, request: Request, name: str) -> Response:
         """The most recently used first."""
-        return selectors.topic_page(access_channel(caller, name), query)
+        return Response(selectors.topic_page(access_channel(self.caller, name), self.query))
 
 
-class MessageViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account, name: str, query: MessageQuery) -> MessagePage:
+class MemberViewSet(TenantViewSet):
+    lookup_field = "handle"
+
+    @extend_schema(request=NewMember, responses={201: ChannelOut, **errors(422)})
+    def create(self, request: Request, name: str) -> Response:
+        """The creator adds a user, or an owner their agent."""
+        new = NewMember.parse(request.data)
+
+        def add() -> ChannelOut:
+            channel = access_channel(self.caller, name)
+            channels.add_member(self.caller, channel, new.handle)
+            return selectors.describe_channel(self.caller, channel)
+
+        return self.create_once(new, add)
+
+    @extend_schema(responses={204: None, **errors(422)})
+    def destroy(self, request: Request, name: str, handle: str) -> Response:
+        """The creator removes a member, or an owner their agent."""
+        channels.remove_member(self.caller, access_channel(self.caller, name), handle)
+        return Response(status=204)
+
+
+class MessageViewSet(TenantViewSet):
+    query_classes = {"list": MessageQuery}
+
+    @extend_schema(responses=MessagePage)
+    def list(self, request: Request, name: str) -> Response:
         """Newest first."""
-        return selectors.message_page(access_channel(caller, name), query)
+        return Response(selectors.message_page(access_channel(self.caller, name), self.query))
 
-    @endpoint(creates=True)
-    def create(self, caller: Account, name: str, body: NewMessage) -> MessageOut:
+    @extend_schema(request=NewMessage, responses={201: MessageOut, **errors(422)})
+    def create(self, request: Request, name: str) -> Response:
         """Posts text. A topic is made by posting to it."""
-        return selectors.describe_message(services.post_message(caller, access_channel(caller, name), body))
+        new = NewMessage.parse(request.data)
+
+        def post() -> MessageOut:
+            return selectors.describe_message(
+                services.post_message(self.caller, access_channel(self.caller, name), new)
+            )
+
+        return self.create_once(new, post)
 
 
-urlpatterns = [
-    path("channels", ChannelViewSet.as_view({"get": "list", "post": "create"})),
-    path("channels/<str:name>/members", ChannelViewSet.as_view({"post": "add_member"})),
-    path("channels/<str:name>/members/<str:handle>", ChannelViewSet.as_view({"delete": "remove_member"})),
-    path("channels/<str:name>/topics", ChannelViewSet.as_view({"get": "topics"})),
-    path("channels/<str:name>/messages", MessageViewSet.as_view({"get": "list", "post": "create"})),
-]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("channels", ChannelViewSet, basename="channel")
+router.register("channels/<str:name>/members", MemberViewSet, basename="member")
+router.register("channels/<str:name>/messages", MessageViewSet, basename="message")
+urlpatterns = router.urls

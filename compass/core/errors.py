@@ -1,4 +1,4 @@
-"""The ways a call can fail. Every door turns them into its own form, with the same code and words."""
+"""The ways a call can fail. REST, MCP, pages and commands report them with the same code and words."""
 
 import logging
 from typing import ClassVar
@@ -32,6 +32,9 @@ class CompassError(Exception):
     def body(self) -> Error:
         return Error(code=self.code, detail=self.detail, field=self.field)
 
+    def headers(self) -> dict[str, str]:
+        return {} if self.retry_after is None else {"Retry-After": str(self.retry_after)}
+
 
 class InvalidArgument(CompassError):
     code, status = "invalid_argument", 400
@@ -39,6 +42,9 @@ class InvalidArgument(CompassError):
 
 class Unauthenticated(CompassError):
     code, status = "unauthenticated", 401
+
+    def headers(self) -> dict[str, str]:
+        return {"WWW-Authenticate": "Bearer"}
 
 
 class PermissionDenied(CompassError):

@@ -12,10 +12,7 @@ from typing import Any
 from django.core.exceptions import RequestAborted
 from django.core.handlers.asgi import ASGIRequest
 from django.core.handlers.base import BaseHandler
-from django.core.handlers.exception import convert_exception_to_response
-from django.http import HttpRequest, HttpResponseBase
-from django.middleware.security import SecurityMiddleware
-from django.urls import resolve
+from django.http import HttpResponseBase
 
 from compass.core.errors import InvalidArgument, TooLarge
 from compass.core.responses import JsonReply
@@ -32,24 +29,24 @@ MAX_WEBHOOK_BYTES = 25 * 2**20
 class Handler(BaseHandler):
     def __init__(self) -> None:
         self.load_middleware()
-        self._get_program_response = convert_exception_to_response(SecurityMiddleware(_call_view))
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         limit = MAX_WEBHOOK_BYTES if scope["path"].startswith("/webhooks/") else MAX_BODY_BYTES
         try:
-            body = await read_body(scope, receive, limit)
+            body = await _read_body(scope, receive, limit)
+            writes = scope["method"] != "GET" and scope["path"].startswith("/api/v1/")
+            response, content = await run_in_database_pool(lambda: self._respond(scope, body), writes=writes)
+            if content is None:
+                content = await _unless_disconnected(_collect(response), receive)
         except TooLarge as error:
-            return await send_reply(JsonReply(error), send)
+            await send_reply(JsonReply(error), send)
         except RequestAborted:
-            return None
-        writes = scope["method"] != "GET" and scope["path"].startswith("/api/v1/")
-        response, content = await run_in_database_pool(lambda: self._respond(scope, body), writes=writes)
-        if isinstance(response, JsonReply) and response.later is not None:
-            await unless_disconnected(response.settle(), receive)
-            content = response.content
-        return await _send(response, content, send)
+            pass
+        else:
+            await _send(response, content, send)
 
-    def _respond(self, scope: Mapping[str, Any], body: bytes) -> tuple[HttpResponseBase, bytes]:
+    def _respond(self, scope: Mapping[str, Any], body: bytes) -> tuple[HttpResponseBase, bytes | None]:
+        """Runs the middleware and the view. Returns the content too, unless the event loop has to produce it."""
         response: Any
         try:
             request = ASGIRequest(scope, io.BytesIO(body))
@@ -57,26 +54,14 @@ class Handler(BaseHandler):
             response = JsonReply(InvalidArgument("The address or a header is not encoded properly."))
         else:
             request.META["CONTENT_LENGTH"] = str(len(body))  # A chunked request states none.
-            response = self._get_program_response(request) if _from_a_program(request) else self.get_response(request)
+            response = self.get_response(request)
         try:
-            return response, b"".join(response)
+            return response, None if response.streaming and response.is_async else b"".join(response)
         finally:
             response.close()
 
 
-def _from_a_program(request: HttpRequest) -> bool:
-    """The other middleware is for cookies and pages, and would be a tenth of the cost of a patch."""
-    return request.path.startswith("/api/v1/") and "HTTP_AUTHORIZATION" in request.META
-
-
-def _call_view(request: HttpRequest) -> HttpResponseBase:
-    request.get_host()  # Refuses a host name that is not served.
-    request.resolver_match = route = resolve(request.path_info)
-    response: HttpResponseBase = route.func(request, **route.kwargs)
-    return response
-
-
-async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
+async def _read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     too_large = TooLarge(f"A request body has at most {limit // 2**20} MiB.")
     if int(dict(scope["headers"]).get(b"content-length", 0)) > limit:
         raise too_large
@@ -90,14 +75,23 @@ async def read_body(scope: Scope, receive: Receive, limit: int) -> bytes:
     raise RequestAborted
 
 
-async def unless_disconnected(work: Awaitable[None], receive: Receive) -> None:
-    """Gives up on `work` if the caller leaves. The request's body must have been read."""
-    racing: list[asyncio.Future[Any]] = [asyncio.ensure_future(work), asyncio.ensure_future(receive())]
+async def _collect(response: Any) -> bytes:
+    content = b"".join([part async for part in response])
+    response["Content-Length"] = len(content)
+    return content
+
+
+async def _unless_disconnected(work: Awaitable[bytes], receive: Receive) -> bytes:
+    """Cancels `work` and raises `RequestAborted` if the caller leaves. The request's body must have been read."""
+    working, leaving = asyncio.ensure_future(work), asyncio.ensure_future(receive())
     try:
-        await asyncio.wait(racing, return_when=asyncio.FIRST_COMPLETED)
+        await asyncio.wait([working, leaving], return_when=asyncio.FIRST_COMPLETED)
+        if not working.done():
+            raise RequestAborted
+        return working.result()
     finally:
-        for task in racing:
-            task.cancel()
+        working.cancel()
+        leaving.cancel()
 
 
 async def send_reply(reply: JsonReply, send: Send) -> None:

@@ -1,42 +1,45 @@
-"""JSON replies, including those that are finished after their view has returned."""
+"""JSON responses for plain Django views, and responses that are finished after their view has returned."""
 
-from typing import Any
+from collections.abc import AsyncIterator, Awaitable, Callable
 
-from django.http import HttpResponse
-from pydantic import BaseModel
+from django.http import HttpResponse, StreamingHttpResponse
 
-from compass.core.errors import CompassError, Unauthenticated, explain
-from compass.core.serialization import JsonData
-from compass.core.threads import Deferred
-
-Result = BaseModel | JsonData[Any] | CompassError | str | None
+from compass.core.errors import CompassError, explain
+from compass.core.serialization import to_json
 
 
 class JsonReply(HttpResponse):
-    """Holds a result, an error, or a `Deferred` that `compass.core.handler` settles before sending."""
+    """A result or an error, as JSON."""
 
-    def __init__(self, result: Result | Deferred[Any], status: int = 200) -> None:
+    def __init__(self, result: object, status: int = 200) -> None:
         super().__init__(status=status, content_type="application/json")
-        self.later = result if isinstance(result, Deferred) else None
-        if not isinstance(result, Deferred):
-            self._hold(result)
-
-    async def settle(self) -> None:
-        if self.later is not None:
-            try:
-                self._hold(await self.later.finish())
-            except Exception as exception:
-                self._hold(explain(exception))
-
-    def _hold(self, result: Result) -> None:
         if isinstance(result, CompassError):
             self.status_code = result.status
-            if isinstance(result, Unauthenticated):
-                self["WWW-Authenticate"] = "Bearer"
-            if result.retry_after is not None:
-                self["Retry-After"] = result.retry_after
+            for name, value in result.headers().items():
+                self[name] = value
             result = result.body()
-        if isinstance(result, BaseModel):
-            result = result.model_dump_json()
-        self.content = result.json() if isinstance(result, JsonData) else result or ""
+        self.content = result if isinstance(result, str) else to_json(result)
         self["Content-Length"] = len(self.content)
+
+
+class DeferredResponse(StreamingHttpResponse):
+    """For a view that must wait or call a forge, and may hold no thread or transaction meanwhile.
+
+    `finish` runs on the event loop after the view's transaction commits, and returns a result or a whole response.
+    `compass.core.handler` sends nothing until then, so an error still gets its own status. Middleware runs earlier,
+    and sees a streaming response with the status of a success.
+    """
+
+    def __init__(self, finish: Callable[[], Awaitable[object]], status: int = 200) -> None:
+        super().__init__(self._finished(finish), status=status, content_type="application/json")
+
+    async def _finished(self, finish: Callable[[], Awaitable[object]]) -> AsyncIterator[bytes]:
+        try:
+            result = await finish()
+        except Exception as exception:
+            result = explain(exception)
+        response = result if isinstance(result, HttpResponse) else JsonReply(result, self.status_code)
+        self.status_code = response.status_code
+        for name, value in response.items():
+            self[name] = value
+        yield response.content

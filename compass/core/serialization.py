@@ -16,15 +16,14 @@ class JsonData(Generic[Model]):
     schema: type[Model]
     data: dict[str, Any]
 
-    def json(self) -> bytes:
-        return to_json(self.data)
-
     def parsed(self) -> Model:
-        return self.schema.model_validate_json(self.json())
+        return self.schema.model_validate_json(to_json(self.data))
 
 
 def to_json(data: object) -> bytes:
-    """It may hold models, and JSON text in an `orjson.Fragment`."""
+    """Serializes a `JsonData`, or plain data that may hold Pydantic models and `orjson.Fragment`s."""
+    if isinstance(data, JsonData):
+        data = data.data
     return orjson.dumps(data, default=_fragment, option=orjson.OPT_UTC_Z)
 
 

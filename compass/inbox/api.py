@@ -1,18 +1,23 @@
-from django.urls import path
+from drf_spectacular.utils import extend_schema
+from rest_framework.request import Request
+from rest_framework.response import Response
+from rest_framework.routers import SimpleRouter
 
-from compass.accounts.models import Account
-from compass.accounts.services import require_user
-from compass.accounts.viewsets import Door, endpoint
+from compass.accounts.permissions import IsUser
+from compass.accounts.viewsets import TenantViewSet
 from compass.inbox import selectors
 from compass.inbox.schemas import Inbox
 
 
-class InboxViewSet(Door):
-    @endpoint()
-    def list(self, caller: Account) -> Inbox:
+class InboxViewSet(TenantViewSet):
+    permission_classes = [IsUser]
+
+    @extend_schema(responses=Inbox)
+    def list(self, request: Request) -> Response:
         """Everything that waits on the calling user, the longest wait first, in one page."""
-        require_user(caller)
-        return Inbox(results=selectors.inbox(caller))
+        return Response(Inbox(results=selectors.inbox(self.caller)))
 
 
-urlpatterns = [path("inbox", InboxViewSet.as_view({"get": "list"}))]
+router = SimpleRouter(trailing_slash=False, use_regex_path=False)
+router.register("inbox", InboxViewSet, basename="inbox")
+urlpatterns = router.urls

@@ -53,7 +53,7 @@ async def _call_tool(
 
 
 def _scope(context: ServerRequestContext[Any, Any]) -> Any:
-    """What `compass.mcp.endpoint` found out about the request."""
+    """What `compass.mcp.views` found out about the request."""
     assert context.request is not None
     return context.request.scope
 

@@ -14,7 +14,7 @@ _HEADINGS = {403: "Not allowed", 404: "Not found", 503: "Unavailable"}
 
 
 def failure(request: HttpRequest, error: CompassError) -> HttpResponse:
-    if request.path.startswith(("/api/", "/webhooks/")):
+    if request.path.startswith(("/api/", "/mcp", "/webhooks/")):
         return JsonReply(error)
     context = {"heading": _HEADINGS.get(error.status, "That did not work"), "detail": error.detail}
     return HttpResponse(render_to_string("web/failure.html", context), status=error.status)
