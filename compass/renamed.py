@@ -37,6 +37,13 @@ _OLD_MODULES = {*MODULES, *(name.rpartition(".")[0] for name in NAMES)}
 _OLD_PACKAGES = {module.rsplit(".", depth)[0] for module in _OLD_MODULES for depth in range(1, module.count("."))}
 
 
+def old_names(name: str) -> list[str]:
+    """Returns the earlier dotted names of the function or class that has this one now."""
+    module, _, attribute = name.rpartition(".")
+    moved = [f"{old}.{attribute}" for old, new in MODULES.items() if new == module]
+    return [*moved, *(old for old, new in NAMES.items() if new == name)]
+
+
 def install() -> None:
     """Call it before any module with a row is imported."""
     sys.meta_path.insert(0, _Finder())

@@ -9,6 +9,7 @@ from csp.constants import NONE, SELF
 from django.utils.functional import SimpleLazyObject
 from psycopg.conninfo import conninfo_to_dict
 from redis.connection import parse_url
+from redis.exceptions import ConnectionError as RedisConnectionError
 
 from compass.environment import Environment
 from compass.launcher.postgres import Postgres
@@ -122,29 +123,41 @@ CHANNEL_PREFIX = f"compass{parse_url(REDIS_URL).get('db', 0)}"  # type: ignore[n
 CHANNEL_LAYERS = {
     "default": {
         "BACKEND": "channels_redis.pubsub.RedisPubSubChannelLayer",
-        "CONFIG": {"hosts": [REDIS_URL], "prefix": CHANNEL_PREFIX},  # Pub/sub ignores the database number.
+        "CONFIG": {
+            # The one retry replaces a connection that a restart of Redis broke.
+            "hosts": [{"address": REDIS_URL, "retry_on_error": [RedisConnectionError]}],
+            "prefix": CHANNEL_PREFIX,  # Pub/sub ignores the database number.
+        },
     }
 }
 
 CELERY_BROKER_URL = REDIS_URL.replace("unix://", "redis+socket://").replace("?db=", "?virtual_host=")
 CELERY_BROKER_CONNECTION_MAX_RETRIES = None
 CELERY_BROKER_CONNECTION_RETRY_ON_STARTUP = True
-CELERY_BROKER_TRANSPORT_OPTIONS = {
+CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
     "socket_connect_timeout": 1,
     "socket_timeout": 2,
     "max_retries": 1,
     "interval_start": 0,
+    "unacked_key": "unacked",  # Holds the tasks that a worker has fetched and not yet started. /metrics counts them.
 }
 CELERY_TASK_DEFAULT_QUEUE = "compass"
 CELERY_TASK_IGNORE_RESULT = True
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False
-# These wait on a forge, so each lane has threads of its own in the worker.
-TASK_LANES = {
-    "forge.tasks.sweep_subscription": "reading",
-    "forge.hints.read_hint": "reading",
-    "mirroring.tasks.deliver": "mirroring",
+# Each queue has a worker of its own, so a forge or notifier that hangs holds up only its queue.
+CELERY_TASK_QUEUES: dict[str, dict[str, str]] = {
+    name: {"exchange": name, "routing_key": name}
+    for name in ("compass", "forge", "sweeps", "mirroring", "notifications")
+}
+# A periodic task shares the queue that it fills, so it adds no more while that queue is stuck.
+CELERY_TASK_ROUTES: Any = {
+    "forge.tasks.sweep_subscription": {"queue": "sweeps"},
+    "forge.tasks.record_lost_owners": {"queue": "sweeps"},
+    "forge.*": {"queue": "forge"},
+    "mirroring.*": {"queue": "mirroring"},
+    "compass.inbox.*": {"queue": "notifications"},
 }
 
 AUTH_USER_MODEL = "accounts.Account"
@@ -231,7 +244,7 @@ LOGGING = {
         "channels_redis": {"level": "CRITICAL"},  # A traceback a second while Redis is down, which we report once.
         "compass.ops.requests": {"level": "INFO" if _environment.log_requests else "WARNING"},
         "django": {"handlers": [], "level": "WARNING"},
-        "django.request": {"level": "CRITICAL"},  # A refusal is the caller's news, and `explain` logs a failure.
+        "django.request": {"level": "CRITICAL"},  # A refusal needs no log line, and `explain` logs a failure.
         "psycopg.pool": {"level": "ERROR"},  # Several lines for each connection that an outage breaks.
     },
 }

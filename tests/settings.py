@@ -13,4 +13,4 @@ atexit.register(shutil.rmtree, os.environ["COMPASS_HOME"], ignore_errors=True)
 from compass.settings import *  # noqa: E402, F403
 
 PASSWORD_HASHERS = ["django.contrib.auth.hashers.MD5PasswordHasher"]
-CELERY_TASK_ROUTES = ["tests.support.tasks.route"]
+CELERY_TASK_ROUTES = ["tests.support.tasks.route", CELERY_TASK_ROUTES]  # noqa: F405

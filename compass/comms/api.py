@@ -87,9 +87,8 @@ class MessageViewSet(TenantViewSet):
         new = NewMessage.parse(request.data)
 
         def post() -> MessageOut:
-            return selectors.describe_message(
-                services.post_message(self.caller, access_channel(self.caller, name), new)
-            )
+            channel = access_channel(self.caller, name)
+            return selectors.describe_message(services.post_message(self.caller, channel, new))
 
         return self.create_once(new, post)
 

@@ -1,79 +1,49 @@
-"""The Celery app. A task only hurries work along: its row is committed first, and a sweep finds what is left."""
+"""The Celery app. `CELERY_TASK_ROUTES` puts each task on its queue.
+
+A Celery task only hurries work along: the work is committed as a row first, and a periodic sweep finds what is left.
+"""
 
 import logging
-import threading
 from collections.abc import Callable
-from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
-from functools import partial
 from typing import Any
 
 from celery import Celery, Task, signals
-from django.conf import settings
 from django.db import connection, transaction
 from kombu.exceptions import OperationalError
 
+from compass import renamed
 from compass.core import redis
 from compass.core.errors import explain
 from compass.core.models import Tenant
 
 logger = logging.getLogger(__name__)
 
-LANE_THREADS = 8
 
+class _LoggedTask(Task):  # type: ignore[type-arg]
+    """In a worker, logs a failure as a request would: a database outage is one line, and not a traceback a task."""
 
-class _Lane:
-    """Threads of their own for tasks that can hang. A task that is already waiting is not queued again."""
-
-    def __init__(self, name: str) -> None:
-        self.threads = ThreadPoolExecutor(LANE_THREADS, name)
-        self._waiting: set[str] = set()
-        self._lock = threading.Lock()
-
-    def add(self, work: partial[object]) -> None:
-        with self._lock:
-            if repr(work) not in self._waiting:
-                self._waiting.add(repr(work))
-                self.threads.submit(self._begin, work)
-
-    def _begin(self, work: partial[object]) -> None:
-        with self._lock:
-            self._waiting.remove(repr(work))
-        _attempt(work)
-
-
-_lanes = {name: _Lane(name) for name in set(settings.TASK_LANES.values())}
-
-
-class _Task(Task):  # type: ignore[type-arg]
     def __call__(self, *arguments: Any, **named: Any) -> Any:
-        work = partial(self.run, *arguments, **named)
         if self.request.called_directly:
-            return work()
-        if lane := settings.TASK_LANES.get(self.name):
-            return _lanes[lane].add(work)
-        return _attempt(work)
+            return self.run(*arguments, **named)
+        try:
+            return self.run(*arguments, **named)
+        except Exception as exception:
+            if explain(exception) is exception:  # It logs all but a refusal, which here has no caller to hear it.
+                logger.warning("A task was refused: %s", exception)
+        finally:
+            connection.close()
 
 
-def _attempt(work: Callable[[], object]) -> None:
-    try:
-        work()
-    except Exception as exception:
-        if explain(exception) is exception:  # It logs all but a refusal, which here has no caller to hear it.
-            logger.warning("A task was refused: %s", exception)
-    finally:
-        connection.close()
-
-
-@signals.worker_shutdown.connect
-def _drop_waiting_tasks(**signal: Any) -> None:
-    for lane in _lanes.values():
-        lane.threads.shutdown(wait=False, cancel_futures=True)
-
-
-app = Celery("compass", task_cls=_Task)
+app = Celery("compass", task_cls=_LoggedTask)
 app.config_from_object("django.conf:settings", namespace="CELERY")
 app.autodiscover_tasks()
+
+
+@signals.worker_init.connect
+def _accept_old_names(**signal: Any) -> None:
+    """Messages that an earlier release sent may still be waiting."""
+    app.tasks.update({old: task for name, task in app.tasks.items() for old in renamed.old_names(name)})
 
 
 def enqueue(task: "Task[Any, Any]", *arguments: object, delay: float = 0) -> None:

@@ -1,11 +1,12 @@
 """Sends live events, after commit. Who receives one is decided on delivery, by its audience."""
 
+import asyncio
 import logging
 from collections.abc import Callable, Collection
+from concurrent.futures import ThreadPoolExecutor
 from typing import Any
 
 from channels.layers import get_channel_layer
-from django.conf import settings
 from django.db import transaction
 from django.dispatch import receiver
 from redis import RedisError
@@ -24,6 +25,12 @@ Audience = Callable[[Any, Collection[int]], Collection[int]]
 
 AUDIENCES: dict[str, Audience] = {}
 
+_SEND_SECONDS = 2
+# One thread sends a process's events, in order, on one event loop. `async_to_sync` would make a loop and a
+# connection to Redis for each event.
+_sender = ThreadPoolExecutor(1, "events")
+_loop = asyncio.Runner()
+
 
 def audience(function: Audience) -> Audience:
     """Registers an audience. Keep it in the app's `selectors.py`, beside the read that it mirrors."""
@@ -41,8 +48,13 @@ def wake(topic: str) -> None:
     _send_on_commit({"wake": topic})
 
 
+def flush() -> None:
+    """Waits until the events of every committed transaction have been sent."""
+    _sender.submit(lambda: None).result()
+
+
 @receiver(redis.answers_again)
-def _admit_missed_events(**signal: Any) -> None:
+def _report_missed_events(**signal: Any) -> None:
     _send(MISSED)
 
 
@@ -52,13 +64,20 @@ def _send_on_commit(message: dict[str, object]) -> None:
 
 
 def _send(message: dict[str, object]) -> None:
-    # What the layer's `group_send` does, without the event loop and new connection that it needs in a thread.
+    _sender.submit(lambda: _loop.run(_group_send(message)))
+
+
+async def _group_send(message: dict[str, object]) -> None:
+    if redis.is_silent():
+        return
     layer: Any = get_channel_layer()
     try:
-        redis.client().publish(f"{settings.CHANNEL_PREFIX}__group__{GROUP}", layer.serialize(message))
-    except RedisError as error:
-        if not redis.is_silent():
-            logger.warning("A live event was not sent: %s", error)
+        async with asyncio.timeout(_SEND_SECONDS):
+            await layer.group_send(GROUP, message)
+    except TimeoutError:
+        redis.note_silence()
+    except (RedisError, OSError) as error:
+        logger.warning("A live event was not sent: %s", error)
 
 
 def _name(function: Audience) -> str:

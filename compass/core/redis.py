@@ -33,7 +33,7 @@ class _Client(Redis):
         try:
             return super().execute_command(*arguments, **options)  # type: ignore[no-untyped-call]
         except TimeoutError:
-            _note_silence()
+            note_silence()
             raise
 
     def answers(self) -> bool:
@@ -54,7 +54,8 @@ def is_silent() -> bool:
     return _silence.locked()
 
 
-def _note_silence() -> None:
+def note_silence() -> None:
+    """Called after a timeout. Until Redis answers again, other callers fail at once."""
     if _silence.acquire(blocking=False):
         logger.warning("Redis is silent. Until it answers, there are no live events and no background work.")
         threading.Thread(target=_wait_for_an_answer, name="redis", daemon=True).start()

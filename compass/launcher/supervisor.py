@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 logger = logging.getLogger(__name__)
 
 GRACE_SECONDS = 8
-_RESTART_SECONDS = 2
+RESTART_SECONDS = 2
 
 
 @dataclass
@@ -33,7 +33,7 @@ class Child:
         self.started_at = time.monotonic()
 
     def revive(self) -> None:
-        if self.process.poll() is not None and time.monotonic() - self.started_at > _RESTART_SECONDS:
+        if self.process.poll() is not None and time.monotonic() - self.started_at > RESTART_SECONDS:
             logger.warning(
                 "The %s process ended with status %s. Starting it again.", self.name, self.process.returncode
             )
@@ -60,11 +60,11 @@ def supervised(children: Sequence[Child]) -> Iterator[None]:
             child.process.communicate()
 
 
-def end_with_supervisor() -> None:
-    """Called in a child. Its stdin closes when the supervisor dies, even by `kill -9`, and it then stops too."""
+def end_with_supervisor(lifeline: int = 0) -> None:
+    """Called in a child. The pipe `lifeline` closes when its parent dies, even by `kill -9`, and it then stops too."""
 
     def watch() -> None:
-        os.read(0, 1)
+        os.read(lifeline, 1)
         os.kill(os.getpid(), signal.SIGTERM)
         time.sleep(GRACE_SECONDS)
         os._exit(1)

@@ -1,27 +1,26 @@
-"""Signs of life from the workers and the scheduler, kept in Redis for `doctor` and /metrics."""
+"""When the workers and the scheduler were last seen running, kept in Redis for `doctor` and /metrics."""
 
 import time
 from contextlib import suppress
-from typing import Any, Literal, cast
+from typing import Any, cast
 
 from celery import beat
 from redis import RedisError
 
 from compass.core import redis
 
-Role = Literal["worker", "beat"]
-
 EVERY_SECONDS = 10
 
 
-def record(role: Role) -> None:
+def record(job: str) -> None:
+    """Notes that `beat`, or the worker of the queue of that name, is running now."""
     with suppress(RedisError):
-        redis.client().set(f"compass:pulse:{role}", time.time())
+        redis.client().set(f"compass:heartbeat:{job}", time.time())
 
 
-def last(role: Role) -> float | None:
+def last(job: str) -> float | None:
     """As Unix time. Raises `RedisError`."""
-    noted = cast("bytes | None", redis.client().get(f"compass:pulse:{role}"))
+    noted = cast("bytes | None", redis.client().get(f"compass:heartbeat:{job}"))
     return float(noted) if noted else None
 
 

@@ -5,6 +5,7 @@ from contextlib import contextmanager
 
 from django.db import connection
 
+from compass.core import events
 from compass.environment import Environment
 from compass.launcher import LaunchError, servers
 from compass.launcher.postgres import Postgres
@@ -23,5 +24,6 @@ def opened(environment: Environment) -> Iterator[None]:
         try:
             yield
         finally:
+            events.flush()
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]

@@ -65,9 +65,14 @@ def _from_postgres() -> Iterator[Metric]:
 
 
 def _from_redis() -> Iterator[Metric]:
-    queued = redis.client().llen(settings.CELERY_TASK_DEFAULT_QUEUE)
-    yield GaugeMetricFamily("compass_queued_tasks", "Tasks that no worker has taken.", queued)
+    lengths = GaugeMetricFamily("compass_queue_length", "Tasks that no worker has fetched yet.", labels=["queue"])
+    for queue in settings.CELERY_TASK_QUEUES:
+        lengths.add_metric([queue], redis.client().llen(queue))
+    fetched = redis.client().hlen(settings.CELERY_BROKER_TRANSPORT_OPTIONS["unacked_key"])
+    waiting = fetched + sum(sample.value for sample in lengths.samples)
+    yield lengths
+    yield GaugeMetricFamily("compass_queued_tasks", "Tasks that have not started, on all queues.", waiting)
     seen = GaugeMetricFamily("compass_last_pulse_timestamp_seconds", "The last sign of life, or 0.", labels=["role"])
-    seen.add_metric(["worker"], heartbeats.last("worker") or 0)
+    seen.add_metric(["worker"], heartbeats.last(settings.CELERY_TASK_DEFAULT_QUEUE) or 0)
     seen.add_metric(["beat"], heartbeats.last("beat") or 0)
     yield seen

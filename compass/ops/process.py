@@ -1,14 +1,29 @@
-"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `worker`, `beat` or `demo`."""
+"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `background JOB...` or `demo`."""
 
 import socket
 import sys
 import warnings
+from functools import partial
+from importlib import import_module
 
 import django
 
 from compass.environment import Environment
-from compass.launcher import heap
+from compass.launcher import forking, heap
 from compass.launcher.supervisor import GRACE_SECONDS, end_with_supervisor
+
+WORKER_THREADS = 8
+
+# Tasks wait on the network, so threads serve as well as processes, in a fraction of the memory.
+_WORKER = [
+    "worker",
+    "--pool=threads",
+    f"--concurrency={WORKER_THREADS}",
+    "--without-gossip",
+    "--without-mingle",
+    "--without-heartbeat",
+]
+_BEAT = ["beat", "--scheduler=compass.ops.heartbeats:Scheduler"]
 
 
 def web(descriptor: str) -> None:
@@ -31,15 +46,22 @@ def web(descriptor: str) -> None:
     uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(descriptor))])
 
 
-def worker() -> None:
-    # Tasks wait on the network, so threads serve as well as processes, in a fraction of the memory.
-    _celery(
-        "worker", "--pool=threads", "--concurrency=8", "--without-gossip", "--without-mingle", "--without-heartbeat"
-    )
+def background(jobs: list[str]) -> None:
+    """Runs a Celery worker for each job that is a queue's name, and the scheduler for the job `beat`."""
+    with heap.loading():
+        django.setup()
+        from compass.core.celery import app
 
+        for module in ("celery.bin.celery", "celery.apps.worker", "celery.worker.consumer", "kombu.transport.redis"):
+            import_module(module)  # Before the fork, so that every process shares it.
+        app.loader.import_default_modules()
+    # Celery warns of root because of pickled messages, and these workers accept only JSON.
+    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
 
-def beat() -> None:
-    _celery("beat", "--scheduler=compass.ops.heartbeats:Scheduler")
+    def run(job: str) -> None:
+        app.start(["--quiet", "--skip-checks", *(_BEAT if job == "beat" else [*_WORKER, f"--queues={job}"])])
+
+    forking.keep_running({job: partial(run, job) for job in jobs})
 
 
 def demo() -> None:
@@ -51,24 +73,12 @@ def demo() -> None:
     play.keep_changing(tenant_named(Tenant.DEFAULT).pk)
 
 
-def _celery(*arguments: str) -> None:
-    with heap.loading():
-        django.setup()
-    from compass.core.celery import app
-
-    # Celery warns of root because of pickled messages, and this worker accepts only JSON.
-    warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    app.start(["--quiet", "--skip-checks", *arguments])
-
-
 if __name__ == "__main__":
     end_with_supervisor()
     match sys.argv[1:]:
         case ["web", descriptor]:
             web(descriptor)
-        case ["worker"]:
-            worker()
-        case ["beat"]:
-            beat()
+        case ["background", *jobs]:
+            background(jobs)
         case ["demo"]:
             demo()

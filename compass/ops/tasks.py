@@ -14,8 +14,8 @@ ADMIN_HISTORY_KEPT_FOR = timedelta(days=365)
 
 
 @app.task(expires=heartbeats.EVERY_SECONDS)
-def record_heartbeat() -> None:
-    heartbeats.record("worker")
+def record_heartbeat(queue: str = settings.CELERY_TASK_DEFAULT_QUEUE) -> None:
+    heartbeats.record(queue)
 
 
 @app.task(expires=3600)

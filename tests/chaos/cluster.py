@@ -55,23 +55,29 @@ class Cluster:
         with suppress(Exception):
             return Http(url=url).request("GET", "/readyz").json() == {"ready": True, "redis": True}
 
-    def kill(self, machine, role):
-        """Its `serve` starts it again."""
+    def kill(self, machine, role, chance):
+        """One of the role's processes, which its parent starts again."""
 
         def find():
             with suppress(psutil.Error):
-                return [each for each in psutil.Process(machine.process.pid).children() if role in each.cmdline()]
+                processes = psutil.Process(machine.process.pid).children(recursive=True)
+                return [each for each in processes if role in each.cmdline()]
 
-        eventually(find)[0].kill()
+        with suppress(psutil.NoSuchProcess):
+            chance.choice(eventually(find)).kill()
 
     def kill_web(self, chance):
-        self.kill(chance.choice(self.machines), "web")
+        self.kill(chance.choice(self.machines), "web", chance)
 
     def kill_worker(self, chance):
-        self.kill(chance.choice(self.machines), "worker")
+        """A worker, the scheduler, or the process that forks them."""
+        self.kill(chance.choice(self.machines), "background", chance)
 
-    def kill_beat(self, chance):
-        self.kill(self.machines[0], "beat")
+    def kill_all_workers(self, chance):
+        for process in psutil.Process(chance.choice(self.machines).process.pid).children():
+            with suppress(psutil.Error):
+                if "background" in process.cmdline():
+                    _kill_with_children(process)
 
     def flush_redis(self, chance):
         with RedisClient.from_url(self.redis.url) as client:
@@ -109,7 +115,7 @@ class Cluster:
         self.earlier_output += machine.output
         machine.start()
 
-    FAULTS = (kill_web, kill_worker, kill_beat, flush_redis, restart_redis, restart_postgres)
+    FAULTS = (kill_web, kill_worker, kill_all_workers, flush_redis, restart_redis, restart_postgres)
     SLOW_FAULTS = (freeze_redis, restart_machine)
 
     def _crash(self, daemon):
@@ -119,6 +125,6 @@ class Cluster:
 
 def _kill_with_children(parent):
     parent.suspend()  # So that it starts no further child.
-    for process in [*parent.children(), parent]:
+    for process in [*parent.children(recursive=True), parent]:
         with suppress(psutil.NoSuchProcess):
             process.send_signal(signal.SIGKILL)

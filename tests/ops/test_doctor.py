@@ -21,7 +21,7 @@ def found(check, *arguments):
 
 
 def test_it_passes_only_while_a_worker_and_the_scheduler_run(server, tenant):
-    redis.client().delete("compass:pulse:beat")
+    redis.client().delete("compass:heartbeat:beat")
     result = server.run("doctor")
     assert (result.returncode, result.stdout.count("FAIL")) == (1, 1)
     assert "FAIL  Scheduler: It is not running" in result.stdout
@@ -40,11 +40,6 @@ def test_servers_that_do_not_answer_are_findings(installation):
     failed = [line.split(":")[0] for line in result.stdout.splitlines() if line.startswith("FAIL")]
     assert failed == ["FAIL  PostgreSQL", "FAIL  Secret key", "FAIL  Redis"]
     assert (result.stderr, list(place.home.iterdir())) == ("compass: 3 of 3 checks failed.\n", [])
-
-
-def test_a_task_that_no_worker_takes_is_a_failure(tenant, monkeypatch):
-    monkeypatch.setattr(servers, "WORKER_SECONDS", 0)
-    assert found(servers.background)["Worker"].startswith("FAIL None took a task")
 
 
 def test_a_loosened_policy_and_a_missing_migration_are_found_and_left_alone(database):

@@ -2,10 +2,12 @@
 
 import os
 
+import pytest
 import schemathesis
 from hypothesis import Phase, given, seed, settings
 from hypothesis import strategies as st
 from schemathesis import GenerationMode, checks
+from schemathesis.errors import FailureGroup
 from schemathesis.specs.openapi import checks as openapi
 
 from tests.factories import write_board
@@ -48,3 +50,19 @@ def test_no_call_gets_a_server_error_or_a_reply_outside_the_schema(server, api, 
 
         with subtests.test(operation.label):
             call()
+
+
+def test_a_status_that_the_schema_does_not_list_fails_the_checks(server, agent):
+    document = Http(url=server.url).request("GET", "/api/schema").json()
+    assert not [each for path in document["paths"].values() for each in path.values() if "default" in each["responses"]]
+
+    def read_a_missing_board():
+        operation = schemathesis.openapi.from_dict(document)["/api/v1/boards/{handle}"]["GET"]
+        case, headers = operation.Case(path_parameters={"handle": "nobody"}), Http(agent.token).headers
+        return case.call_and_validate(base_url=server.url, headers=headers, checks=CHECKS)
+
+    assert read_a_missing_board().status_code == 404
+    del document["paths"]["/api/v1/boards/{handle}"]["get"]["responses"]["404"]
+    with pytest.raises(FailureGroup) as failure:
+        read_a_missing_board()
+    assert [each.title for each in failure.value.exceptions] == ["Undocumented HTTP status code"]

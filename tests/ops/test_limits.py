@@ -1,33 +1,27 @@
-"""What is too large, too deep or too frequent is refused at every door, and crowds nobody out."""
+"""What is too large, too deep or too frequent is refused by REST, MCP and webhooks, and crowds nobody out."""
 
 import asyncio
 import hmac
 import json
 import socket
-import threading
 from concurrent.futures import ThreadPoolExecutor
 from datetime import UTC, datetime
 
 import pytest
-from django.conf import settings as configured
 from django.db import connection
 from websockets.exceptions import ConnectionClosed
 
 from compass.accounts import status
-from compass.core.celery import LANE_THREADS, app
 from compass.core.tenancy import tenant_scope
-from compass.ops import admission, heartbeats, tasks
-from forge.tasks import sweep_subscription
-from tests.fakes import faults
-from tests.forge.factories import subscribe
+from compass.ops import admission
 from tests.forge.steps import WEBHOOK_SECRET
 from tests.support.clients import Http, eventually
 from tests.support.threads import run_async
 
-DOORS = ["/api/v1/asks", "/mcp", "/webhooks/github/{tenant}"]
+PATHS = ["/api/v1/asks", "/mcp", "/webhooks/github/{tenant}"]
 
 
-@pytest.mark.parametrize("path", DOORS)
+@pytest.mark.parametrize("path", PATHS)
 def test_an_oversized_body_is_refused_before_it_is_sent(server, tenant, agent, path):
     head = f"POST {path.format(tenant=tenant)} HTTP/1.1\r\nHost: localhost\r\nContent-Length: {2**30}\r\n\r\n"
     with socket.create_connection(("127.0.0.1", server.port), timeout=20) as line:
@@ -35,7 +29,7 @@ def test_an_oversized_body_is_refused_before_it_is_sent(server, tenant, agent, p
         assert line.recv(12) == b"HTTP/1.1 413"
 
 
-@pytest.mark.parametrize("path", DOORS)
+@pytest.mark.parametrize("path", PATHS)
 def test_an_endless_body_is_read_no_further_than_the_limit(application, tenant, agent, path):
     sent = []
 
@@ -47,7 +41,7 @@ def test_an_endless_body_is_read_no_further_than_the_limit(application, tenant, 
     assert (reply.json()["code"], len(sent)) == ("too_large", 26 if "webhooks" in path else 2)
 
 
-@pytest.mark.parametrize("path", DOORS)
+@pytest.mark.parametrize("path", PATHS)
 def test_deep_nesting_is_refused(application, tenant, agent, repo, path):
     body = b"[" * 200_000 + b"]" * 200_000
     signature = "sha256=" + hmac.new(WEBHOOK_SECRET.encode(), body, "sha256").hexdigest()
@@ -56,10 +50,10 @@ def test_deep_nesting_is_refused(application, tenant, agent, repo, path):
     assert reply.json()["code"] == "invalid_argument"
 
 
-@pytest.mark.parametrize("path", DOORS)
+@pytest.mark.parametrize("path", PATHS)
 def test_too_many_calls_are_refused_and_others_are_still_served(api, tenant, user, agent, settings, time_machine, path):
     settings.RATE_LIMIT_PER_MINUTE = 3
-    time_machine.move_to(datetime(2040, 1, 1, 0, DOORS.index(path), 20, tzinfo=UTC), tick=False)
+    time_machine.move_to(datetime(2040, 1, 1, 0, PATHS.index(path), 20, tzinfo=UTC), tick=False)
     replies = [Http(agent.token).request("POST", path.format(tenant=tenant), content="{}") for _ in range(4)]
     assert [reply.status_code == 429 for reply in replies] == [False, False, False, True]
     assert replies[-1].headers["Retry-After"] == "40"
@@ -93,10 +87,10 @@ def test_a_noisy_token_waits_its_turn_and_a_quiet_one_does_not(monkeypatch):
         async def send(message):
             refused.append(message.get("status"))
 
-        door = admission.Admission(serve)
+        gate = admission.Admission(serve)
         tokens = [b"noisy"] * (admission.MOST_OPEN + 1) + [b"quiet"]
         calls = asyncio.gather(
-            *(door({"path": "/mcp", "headers": [(b"authorization", t)]}, None, send) for t in tokens)
+            *(gate({"path": "/mcp", "headers": [(b"authorization", t)]}, None, send) for t in tokens)
         )
         await asyncio.sleep(0)
         first = list(begun)
@@ -124,26 +118,3 @@ def test_writers_that_queue_leave_threads_for_readers(api, tools, tenant, user, 
             assert pool.submit(reader.get, f"boards/{agent.handle}").result(20)["tasks"] == []
             assert not any(write.done() for write in writes)
         assert all(write.result() for write in writes)
-
-
-def test_a_hung_github_leaves_the_worker_free_for_other_tasks(server, tenant, github, repo):
-    hung, release = threading.Semaphore(0), threading.Event()
-    names = [github.add_repo(f"acme/r{number}") and f"acme/r{number}" for number in range(LANE_THREADS + 2)]
-    subscriptions = [subscribe(tenant, name) for name in names]
-    stall = faults.before(lambda: (hung.release(), release.wait(60)))
-    with github.inject(stall, times=None, when=lambda request: request.path.endswith("/installation")):
-        try:
-            for subscription in subscriptions:
-                sweep_subscription.delay(tenant.pk, subscription.pk)
-            assert all(hung.acquire(timeout=20) for _ in range(LANE_THREADS))
-            before = heartbeats.last("worker")
-            tasks.record_heartbeat.delay()
-            eventually(lambda: heartbeats.last("worker") != before, 8)
-        finally:
-            release.set()
-    eventually(lambda: all(each.refresh_from_db() or each.last_success_at for each in subscriptions))
-
-
-def test_every_task_with_a_lane_exists():
-    app.loader.import_default_modules()
-    assert set(configured.TASK_LANES) <= set(app.tasks)

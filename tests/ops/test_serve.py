@@ -36,7 +36,7 @@ def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation
     assert "already serving" in second.stderr
 
     processes = psutil.Process(server.process.pid).children(recursive=True)
-    assert {"postgres", "web", "worker", "beat"} <= {
+    assert {"postgres", "web", "forge", "notifications", "beat"} <= {
         word for each in processes for word in [each.name(), *each.cmdline()]
     }
     server.stop()

@@ -1,4 +1,4 @@
-"""Clients for the three doors. They reach the ASGI application in this process, or a server by its address."""
+"""Clients for REST, MCP and the pages. They reach the ASGI application in this process, or a server by its address."""
 
 import json
 import time
@@ -8,6 +8,7 @@ import mcp
 from mcp.client.streamable_http import streamable_http_client
 from websockets.sync.client import connect
 
+from tests.support import openapi
 from tests.support.threads import run_async
 
 IN_PROCESS = "http://127.0.0.1"
@@ -49,7 +50,10 @@ class Api(Http):
     def send(self, method, path, body=None, **options):
         if body is not None:
             options["content"] = json.dumps(body)
-        return self.request(method, f"/api/v1/{path}", **options)
+        response = self.request(method, f"/api/v1/{path}", **options)
+        if self.url == IN_PROCESS:
+            openapi.assert_documented(response)
+        return response
 
     def succeeds(self, method, path, body=None, **options):
         response = self.send(method, path, body, **options)

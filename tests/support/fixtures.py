@@ -126,7 +126,8 @@ def sign_in_path(user):
 
 @pytest.fixture(scope="session")
 def shared_server(database):
-    server = Server(os.environ["COMPASS_HOME"], "--only", "web", "--only", "worker")
+    variables = {"COMPASS_METRICS_TOKEN": "scraper", "COMPASS_NOTIFY_SCHEMES": "json"}
+    server = Server(os.environ["COMPASS_HOME"], "--only", "web", "--only", "worker", **variables)
     try:
         yield server.start()
     finally:
@@ -136,7 +137,7 @@ def shared_server(database):
 @pytest.fixture
 def server(shared_server, monkeypatch):
     """A real web process and worker on the tests' database. It has no beat: send a sweep with `.delay(tenant.pk)`."""
-    monkeypatch.setattr(tasks, "destination", "compass")
+    monkeypatch.setattr(tasks, "holding", False)
     earlier = len(shared_server.output)
     yield shared_server
     print(shared_server.output[earlier:])

@@ -7,11 +7,11 @@ from compass.core.celery import app
 from tests.support.threads import elsewhere
 
 HELD = "held"
-destination = HELD
+holding = True
 
 
 def route(*arguments, **options):
-    return {"queue": destination}
+    return {"queue": HELD} if holding else None
 
 
 def take():

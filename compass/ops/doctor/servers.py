@@ -3,6 +3,7 @@
 import time
 from collections.abc import Iterator
 
+from django.conf import settings
 from django.db import connection
 from django.db.migrations.recorder import MigrationRecorder
 from kombu.exceptions import OperationalError
@@ -49,18 +50,18 @@ def secret_key(environment: Environment) -> Finding:
 
 def background() -> Iterator[Finding]:
     try:
-        worker_answers, beat = _worker_answers(), heartbeats.last("beat")
+        silent, beat = _queues_without_an_answer(), heartbeats.last("beat")
     except (RedisError, OperationalError) as error:
         yield fail(
             "Redis", str(error), "Start it, or correct COMPASS_REDIS_URL. Until then no background work is done."
         )
         return
     yield ok("Redis", "It answers.")
-    if worker_answers:
-        yield ok("Worker", "One took a task.")
+    if not silent:
+        yield ok("Worker", "One took a task from each queue.")
     else:
         mend = "Run `compass serve`, or `compass serve --only worker` with the same COMPASS_REDIS_URL."
-        yield fail("Worker", f"None took a task within {WORKER_SECONDS} s.", mend)
+        yield fail("Worker", f"None took a task from {', '.join(silent)} within {WORKER_SECONDS} s.", mend)
     if beat and time.time() - beat < 3 * heartbeats.EVERY_SECONDS:
         yield ok("Scheduler", "It is running.")
     else:
@@ -91,12 +92,14 @@ def _policies() -> Iterator[Finding]:
         yield ok("Policies", f"Forced on all {len(tables)} tables of tenant data.")
 
 
-def _worker_answers() -> bool:
-    """Asks, because the regular pulse also stops when only the scheduler has."""
-    before, deadline = heartbeats.last("worker"), time.monotonic() + WORKER_SECONDS
-    tasks.record_heartbeat.apply_async(retry=False)
-    while heartbeats.last("worker") == before:
+def _queues_without_an_answer() -> list[str]:
+    """Sends each queue a task, because the regular heartbeat also stops when only the scheduler has."""
+    before = {queue: heartbeats.last(queue) for queue in settings.CELERY_TASK_QUEUES}
+    for queue in before:
+        tasks.record_heartbeat.apply_async((queue,), queue=queue, retry=False)
+    deadline = time.monotonic() + WORKER_SECONDS
+    while silent := [queue for queue, seen in before.items() if heartbeats.last(queue) == seen]:
         if time.monotonic() > deadline:
-            return False
+            break
         time.sleep(0.05)
-    return True
+    return silent

@@ -40,7 +40,7 @@ _PROGRAM = [sys.executable, "-P", "-m", "compass.ops.process"]
 
 
 class Command(CompassCommand):
-    help = "Run Compass: the web server, a worker and the scheduler."
+    help = "Run Compass: the web server, the background workers and the scheduler."
     starts_its_own_servers = True
 
     def add_arguments(self, parser: CommandParser) -> None:
@@ -48,6 +48,8 @@ class Command(CompassCommand):
         parser.add_argument("--port", type=int, default=8000, help="default: %(default)s; 0 picks a free one")
         parser.add_argument("--workers", type=int, default=1, metavar="N", help="web processes; default: %(default)s")
         parser.add_argument("--only", choices=ROLES, type=str.lower, action="append", help="run just this; repeatable")
+        queues = ", ".join(settings.CELERY_TASK_QUEUES)
+        parser.add_argument("--queues", metavar="NAMES", action="append", help=f"the workers to run; default: {queues}")
         parser.add_argument("--demo", action="store_true", help="serve a sample fleet, from a data folder of its own")
 
     def handle(self, *arguments: Any, **options: Any) -> None:
@@ -55,6 +57,7 @@ class Command(CompassCommand):
             raise LaunchError("--workers is at least 1.")
         environment = Environment.read()
         home, daemons, roles = environment.folder, environment.private_servers(), options["only"] or ROLES
+        jobs = _background_jobs(roles, options["queues"])
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             if options["demo"] or not options["only"]:
                 _claim(home, stack)
@@ -74,29 +77,42 @@ class Command(CompassCommand):
             connection.close()
             connection.close_pool()  # type: ignore[attr-defined]
 
-            children = _children(home, roles, listener, options["workers"])
+            children = _children(home, jobs, listener, options["workers"])
             if options["demo"]:
                 children.append(Child("demo", [*_PROGRAM, "demo"], os.environ))
             stack.enter_context(supervised(children))
             stack.callback(_ignore_interrupts)
-            self._announce(listener, link, children)
+            self._announce(listener, link, roles, children[0])
             while True:
                 time.sleep(0.5)
                 servers.revive(home, daemons)
                 for child in children:
                     child.revive()
 
-    def _announce(self, listener: socket.socket | None, link: str | None, children: list[Child]) -> None:
+    def _announce(self, listener: socket.socket | None, link: str | None, roles: Sequence[str], web: Child) -> None:
         if listener is None:
-            self.stdout.write(f"Compass is running: {', '.join(child.name for child in children)}.")
+            self.stdout.write(f"Compass is running: {', '.join(role for role in ROLES if role in roles)}.")
         else:
-            _wait_until_ready(listener, children[0])
+            _wait_until_ready(listener, web)
             self.stdout.write(f"Compass is ready at {settings.BASE_URL}")
             if link:
                 self.stdout.write(f"Sign in as admin with this one-time link:\n  {link}")
             else:
                 self.stdout.write("For a sign-in link, run: compass sign_in_link HANDLE")
         self.stdout.flush()
+
+
+def _background_jobs(roles: Sequence[str], chosen: list[str] | None) -> list[str]:
+    """Returns the queues that get a worker, and `beat` if the scheduler runs."""
+    known = list(settings.CELERY_TASK_QUEUES)
+    queues = known if chosen is None else " ".join(chosen).replace(",", " ").lower().split()
+    if not queues or set(queues) - set(known):
+        raise LaunchError(f"--queues takes some of {', '.join(known)}, with commas between them.")
+    if "worker" not in roles:
+        if chosen is not None:
+            raise LaunchError("--queues chooses among the workers. Add --only worker.")
+        queues = []
+    return [*dict.fromkeys(queues), *(["beat"] if "beat" in roles else [])]
 
 
 def _claim(home: Home, stack: ExitStack) -> None:
@@ -142,7 +158,7 @@ def _first_sign_in_link() -> str | None:
     return None
 
 
-def _children(home: Home, roles: Sequence[str], listener: socket.socket | None, workers: int) -> list[Child]:
+def _children(home: Home, jobs: Sequence[str], listener: socket.socket | None, workers: int) -> list[Child]:
     variables = dict(os.environ)
     children = []
     if listener is not None:
@@ -151,7 +167,9 @@ def _children(home: Home, roles: Sequence[str], listener: socket.socket | None, 
         command = [*_PROGRAM, "web", str(listener.fileno())]
         counting = variables | {"PROMETHEUS_MULTIPROC_DIR": str(_fresh_counters(home, listener))}
         children += [Child("web", command, counting, [listener.fileno()]) for _ in range(workers)]
-    return children + [Child(role, [*_PROGRAM, role], variables) for role in ROLES[1:] if role in roles]
+    if jobs:
+        children.append(Child("background", [*_PROGRAM, "background", *jobs], variables))
+    return children
 
 
 def _fresh_counters(home: Home, listener: socket.socket) -> Path:
