@@ -65,4 +65,4 @@ def test_a_status_that_the_schema_does_not_list_fails_the_checks(server, agent):
     del document["paths"]["/api/v1/boards/{handle}"]["get"]["responses"]["404"]
     with pytest.raises(FailureGroup) as failure:
         read_a_missing_board()
-    assert [each.title for each in failure.value.exceptions] == ["Undocumented HTTP status code"]
+    assert [each.title for each in failure.value.exceptions] == ["Undocumented status code"]

@@ -2,7 +2,6 @@
 
 import socket
 import threading
-from contextlib import ExitStack
 from fnmatch import fnmatch
 
 import pytest
@@ -55,16 +54,15 @@ def test_a_hung_forge_delays_no_other_queue_and_its_backlog_is_counted(server, t
 
 
 def test_a_hung_notifier_delays_no_other_queue(server, tenant, user):
-    with socket.create_server(("127.0.0.1", 0)) as silent, ExitStack() as calls:
+    with socket.create_server(("127.0.0.1", 0)) as silent:
         silent.settimeout(20)
         url = f"json://127.0.0.1:{silent.getsockname()[1]}/?rto=60"
         destination = Destination.objects.create(tenant=tenant, user=user, url=encrypt(url))
         for _ in range(WORKER_THREADS):
             send_test.delay(tenant.pk, destination.pk)
-        for _ in range(WORKER_THREADS):
-            calls.enter_context(silent.accept()[0])
-        assert_served(set(product.CELERY_TASK_QUEUES) - {"notifications"})
-        assert Destination.objects.get().failed_at is None
+        with silent.accept()[0]:
+            assert_served(set(product.CELERY_TASK_QUEUES) - {"notifications"})
+            assert Destination.objects.get().failed_at is None
     eventually(lambda: Destination.objects.get().failed_at)
 
 
