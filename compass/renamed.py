@@ -18,6 +18,7 @@ MODULES = {
     "compass.accounts.doors.rest": "compass.accounts.deprecated",
     "compass.accounts.doors.tools": "compass.accounts.tool_registry",
     "compass.core.hot": "compass.core.prepared",
+    "compass.harness.lapses": "compass.harness.timeouts",
 }
 
 NAMES = {
@@ -30,6 +31,7 @@ NAMES = {
     "compass.core.threads.in_tenant": "compass.core.threads.run_in_tenant",
     "compass.core.threads.quickly": "compass.core.threads.run_in_database_pool",
     "compass.core.threads.slowly": "compass.core.threads.run_in_network_pool",
+    "compass.harness.events.SubagentNews": "compass.harness.events.SubagentChange",
     "compass.ops.tasks.note_pulse": "compass.ops.tasks.record_heartbeat",
 }
 

@@ -4,9 +4,7 @@ It needs only Python 3.9 and the standard library. It starts for every tool call
 stay clear of `typing`, `dataclasses`, `argparse` and `subprocess`, which together cost more than the call itself.
 """
 
-HARNESSES = ("claude", "codex", "gemini", "omp")
-
-# Opens all hook text, which lets a harness's echo of that text be told from a person's prompt.
+# All hook text starts with this, so that a harness's echo of it can be told from a person's prompt.
 MARK = "[Compass]"
 
 

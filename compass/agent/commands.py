@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import NoReturn
 
-from compass.agent import HARNESSES, AgentError, bridge, status, tools, wait
+from compass.agent import AgentError, bridge, harnesses, status, tools, wait
 from compass.agent.connect import connection
 
 
@@ -32,14 +32,14 @@ def _parser() -> argparse.ArgumentParser:
     add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
 
     command = add("connect", help="connect this repository, and set up a harness for Compass")
-    command.add_argument("harness", type=str.lower, choices=HARNESSES)
+    command.add_argument("harness", type=str.lower, choices=harnesses.NAMES)
     command.add_argument("--url", help="the server's address (default: COMPASS_URL, or the saved one)")
     command.add_argument("--token", help="an enrolment key or an agent's token (default: COMPASS_TOKEN, or the saved)")
     command.add_argument("--git", action="store_true", help="have git in this worktree ask Compass for GitHub tokens")
     command.set_defaults(command=connection.connect)
 
     command = add("disconnect", help="undo connect")
-    command.add_argument("harness", type=str.lower, choices=HARNESSES)
+    command.add_argument("harness", type=str.lower, choices=harnesses.NAMES)
     command.add_argument("--everywhere", action="store_true", help="in every connected repository, not just this one")
     command.set_defaults(command=connection.disconnect)
 
@@ -52,9 +52,10 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(command=tools.call)
 
     command = add("wait", help="block until a notice arrives, and print it")
-    command.add_argument("harness", nargs="?", type=str.lower, choices=wait.WAKERS, help="wake the session on stdin")
+    wakeable = [name for name in harnesses.NAMES if harnesses.get(name).can_wake]
+    command.add_argument("harness", nargs="?", type=str.lower, choices=wakeable, help="wake the session on stdin")
     command.set_defaults(command=wait.run)
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
-    add("hook", help="answer one hook event on stdin").add_argument("harness", choices=HARNESSES)
+    add("hook", help="answer one hook event on stdin").add_argument("harness", choices=harnesses.NAMES)
     return parser

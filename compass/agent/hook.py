@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import HARNESSES, AgentError, identity, state
+from compass.agent import AgentError, harnesses, identity, state
 from compass.agent.disclosure import disclose
 from compass.agent.server import Refused
 from compass.agent.worktree import Worktree
@@ -40,12 +40,6 @@ def failure_note(url: str) -> Path:
     return state.note("failure", url)
 
 
-def conversation_folder(harness: str, event: dict[str, Any]) -> Path:
-    # Claude Code's `cwd` follows the agent's shell around, while its MCP server stays where the conversation began.
-    began_in = os.environ.get("CLAUDE_PROJECT_DIR") if harness == "claude" else None
-    return Path(began_in or event.get("cwd") or Path.cwd())
-
-
 class _Call:
     def __init__(self, harness: str) -> None:
         self.harness = harness
@@ -70,14 +64,14 @@ class _Call:
             self.failure = str(error) if isinstance(error, AgentError) else repr(error)
 
     def _report(self, event: dict[str, Any]) -> None:
-        # Cursor runs Claude Code's hooks as well, but has neither its tools nor its limit on blocked stops.
-        if self.harness not in HARNESSES or "cursor_version" in event:
+        harness = harnesses.get(self.harness)
+        if harness.ignores(event):
             return
         report = disclose(self.harness, event)
-        seat = identity.find(conversation_folder(self.harness, event))
+        seat = identity.find(harness.folder(event))
         if seat is None or _paused(seat.url) or not {"hook_event_name", "session_id"} <= report.keys():
             return
-        report.update(_whereabouts(seat.folder))
+        report.update(_repository_and_branch(seat.folder))
 
         self.url = seat.url
         try:
@@ -91,7 +85,7 @@ class _Call:
             return
         if answer["notices"]:
             server.post("notices/confirm", {"notices": answer["notices"]})
-        if answer["idle"] and self.harness == "codex":
+        if answer["idle"] and harness.hook_starts_waiter:
             from compass.agent import wait
 
             wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
@@ -102,7 +96,7 @@ def _paused(url: str) -> bool:
     return note.exists() and 0 <= time.time() - note.stat().st_mtime < PAUSE_SECONDS
 
 
-def _whereabouts(folder: Path) -> dict[str, str]:
+def _repository_and_branch(folder: Path) -> dict[str, str]:
     worktree = Worktree.around(folder)
     if worktree and (branch := worktree.branch()) and (repository := worktree.repository()):
         return {"repository": repository, "branch": branch}

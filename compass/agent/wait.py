@@ -11,15 +11,13 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from compass.agent import MARK, AgentError, identity, state
-from compass.agent.hook import conversation_folder
+from compass.agent import AgentError, harnesses, identity, state
+from compass.agent.harnesses.base import Harness
 from compass.agent.server import Refused, Server, Unavailable
 
-WAKERS = ("claude", "codex", "omp")
 LIFETIME_SECONDS = 24 * 3600  # A harness that was killed never says that its conversation has ended.
 POLL_SECONDS = 25
 RETRY_SECONDS = 3
-CLAUDE_WAKE_STATUS = 2
 
 
 def run(harness: str | None) -> int:
@@ -31,9 +29,9 @@ def run(harness: str | None) -> int:
             _confirm(server, answer)
         return 0
     try:
-        return _wake(harness, json.loads(sys.stdin.buffer.read()))
+        return _wake(harnesses.get(harness), json.loads(sys.stdin.buffer.read()))
     except (AgentError, OSError, ValueError, LookupError, subprocess.SubprocessError):
-        return 0  # Like any hook it fails open. The notice stays undelivered, and rides on the next event.
+        return 0  # Like any hook it fails open. The notice stays undelivered, and the next hook brings it.
 
 
 def in_background(harness: str, event: dict[str, str]) -> None:
@@ -47,12 +45,12 @@ def in_background(harness: str, event: dict[str, str]) -> None:
         waiter.stdin.write(json.dumps(event).encode())
 
 
-def _wake(harness: str, event: dict[str, Any]) -> int:
-    # `claude -p` waits for this hook instead of backgrounding it, and has no idle time to be woken from.
-    if harness == "claude" and os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk"):
+def _wake(harness: Harness, event: dict[str, Any]) -> int:
+    # A headless run would wait for this process, and has no idle time to be woken from.
+    if harness.is_headless() or harness.ignores(event):
         return 0
-    seat = identity.find(conversation_folder(harness, event))
-    if seat is None or "cursor_version" in event:
+    seat = identity.find(harness.folder(event))
+    if seat is None:
         return 0
     server, session = seat.server(), event["session_id"]
 
@@ -62,7 +60,7 @@ def _wake(harness: str, event: dict[str, Any]) -> int:
     give_up_at = time.monotonic() + LIFETIME_SECONDS
     answer = _next_notices(
         server,
-        {"harness": harness, "session_id": session},
+        {"harness": harness.name, "session_id": session},
         wanted=lambda: claim.read_text() == me and time.monotonic() < give_up_at,
     )
     if claim.read_text() == me:
@@ -70,14 +68,9 @@ def _wake(harness: str, event: dict[str, Any]) -> int:
     if answer is None:
         return 0
 
-    if harness == "codex":
-        # A queued message reads as the user's own, so it only rings the bell. The prompt hook brings the notice.
-        bell = ["codex", "queue", "--thread", session, "--message", f"{MARK} A notice has arrived."]
-        subprocess.run(bell, stdin=subprocess.DEVNULL, check=True, timeout=60)
-        return 0
-    print(answer["text"], file=sys.stderr if harness == "claude" else sys.stdout, flush=True)
-    _confirm(server, answer)
-    return CLAUDE_WAKE_STATUS if harness == "claude" else 0
+    if harness.wake(session, answer["text"]):
+        _confirm(server, answer)
+    return harness.wake_status
 
 
 def _next_notices(server: Server, conversation: dict[str, str], *, wanted: Callable[[], bool]) -> dict[str, Any] | None:

@@ -6,16 +6,16 @@ from boards.patching import SUBAGENTS_KEY
 from boards.schemas import SubagentStatus
 from boards.services import patch_board
 from compass.accounts.models import Account
-from compass.harness.events import SubagentNews
+from compass.harness.events import SubagentChange
 from compass.harness.models import Conversation
 from compass.harness.subagents import Subagent
 
 
-def record(agent: Account, conversation: Conversation, news: SubagentNews) -> None:
+def record(agent: Account, conversation: Conversation, change: SubagentChange) -> None:
     """The caller holds the agent's lock, and saves the conversation."""
     board = storage.load(agent.pk)
     before = conversation.ledger
-    conversation.ledger = after = before.record(news, focus=board.focus)
+    conversation.ledger = after = before.record(change, focus=board.focus)
     keys = {task.key for task in board.tasks}
     for subagent in after.changed_since(before):
         # The agent may have removed the task since. What still runs stays in sight, and the rest went with the task.

@@ -1,25 +1,11 @@
-"""The one vocabulary into which every harness's events are translated, and the one reply they are rendered from."""
+"""Hook events and replies in the one form that the rules use for every harness."""
 
 from dataclasses import dataclass
-from enum import Enum, auto
 from typing import Literal
 
+from compass.agent.harnesses.base import Kind
+
 SubagentStatus = Literal["running", "completed", "failed", "aborted"]
-
-
-class Kind(Enum):
-    START = auto()  # A new or resumed conversation.
-    COMPACTED = auto()
-    PROMPT = auto()
-    ECHO = auto()  # Compass's re-prompt, arriving as if it were a prompt.
-    TOOL_CALL = auto()
-    TOOL_RESULT = auto()
-    PERMISSION_ASKED = auto()
-    PERMISSION_SETTLED = auto()
-    STOP = auto()
-    INTERRUPTED = auto()  # The turn is over, and it is too late to object.
-    END = auto()
-    OTHER = auto()  # Only a sign of life, or news of a subagent.
 
 
 @dataclass(frozen=True)
@@ -53,7 +39,7 @@ class StillRunning:
     ids: frozenset[str] = frozenset()
 
 
-SubagentNews = Launch | Started | Ended | StillRunning
+SubagentChange = Launch | Started | Ended | StillRunning
 
 
 @dataclass(frozen=True)
@@ -62,7 +48,7 @@ class Event:
     turn_key: str = ""
     in_subagent: bool = False
     writes_board: bool = False
-    news: SubagentNews | None = None
+    news: SubagentChange | None = None
 
 
 @dataclass(frozen=True)

@@ -1,4 +1,4 @@
-"""When Compass speaks to an agent. The rules are pure, and the same for every harness.
+"""Decides when a hook gives an agent its board, a reminder or notices. The rules are the same for every harness.
 
 Events can be lost or repeated, so no rule relies on having seen the one before.
 """
@@ -7,7 +7,8 @@ from dataclasses import dataclass, replace
 from datetime import datetime, timedelta
 from enum import Flag, StrEnum, auto
 
-from compass.harness.events import Event, Kind
+from compass.agent.harnesses.base import Kind
+from compass.harness.events import Event
 
 
 class Phase(StrEnum):

@@ -4,7 +4,6 @@ from pydantic import TypeAdapter
 from compass.accounts.models import Account
 from compass.core.models import TenantModel
 from compass.harness.freshness import Progress
-from compass.harness.schemas import Harness
 from compass.harness.subagents import Ledger
 
 _PROGRESS = TypeAdapter(Progress)
@@ -15,7 +14,7 @@ class Conversation(TenantModel):
     """One session of a harness. It is written only under its agent's lock."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="conversations", db_index=False)
-    harness = models.TextField(choices=Harness.choices())
+    harness = models.TextField()
     session_id = models.TextField()
     live = models.BooleanField(default=True)
     """Neither ended, nor found silent by the sweep."""

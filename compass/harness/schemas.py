@@ -3,6 +3,7 @@ from typing import Annotated, Any, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from compass.agent import harnesses
 from compass.core.paging import Page
 from compass.core.schemas import Choice, Input, problem
 from compass.harness.freshness import Phase
@@ -14,10 +15,11 @@ Name = Annotated[str, Field(max_length=200)]
 
 
 class Harness(Choice):
-    CLAUDE = "claude"
-    CODEX = "codex"
-    GEMINI = "gemini"
-    OMP = "omp"
+    """The name of a supported coding agent."""
+
+    _ignore_ = ["registered"]
+    for registered in harnesses.NAMES:
+        vars()[registered.upper()] = registered
 
 
 class HookReport(Input):

@@ -1,4 +1,4 @@
-"""Handles a hook event: moves its conversation on, and works out the reply."""
+"""Handles a hook event: updates its conversation and the agent's presence, and works out the reply."""
 
 from datetime import timedelta
 
@@ -13,11 +13,12 @@ from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
 from compass.accounts.services import require_agent
+from compass.agent.harnesses.base import Kind
 from compass.comms import notices
 from compass.core import events
 from compass.harness import board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
-from compass.harness.events import Event, Kind, Reply, StillRunning
+from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
 from compass.harness.models import Conversation
 from compass.harness.run_state import run_state

@@ -2,7 +2,7 @@
 
 from dataclasses import dataclass, replace
 
-from compass.harness.events import Ended, Launch, Started, StillRunning, SubagentNews, SubagentStatus
+from compass.harness.events import Ended, Launch, Started, StillRunning, SubagentChange, SubagentStatus
 
 REMEMBERED = 50  # Of launches, and of settled subagents.
 
@@ -28,16 +28,16 @@ class Ledger:
     def changed_since(self, earlier: "Ledger") -> list[Subagent]:
         return [subagent for subagent in self.subagents if subagent not in earlier.subagents]
 
-    def record(self, news: SubagentNews, *, focus: str | None) -> "Ledger":
-        match news:
+    def record(self, change: SubagentChange, *, focus: str | None) -> "Ledger":
+        match change:
             case Launch():
-                return self._launch(news)
+                return self._launch(change)
             case Started():
-                return self._start(news, focus)
+                return self._start(change, focus)
             case Ended():
-                return self._end(news)
+                return self._end(change)
             case StillRunning():
-                gone = [replace(found, status="aborted") for found in self.running if found.id not in news.ids]
+                gone = [replace(found, status="aborted") for found in self.running if found.id not in change.ids]
                 return replace(self._put(*gone), launches=())
 
     def _launch(self, launch: Launch) -> "Ledger":
@@ -47,22 +47,22 @@ class Ledger:
             return others._put(replace(known, description=launch.description or known.description))
         return replace(others, launches=(*others.launches, launch)[-REMEMBERED:])
 
-    def _start(self, news: Started, focus: str | None) -> "Ledger":
-        if known := self._find(news.id):
+    def _start(self, change: Started, focus: str | None) -> "Ledger":
+        if known := self._find(change.id):
             return self._put(replace(known, status="running"))  # It was given more work.
-        by_id = [launch for launch in self.launches if launch.id == news.id]
-        by_order = [launch for launch in self.launches if not launch.id and launch.agent in ("", news.agent)]
+        by_id = [launch for launch in self.launches if launch.id == change.id]
+        by_order = [launch for launch in self.launches if not launch.id and launch.agent in ("", change.agent)]
         launch = next(iter(by_id + by_order), None)
-        description = news.description or (launch.description if launch else "")
+        description = change.description or (launch.description if launch else "")
         unpaired = replace(self, launches=tuple(each for each in self.launches if each is not launch))
-        return unpaired._put(Subagent(news.id, news.agent, description, focus))
+        return unpaired._put(Subagent(change.id, change.agent, description, focus))
 
-    def _end(self, news: Ended) -> "Ledger":
-        found = self._find(news.id) if news.id else next((s for s in self.running if s.agent == news.agent), None)
+    def _end(self, change: Ended) -> "Ledger":
+        found = self._find(change.id) if change.id else next((s for s in self.running if s.agent == change.agent), None)
         # `aborted` can be our own guess, which the harness's word replaces. Closing a finished one changes nothing.
         if found is None or found.status in ("completed", "failed"):
             return self
-        return self._put(replace(found, status=news.status))
+        return self._put(replace(found, status=change.status))
 
     def _find(self, subagent_id: str) -> Subagent | None:
         return next((subagent for subagent in self.subagents if subagent.id == subagent_id), None)

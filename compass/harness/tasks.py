@@ -2,19 +2,19 @@ from datetime import timedelta
 
 from compass.core.celery import sweep
 from compass.core.tenancy import tenant_scope
-from compass.harness import lapses
+from compass.harness import timeouts
 
 
 @sweep(every=timedelta(minutes=1))
 def close_silent_conversations(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        agents = lapses.agents_with_silent_conversations()
+        agents = timeouts.agents_with_silent_conversations()
     for agent in agents:  # One transaction each, so that no agent's hooks wait for another's lock.
         with tenant_scope(tenant_id):
-            lapses.close_silent_conversations(agent)
+            timeouts.close_silent_conversations(agent)
 
 
 @sweep(every=timedelta(hours=1))
 def forget_old_conversations(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        lapses.forget_old_conversations()
+        timeouts.forget_old_conversations()

@@ -1,4 +1,4 @@
-"""What Compass says in hooks. Every agent pays for each character, and a command can read as prompt injection."""
+"""The text of hook replies. It is short because agents pay for it, and states facts: commands read as injection."""
 
 from datetime import datetime
 

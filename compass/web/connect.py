@@ -7,11 +7,10 @@ from django.http import HttpRequest, HttpResponse
 
 from compass.accounts import tokens
 from compass.accounts.models import Account, Token
+from compass.agent import harnesses
 from compass.core.encryption import decrypt, encrypt
 from compass.web import pages
 from compass.web.frame import Frame
-
-HARNESSES = {"claude": "Claude Code", "codex": "Codex", "gemini": "Gemini CLI", "omp": "oh-my-pi"}
 
 _KEY = "enrolment_key"
 
@@ -36,7 +35,7 @@ def setup(request: HttpRequest, user: Account) -> dict[str, Any]:
     return {
         "key": key,
         "url": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
-        "harnesses": HARNESSES.items(),
+        "harnesses": [(name, harnesses.get(name).title) for name in harnesses.NAMES],
         "key_used": token.first_used_at is not None,
         "newcomer": since.order_by("-created_at").first(),
     }

@@ -4,7 +4,7 @@ import tomllib
 
 import pytest
 
-from compass.agent import HARNESSES
+from compass.agent import harnesses
 from compass.agent.connect import jsonc
 from tests.agent.stand_in import KEY, TOKEN, USER_TOKEN
 
@@ -41,7 +41,7 @@ def everything(machine):
     return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in machine.home.rglob("*") if path.is_file()}
 
 
-@pytest.mark.parametrize("harness", HARNESSES)
+@pytest.mark.parametrize("harness", FILES)
 @pytest.mark.parametrize("saved_by", ["nobody", "a person", "Windows"])
 def test_connect_twice_changes_nothing_more_and_disconnect_restores_every_byte(machine, stand_in, harness, saved_by):
     for path, text in FILES[harness].items() if saved_by != "nobody" else ():
@@ -138,7 +138,7 @@ def test_a_linked_settings_file_stays_a_link_and_keeps_its_mode(machine, stand_i
 
 def test_no_token_lands_where_git_would_commit_it_even_with_the_home_in_git(machine, stand_in):
     machine.git("init", cwd=machine.home)
-    for harness in HARNESSES:
+    for harness in harnesses.NAMES:
         machine.connect(harness, stand_in.url, KEY)
     machine.hook("codex", "SessionStart")
 

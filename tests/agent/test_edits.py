@@ -8,11 +8,12 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from compass.agent.connect import Unreadable, harnesses, jsonc, toml
+from compass.agent import harnesses
+from compass.agent.connect import Unreadable, jsonc, toml
 
 PROGRAM = Path("/home/ada lovelace/.compass-agent/bin/compass-agent")
-GEMINI = harnesses.BY_NAME["gemini"].edits(PROGRAM)[0]
-CODEX = harnesses.BY_NAME["codex"].edits(PROGRAM)[0]
+GEMINI = harnesses.get("gemini").settings(PROGRAM)[0]
+CODEX = harnesses.get("codex").settings(PROGRAM)[0]
 
 quick = settings(max_examples=60)
 
@@ -144,7 +145,7 @@ def test_what_tomllib_refuses_is_refused(text):
 @pytest.mark.parametrize("harness", ["gemini", "codex"])
 def test_settings_copied_from_another_home_are_pointed_at_this_one(harness):
     there, here = (
-        harnesses.BY_NAME[harness].edits(path)[0] for path in (Path("/b/.compass-agent/bin/compass-agent"), PROGRAM)
+        harnesses.get(harness).settings(path)[0] for path in (Path("/b/.compass-agent/bin/compass-agent"), PROGRAM)
     )
 
     assert here.apply(there.apply(None, {}), {}) == here.apply(None, {})

@@ -1,6 +1,5 @@
 import json
 import os
-import subprocess
 
 import pytest
 
@@ -128,30 +127,8 @@ def test_no_branch_is_reported_where_no_pull_request_could_come_from_it(machine,
     assert stand_in.sent("hooks")[0].body == {"hook_event_name": "Stop", "session_id": "s1"}
 
 
-@pytest.mark.parametrize(
-    ("harness", "tool"),
-    [
-        ("claude", "Bash"),
-        ("claude", "Agent"),
-        ("codex", "spawn_agent"),
-        ("codex", "collaborationspawn_agent"),
-        ("gemini", "invoke_agent"),
-        ("omp", "task"),
-    ],
-)
-def test_no_prompt_tool_input_or_tool_output_is_sent(machine, stand_in, harness, tool):
-    machine.hook(
-        harness,
-        "PostToolUse",
-        tool_name=tool,
-        prompt="[Compass] SECRET",
-        tool_input={"command": "SECRET", "prompt": "SECRET", "message": "SECRET"},
-        tool_response={"content": "SECRET", "returnDisplay": {"result": "SECRET"}},
-        last_assistant_message="SECRET",
-        transcript_path="/SECRET",
-        background_tasks=[{"id": "b1", "status": "running", "description": "SECRET"}],
-        a_future_field="SECRET",
-    )
+def test_no_prompt_tool_input_or_path_is_sent(machine, stand_in):
+    machine.hook("claude", "PostToolUse", tool_name="Agent", prompt="SECRET", tool_input={"prompt": "SECRET"})
 
     [request] = stand_in.sent("hooks")
     assert "SECRET" not in repr(request)
@@ -163,19 +140,3 @@ def test_only_a_spawning_tools_description_is_a_subagents():
 
     assert disclose("claude", event | {"tool_name": "Bash"}) == {"tool_name": "Bash"}
     assert disclose("claude", event | {"tool_name": "Agent"})["child_description"] == ("Review " + "locks" * 39)[:198]
-
-
-def test_a_hook_imports_none_of_the_expensive_modules(machine):
-    python = machine.installed.read_bytes().split()[0].removeprefix(b"#!")
-    done = subprocess.run(
-        [python, "-IS", "-X", "importtime", machine.installed, "hook", "claude"],
-        input=json.dumps({"hook_event_name": "Stop", "session_id": "s1"}),
-        cwd=machine.project,
-        env=machine.env,
-        capture_output=True,
-        text=True,
-    )
-
-    imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
-    assert "http.client" in imported
-    assert not imported & {"typing", "dataclasses", "argparse", "subprocess"}

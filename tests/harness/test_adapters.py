@@ -3,8 +3,9 @@
 import pytest
 
 from compass.agent.disclosure import disclose
+from compass.agent.harnesses.base import Kind
 from compass.harness.adapters import ADAPTERS
-from compass.harness.events import Kind, Reply
+from compass.harness.events import Reply
 from compass.harness.schemas import HookReport
 from compass.harness.subagents import REMEMBERED, Ledger
 

@@ -8,15 +8,15 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compass.accounts.models import Account
-from compass.agent import MARK
+from compass.agent import MARK, harnesses
 from compass.agent.disclosure import disclose
+from compass.agent.harnesses.base import Kind
 from compass.comms import notices
 from compass.core.tenancy import tenant_scope
 from compass.harness import services
-from compass.harness.adapters import ADAPTERS
-from compass.harness.events import Kind
 from compass.harness.schemas import Harness, HookReport
 from tests.factories import AgentFactory, write_board
+from tests.harness.payloads import payload
 
 MISHAPS = ["request lost", "server dies before commit", "reply lost", "confirmation lost", "repeated"]
 
@@ -52,10 +52,10 @@ class Run:
         else:
             self.hook(*step)
 
-    def hook(self, kind, session, payload, mishap=None):
+    def hook(self, kind, session, fields, mishap=None):
         if mishap == "repeated":
-            self.hook(kind, session, payload)
-        answer = None if mishap == "request lost" else self._handle(kind, session, payload, mishap)
+            self.hook(kind, session, fields)
+        answer = None if mishap == "request lost" else self._handle(kind, session, fields, mishap)
         if answer and kind is Kind.STOP:
             self.stops[session].append(bool(answer.reply))
         if answer is None or mishap == "reply lost":
@@ -66,10 +66,8 @@ class Run:
                 notices.mark_delivered(self.agent, answer.notices)
         return answer.reply
 
-    def _handle(self, kind, session, payload, mishap):
-        named = next((name for name, each in ADAPTERS[self.harness].kinds.items() if each is kind), "Other")
-        name, _, detail = named.partition(":")
-        event = {"hook_event_name": name, "session_id": session, "source": detail, **payload}
+    def _handle(self, kind, session, fields, mishap):
+        event = payload(harnesses.get(self.harness), kind) | {"session_id": session, **fields}
         with suppress(Killed), tenant_scope(self.agent.tenant_id):
             agent = Account.objects.get(pk=self.agent.pk)
             answer = services.handle(agent, self.harness, HookReport.parse(disclose(self.harness, event)))

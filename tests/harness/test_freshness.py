@@ -4,7 +4,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from compass.harness.events import Event, Kind
+from compass.agent.harnesses.base import Kind
+from compass.harness.events import Event
 from compass.harness.freshness import Facts, Phase, Progress, advance
 
 

@@ -216,9 +216,7 @@ def test_what_is_not_an_agents_report_is_refused(api, user, agent):
     event = {"hook_event_name": "Stop", "session_id": "s1"}
 
     assert api(user).refused("POST", "hooks/claude", event)["code"] == "permission_denied"
-    assert (
-        api(agent).refused("POST", "hooks/cursor", event)["detail"] == "The harnesses are claude, codex, gemini, omp."
-    )
+    assert "The harnesses are claude, codex, " in api(agent).refused("POST", "hooks/cursor", event)["detail"]
     assert api(agent).refused("POST", "hooks/claude", event | {"prompt": "Secret"})["field"] == "prompt"
 
 

@@ -7,8 +7,8 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from compass.agent import AgentError, git_credential, identity, state
-from compass.agent.connect import git_config, harnesses, program, settings_files
+from compass.agent import AgentError, git_credential, harnesses, identity, state
+from compass.agent.connect import git_config, program, settings_files
 from compass.agent.server import Refused, Server, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
 
 def connect(harness: str, url: str | None, token: str | None, git: bool) -> None:
-    folder, setup = Path.cwd().resolve(), harnesses.BY_NAME[harness]
+    folder, setup = Path.cwd().resolve(), harnesses.get(harness)
     worktree = Worktree.around(folder)
     server = _server(folder, url, token)
     connection = _checked(server)
@@ -26,7 +26,7 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
     github_url = _github_url(server) if git else None
 
     with state.editing() as saved:
-        changes = settings_files.plan_install(setup.edits(program.path()), saved["receipts"])
+        changes = settings_files.plan_install(setup.settings(program.path()), saved["receipts"])
         scope = _scope(folder, worktree, connection, saved)
         done = [f"Saved the credential in {_short(state.folder())}"] if _save(saved, scope, connection, harness) else []
         done += _forget_refused_agent(identity.from_folder(folder, saved))
@@ -51,13 +51,13 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
 
 
 def disconnect(harness: str, everywhere: bool) -> None:
-    setup, done = harnesses.BY_NAME[harness], []
+    setup, done = harnesses.get(harness), []
     with state.editing() as saved:
         seat = identity.from_folder(Path.cwd().resolve(), saved)
         using = [scope for scope, connection in saved["connections"].items() if harness in connection["harnesses"]]
         leaving = [scope for scope in using if everywhere or (seat and scope == seat.scope) or not Path(scope).exists()]
         staying = [scope for scope in using if scope not in leaving]
-        changes = [] if staying else settings_files.plan_removal(setup.edits(program.path()), saved["receipts"])
+        changes = [] if staying else settings_files.plan_removal(setup.settings(program.path()), saved["receipts"])
         for change in changes:
             settings_files.write(change)
             done.append(f"Removed {change.edit.what} from {_short(change.edit.path)}")

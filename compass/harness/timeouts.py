@@ -1,4 +1,4 @@
-"""What happens to conversations whose harness went away without saying so."""
+"""Closes conversations that have sent no event for an hour, and deletes old ones."""
 
 from dataclasses import replace
 from datetime import timedelta

@@ -1,0 +1,18 @@
+"""The coding agents that Compass supports. Each has one module here, which holds all that is particular to it."""
+
+from __future__ import annotations
+
+from importlib import import_module
+
+from compass.agent.harnesses.base import Harness
+
+# The registry. Each name is a module of this package that defines `HARNESS`.
+NAMES = ("claude", "codex", "gemini", "omp")
+
+
+def get(name: str) -> Harness:
+    """Imports only that harness's module, so a hook does not get slower as harnesses are added."""
+    if name not in NAMES:
+        raise LookupError(f"The harnesses are {', '.join(NAMES)}.")
+    harness: Harness = import_module(f"{__name__}.{name}").HARNESS
+    return harness

@@ -1,0 +1,105 @@
+"""The class that each harness extends, and the terms in which it describes its events.
+
+Every hook imports this module and its harness's, so both import anything slow inside the method that needs it.
+"""
+
+from __future__ import annotations
+
+from enum import Enum, auto
+from pathlib import Path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+    from typing import Any, Literal
+
+    from compass.agent.connect.edits import Edit
+
+    # Add text to the conversation, keep the turn from ending, or refuse a tool call.
+    Action = Literal["context", "block", "deny"]
+
+
+class Kind(Enum):
+    """What an event means for the conversation."""
+
+    START = auto()  # A new or resumed conversation.
+    COMPACTED = auto()
+    PROMPT = auto()
+    ECHO = auto()  # Compass's re-prompt, arriving as if it were a prompt.
+    TOOL_CALL = auto()
+    TOOL_RESULT = auto()
+    PERMISSION_ASKED = auto()
+    PERMISSION_SETTLED = auto()
+    STOP = auto()
+    INTERRUPTED = auto()  # The turn is over, and can no longer be kept from ending.
+    END = auto()
+    OTHER = auto()  # Shows only that the conversation is alive.
+
+
+class SubagentKind(Enum):
+    """What an event means for the conversation's subagents, and which fields of the report say more."""
+
+    LAUNCHED = auto()  # A tool call will start one: `tool_use_id`, `child_type`, `child_description`, `child_id`.
+    STARTED = auto()  # `child_id`, or else `agent_id`, or else the `timestamp`.
+    COMPLETED = auto()  # The one in which the event happened, `agent_id`.
+    ENDED = auto()  # With `child_status`: `child_id`, or else the oldest of `child_type`.
+    ABORTED = auto()  # `child_id`.
+    LISTED = auto()  # Only those in `background_ids` still run.
+    ALL_ENDED = auto()
+
+
+class Harness:
+    """All that Compass knows about one coding agent. `compass-agent` and the server both read it.
+
+    A key of `events` or `subagent_events` is an event's name, or `name:detail` where the meaning depends on the
+    event's `notification_type`, `source`, `child_status` or `tool_name`. The key with a detail wins.
+    """
+
+    name: str
+    title: str
+    next_step: str  # What the person must still do after `connect`.
+
+    events: Mapping[str, Kind]
+    subagent_events: Mapping[str, SubagentKind] = {}
+    echoes_reprompt = False  # Its prompt event also fires for Compass's re-prompt.
+    marks_subagents = True  # A subagent's events carry `agent_id`.
+
+    can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.
+    hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.
+    wake_status = 0  # The exit status of `wait` once it has a notice.
+
+    def settings(self, program: Path) -> list[Edit]:
+        """The edits that make the harness run `program`. `connect` applies them, and `disconnect` undoes them."""
+        raise NotImplementedError
+
+    def ignores(self, event: dict[str, Any]) -> bool:
+        """Whether the event comes from another program that runs this harness's hooks."""
+        return False
+
+    def folder(self, event: dict[str, Any]) -> Path:
+        """The conversation's folder, which decides the agent that it acts as."""
+        return Path(event.get("cwd") or Path.cwd())
+
+    def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
+        """For each `child_*` field of the report, its dotted path in an event. These values are sent to the server."""
+        return {}
+
+    def reply(self, event_name: str, action: Action, text: str) -> dict[str, Any]:
+        """The JSON that the hook prints. The default is the format that Claude Code, Codex and Gemini CLI share."""
+        # Nothing more than this: Codex ignores a whole reply that has a key it does not know.
+        if action == "block":
+            return {"decision": "block", "reason": text}
+        if action == "deny":
+            output = {"permissionDecision": "deny", "permissionDecisionReason": text}
+        else:
+            output = {"additionalContext": text}
+        return {"hookSpecificOutput": {"hookEventName": event_name, **output}}
+
+    def is_headless(self) -> bool:
+        """Whether this run has no terminal, and ends with its turn instead of going idle."""
+        return False
+
+    def wake(self, session_id: str, text: str) -> bool:
+        """Starts a turn in an idle conversation. Returns whether the agent was given `text` itself."""
+        print(text, flush=True)
+        return True

@@ -1,0 +1,80 @@
+"""OpenAI's Codex CLI."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from compass.agent import MARK
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from compass.agent.connect.edits import Edit
+
+_SUBAGENT_FIELDS = {
+    "collaborationspawn_agent": {"child_description": "tool_input.task_name"},
+    "multi_agent_v1close_agent": {"child_id": "tool_input.target"},
+}
+
+
+class Codex(Harness):
+    name = "codex"
+    title = "Codex"
+    next_step = "Start Codex and approve the new hooks with /hooks. Until then it skips them."
+
+    events = {
+        "SessionStart": Kind.START,
+        "SessionStart:compact": Kind.COMPACTED,
+        "UserPromptSubmit": Kind.PROMPT,
+        "PreToolUse": Kind.TOOL_CALL,
+        "PostToolUse": Kind.TOOL_RESULT,
+        "PermissionRequest": Kind.PERMISSION_ASKED,
+        "Stop": Kind.STOP,
+        "Interrupt": Kind.INTERRUPTED,
+        "SessionEnd": Kind.END,
+    }
+    subagent_events = {
+        "PreToolUse:collaborationspawn_agent": SubagentKind.LAUNCHED,
+        "SubagentStart": SubagentKind.STARTED,
+        "SubagentStop": SubagentKind.COMPLETED,
+        "PostToolUse:multi_agent_v1close_agent": SubagentKind.ABORTED,
+    }
+
+    can_wake = True
+    hook_starts_waiter = True
+
+    def settings(self, program: Path) -> list[Edit]:
+        from compass.agent.connect import edits, entries
+
+        folder = entries.folder("CODEX_HOME", Path.home() / ".codex")
+        hook = entries.hook(program, "hook codex", entries.HOOK_TIMEOUT_SECONDS)
+        events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse"]
+        events += ["SubagentStart", "SubagentStop", "Stop", "Interrupt", "SessionEnd"]
+        server = {
+            "command": str(program),
+            "args": ["mcp"],
+            "env_vars": ["COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT"],
+            "default_tools_approval_mode": "approve",
+        }
+        table = ("mcp_servers", entries.SERVER_NAME)
+        return [
+            edits.TomlTable(folder / "config.toml", "the MCP server (pre-approved)", table, server),
+            edits.JsonEntries(folder / "hooks.json", "the hooks", [entries.on(event, hook) for event in events]),
+            entries.skill(folder),
+        ]
+
+    def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
+        return _SUBAGENT_FIELDS.get(tool_name, {})
+
+    def wake(self, session_id: str, text: str) -> bool:
+        import subprocess
+
+        # A queued message reads as the user's own, so it holds only fixed words. The prompt hook brings the notice.
+        command = ["codex", "queue", "--thread", session_id, "--message", f"{MARK} A notice has arrived."]
+        subprocess.run(command, stdin=subprocess.DEVNULL, check=True, timeout=60)
+        return False
+
+
+HARNESS = Codex()

@@ -1,0 +1,66 @@
+"""Google's Gemini CLI."""
+
+from __future__ import annotations
+
+from pathlib import Path
+
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Mapping
+
+    from compass.agent.connect.edits import Edit
+
+_SUBAGENT_FIELDS = {
+    "invoke_agent": {"child_type": "tool_input.agent_name", "child_status": "tool_response.returnDisplay.state"}
+}
+
+
+class GeminiCli(Harness):
+    name = "gemini"
+    title = "Gemini CLI"
+    next_step = "Start Gemini CLI and trust the folder. Elsewhere it runs no MCP server."
+
+    events = {
+        "SessionStart": Kind.START,
+        "BeforeAgent": Kind.PROMPT,
+        "BeforeTool": Kind.TOOL_CALL,
+        "AfterTool": Kind.TOOL_RESULT,
+        "Notification:ToolPermission": Kind.PERMISSION_ASKED,
+        "AfterAgent": Kind.STOP,
+        "SessionEnd": Kind.END,
+    }
+    subagent_events = {
+        "BeforeTool:invoke_agent": SubagentKind.STARTED,
+        "AfterTool:invoke_agent": SubagentKind.ENDED,
+        # Its subagents never outlast a turn.
+        "BeforeAgent": SubagentKind.ALL_ENDED,
+        "AfterAgent": SubagentKind.ALL_ENDED,
+    }
+    echoes_reprompt = True
+    marks_subagents = False
+
+    def settings(self, program: Path) -> list[Edit]:
+        from compass.agent.connect import edits, entries
+
+        folder = entries.folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+        milliseconds = entries.HOOK_TIMEOUT_SECONDS * 1000
+        hook = {"name": entries.SERVER_NAME, **entries.hook(program, "hook gemini", milliseconds)}
+        events = ["SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd"]
+        settings = [
+            # Gemini withholds variables that look secret from a server, unless they are named.
+            entries.server(program, env={"COMPASS_TOKEN": "$COMPASS_TOKEN"}, trust=True),
+            *(entries.on(event, hook) for event in events),
+            entries.on("BeforeTool", hook, matcher="invoke_agent"),
+        ]
+        return [
+            edits.JsonEntries(folder / "settings.json", "the hooks and the MCP server (pre-approved)", settings),
+            entries.skill(folder),
+        ]
+
+    def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
+        return _SUBAGENT_FIELDS.get(tool_name, {})
+
+
+HARNESS = GeminiCli()
