@@ -1,4 +1,4 @@
-"""Runs the real Codex and Gemini CLIs offline. Telling them about Compass is left to `compass-agent connect`."""
+"""Runs the real coding agents offline. Telling them about Compass is left to `compass-agent connect`."""
 
 import json
 import shutil
@@ -8,6 +8,7 @@ from pathlib import Path
 import pytest
 
 from tests.harness.scripted_model import Call
+from tests.harness.terminal import Terminal
 
 PROGRAMS = Path(__file__).parents[2] / ".harnesses/node_modules/.bin"
 
@@ -42,18 +43,25 @@ class Cli:
     def __init__(self, machine, model):
         if not shutil.which("node"):
             pytest.skip(f"Node.js is not installed, and {self.name} needs it.")
-        if not (PROGRAMS / self.name).exists():
+        if not (self.program and self.program.exists()):
             pytest.skip(f"{self.name} is not installed. Run .ci/harnesses.")
         self.machine, self.model = machine, model
 
-    def converse(self, *steps, cwd=None):
+    @property
+    def program(self):
+        return PROGRAMS / self.name
+
+    @property
+    def variables(self):
+        return self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env
+
+    def converse(self, *steps, cwd=None, flags=()):
         """Runs one turn, and returns what the model was sent at each step."""
         self.model.play(*steps)
-        env = self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env
         done = subprocess.run(
-            [PROGRAMS / self.name, *self.arguments, "Do the work."],
+            [self.program, *flags, *self.arguments, "Do the work."],
             cwd=cwd or self.machine.project,
-            env=env,
+            env=self.variables,
             stdin=subprocess.DEVNULL,
             capture_output=True,
             text=True,
@@ -61,6 +69,39 @@ class Cli:
         )
         assert done.returncode == 0, done.stdout + done.stderr
         return self.model.prompts
+
+
+class Claude(Cli):
+    name = "claude"
+    work = Call("Bash", {"command": "true"}, group=None)
+    arguments = ("--permission-mode", "default", "-p")
+
+    def __init__(self, machine, model):
+        super().__init__(machine, model)
+        self.env = {
+            "ANTHROPIC_API_KEY": "unused",
+            "ANTHROPIC_BASE_URL": model.url,
+            "ANTHROPIC_MODEL": "claude-sonnet-4-5",
+            "CLAUDE_CODE_DISABLE_NONESSENTIAL_TRAFFIC": "1",
+            "DISABLE_AUTOUPDATER": "1",
+            # It defers tools by default only at Anthropic's own address, which is where people run it.
+            "ENABLE_TOOL_SEARCH": "true",
+        }
+        answered = {
+            "hasCompletedOnboarding": True,
+            "theme": "dark",
+            "customApiKeyResponses": {"approved": ["unused"]},
+            "projects": {str(machine.project): {"hasTrustDialogAccepted": True}},
+        }
+        machine.save(".claude.json", json.dumps(answered, indent=2))
+
+    @property
+    def program(self):
+        # The command in .bin is a stub until the package's install script has run, and .ci/harnesses runs none.
+        return next(PROGRAMS.parent.glob("@anthropic-ai/claude-code-*/claude"), None)
+
+    def terminal(self, *flags):
+        return Terminal([self.program, "--permission-mode", "default", *flags], self.machine.project, self.variables)
 
 
 class Codex(Cli):

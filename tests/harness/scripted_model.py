@@ -1,4 +1,4 @@
-"""A model on loopback that plays a script, in the wire formats of the Codex and Gemini CLIs."""
+"""A model on loopback that plays a script, in the wire formats of the real coding agents."""
 
 import json
 from dataclasses import dataclass, field
@@ -29,18 +29,43 @@ class ScriptedModel(Loopback):
         self.prompts = []  # What the main agent sent for each step, as text.
 
     def answer(self, request):
+        if "/v1/messages" in request.path:
+            # Claude Code also asks for titles and the like, and offers no tools then.
+            step = self._next_step(request.body) if request.body.get("tools") else "A side question."
+            events = _claude_events(step, len(self.requests))
+            lines = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
+            return Response("".join(lines), content_type="text/event-stream")
         step = self._next_step(request.body)
         events = _gemini_events(step) if "GenerateContent" in request.path else _codex_events(step, len(self.requests))
         return Response("".join(f"data: {json.dumps(event)}\n\n" for event in events), content_type="text/event-stream")
 
     def _next_step(self, body):
-        history = body.get("input") or body["contents"]
+        history = body.get("input") or body.get("messages") or body["contents"]
         if any(CHILD_TASK in json.dumps(item) for item in history if item.get("role") == "user"):
             self.child_prompts.append(json.dumps(body, ensure_ascii=False))
             return self.child_steps.pop(0) if self.child_steps else "There are none."
         self.prompts.append(json.dumps(body, ensure_ascii=False))
         step = self.steps.pop(0) if self.steps else "The script has run out."
         return step() if callable(step) else step
+
+
+def _claude_events(step, number):
+    if isinstance(step, Call):
+        name = f"{step.group}__{step.name}" if step.group else step.name
+        block = {"type": "tool_use", "id": f"toolu_{number}", "name": name, "input": {}}
+        delta, reason = {"type": "input_json_delta", "partial_json": json.dumps(step.arguments)}, "tool_use"
+    else:
+        block, delta, reason = {"type": "text", "text": ""}, {"type": "text_delta", "text": step}, "end_turn"
+    usage = {"input_tokens": 1, "output_tokens": 1}
+    message = {"id": f"msg_{number}", "type": "message", "role": "assistant", "model": "scripted", "content": []}
+    return [
+        {"type": "message_start", "message": message | {"usage": usage}},
+        {"type": "content_block_start", "index": 0, "content_block": block},
+        {"type": "content_block_delta", "index": 0, "delta": delta},
+        {"type": "content_block_stop", "index": 0},
+        {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
+        {"type": "message_stop"},
+    ]
 
 
 def _codex_events(step, number):
