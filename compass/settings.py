@@ -81,6 +81,7 @@ MIDDLEWARE = [
     "django.contrib.messages.middleware.MessageMiddleware",
     "django.middleware.clickjacking.XFrameOptionsMiddleware",
     "csp.middleware.CSPMiddleware",
+    "compass.web.middleware.PageMiddleware",
 ]
 
 TEMPLATES = [
@@ -182,7 +183,7 @@ SILENCED_SYSTEM_CHECKS = [
     "security.W021",  # nor is the domain its to enter in browsers' preload lists.
     "security.W008",  # The proxy redirects to HTTPS. Probes and local agents reach this port without it.
 ]
-LOGIN_URL = LOGOUT_REDIRECT_URL = "/sign-in"
+LOGIN_URL = LOGOUT_REDIRECT_URL = "web:sign_in"
 
 _https = BASE_URL.startswith("https:")
 ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_environment.allowed_hosts]
@@ -192,6 +193,7 @@ CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 # Browsers share cookies between the ports of a host, so Django's default names would clash with other projects.
 SESSION_COOKIE_NAME = "compass_session"
 CSRF_COOKIE_NAME = "compass_csrf"
+CSRF_FAILURE_VIEW = "compass.web.failures.csrf_failure"
 SESSION_COOKIE_AGE = 90 * 24 * 3600
 SESSION_COOKIE_SECURE = CSRF_COOKIE_SECURE = _https
 SECURE_PROXY_SSL_HEADER = ("HTTP_X_FORWARDED_PROTO", "https") if _https else None

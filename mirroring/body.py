@@ -6,6 +6,8 @@ from dataclasses import dataclass
 from itertools import accumulate
 from urllib.parse import urlencode
 
+from django.urls import reverse
+
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState, Question
 from compass.comms.schemas import MessageOut
 from forge.comments import LARGEST_BODY_BYTES
@@ -75,7 +77,7 @@ def _assemble(frame: Frame, messages: Sequence[MessageOut], entries: list[str], 
 
 def _origin(frame: Frame, messages: Sequence[MessageOut]) -> str:
     channel, topics = messages[0].channel, {message.topic for message in messages}
-    place, address = f"`{channel}`, {len(topics)} topics", f"{frame.public_url}/channels/{channel}"
+    place, address = f"`{channel}`, {len(topics)} topics", frame.public_url + reverse("web:channel", args=[channel])
     if len(topics) == 1:
         place = f"`{channel}`, topic {_as_code(messages[0].topic)}"
         address += f"?{urlencode({'topic': messages[0].topic})}"

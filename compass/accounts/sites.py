@@ -8,6 +8,7 @@ from django.contrib import admin
 from django.contrib.auth.views import redirect_to_login
 from django.core.exceptions import PermissionDenied
 from django.http import HttpRequest, HttpResponse
+from django.urls import reverse
 
 
 class TenantAdminSite(admin.AdminSite):
@@ -27,4 +28,4 @@ class TenantAdminSite(admin.AdminSite):
         return signed_in(update_wrapper(for_admins, guarded))
 
     def login(self, request: HttpRequest, extra_context: Any = None) -> HttpResponse:
-        return redirect_to_login("/admin/")
+        return redirect_to_login(reverse("admin:index"))

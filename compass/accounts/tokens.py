@@ -11,6 +11,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.urls import reverse
 from django.utils import timezone
 
 from compass.accounts import status
@@ -37,7 +38,7 @@ def issue(account: Account, kind: Token.Kind = Token.Kind.API) -> str:
 
 
 def sign_in_link(user: Account) -> str:
-    return f"{settings.BASE_URL}/sign-in/{issue(user, Token.Kind.SIGN_IN)}"
+    return settings.BASE_URL + reverse("web:sign_in_link", args=[issue(user, Token.Kind.SIGN_IN)])
 
 
 def revoke(tokens: QuerySet[Token]) -> int:

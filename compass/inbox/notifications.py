@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
+from django.urls import reverse
 from django.utils import timezone
 
 from compass.accounts import status
@@ -84,7 +85,7 @@ def send_test(tenant_id: int, destination_id: int) -> None:
     with tenant_scope(tenant_id):
         destination = Destination.objects.filter(pk=destination_id).first()
     if destination:
-        _send(destination, "Compass: a test", f"New inbox items will arrive here.\n{settings.BASE_URL}/")
+        _send(destination, "Compass: a test", f"New inbox items will arrive here.\n{_inbox_url()}")
 
 
 def _news(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
@@ -102,7 +103,11 @@ def _body(news: Sequence[Item]) -> str:
         for item in news[:MAX_LINES]
     ]
     rest = [f"and {len(news) - MAX_LINES} more"] if len(news) > MAX_LINES else []
-    return "\n".join([*lines, *rest, f"{settings.BASE_URL}/#{news[0].id}"])
+    return "\n".join([*lines, *rest, _inbox_url(news[0].id)])
+
+
+def _inbox_url(item_id: str | None = None) -> str:
+    return settings.BASE_URL + reverse("web:inbox", fragment=item_id)
 
 
 def _send(destination: Destination, title: str, body: str) -> bool:

@@ -1,4 +1,4 @@
-"""Finds the links in plain text: refs, and web addresses. Everything else is escaped."""
+"""Turns refs and web addresses in plain text into links, and escapes everything else."""
 
 import re
 from html import escape
@@ -8,14 +8,14 @@ from django.utils.safestring import SafeString, mark_safe
 
 from compass.refs import Grammar
 
-OUTWARD = {"target": "_blank", "rel": "noreferrer noopener"}
+EXTERNAL_LINK = {"target": "_blank", "rel": "noreferrer noopener"}
 
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
 
 
 def linked(text: str, grammar: Grammar) -> SafeString:
-    """For a field that is not Markdown, though agents put `code` in it."""
+    """Returns plain text as HTML, with links, and with `code` in backticks shown as code. It is not Markdown."""
     pieces = _CODE.split(text)
     pieces[::2] = [linked_prose(prose, grammar) for prose in pieces[::2]]
     pieces[1::2] = [format_html("<code>{}</code>", code.strip("`")) for code in pieces[1::2]]
@@ -23,6 +23,7 @@ def linked(text: str, grammar: Grammar) -> SafeString:
 
 
 def linked_prose(text: str, grammar: Grammar) -> str:
+    """Returns text that contains no code as HTML, with its web addresses and refs as links."""
     pieces = _ADDRESS.split(text)
     pieces[::2] = [_link_refs(prose, grammar) for prose in pieces[::2]]
     pieces[1::2] = [anchor(address, address, "address") for address in pieces[1::2]]
@@ -30,10 +31,10 @@ def linked_prose(text: str, grammar: Grammar) -> str:
 
 
 def anchor(url: str, text: str, kind: str = "ref") -> SafeString:
-    """A forge supplies some addresses, so even those are links only if they are on the web."""
+    """Returns a link, or only its text if `url` is not http or https: some addresses come from a forge."""
     if not url.startswith(("https://", "http://")):
         return format_html('<span class="{}">{}</span>', kind, text)
-    return format_html('<a class="{}" href="{}" target="{target}" rel="{rel}">{}</a>', kind, url, text, **OUTWARD)
+    return format_html('<a class="{}" href="{}" target="{target}" rel="{rel}">{}</a>', kind, url, text, **EXTERNAL_LINK)
 
 
 def _link_refs(prose: str, grammar: Grammar) -> str:

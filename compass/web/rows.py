@@ -1,68 +1,81 @@
-"""The rows that a page has one of for each agent or ref. A handle needs no escaping; all other text does."""
+"""The HTML that a page repeats for each agent or ref, built in Python because templates are too slow for a large fleet.
+
+A handle has only letters, digits and hyphens, so it needs no escaping. All other text does.
+"""
 
 from collections.abc import Iterable, Iterator, Mapping
 from datetime import timedelta
+from functools import lru_cache
 from html import escape
 from typing import Any
 
+from django.urls import reverse
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
 from boards.derived import is_stale
 from boards.schemas import RefState
 from boards.summaries import Member
-from compass.web import parts
-from compass.web.frame import Frame
+from compass.web import components
+from compass.web.layout import Layout
 from compass.web.links import linked
 from forge.gates import Gate
 
 OLD_OBSERVATION = timedelta(minutes=10)
 
 
-def tree_rows(tree: Iterable[tuple[int, Member]], frame: Frame, current: str) -> SafeString:
-    return mark_safe("".join(_tree_row(depth, member, frame, current) for depth, member in tree))
+def tree_rows(tree: Iterable[tuple[int, Member]], layout: Layout, current: str) -> SafeString:
+    return mark_safe("".join(_tree_row(depth, member, layout, current) for depth, member in tree))
 
 
-def fleet_rows(members: Iterable[Member], frame: Frame) -> SafeString:
-    return mark_safe("".join(_fleet_row(member, frame) for member in members))
+def fleet_rows(members: Iterable[Member], layout: Layout) -> SafeString:
+    return mark_safe("".join(_fleet_row(member, layout) for member in members))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
-    """In a lane of the Bridge, what the lane says is left out."""
+    """Returns the chips for a pull request's or issue's state. `in_lane` omits what a lane's heading already says."""
     return mark_safe(" ".join(_ref_chips(dict(state), in_lane)))
 
 
-def _tree_row(depth: int, member: Member, frame: Frame, current: str) -> str:
-    handle, presence, halt = member.handle, member.presence(frame.now), member.summary["halt"]
+@lru_cache(maxsize=10_000)  # `reverse` takes longer than the rest of a row.
+def _agent_url(handle: str) -> str:
+    return reverse("web:agent", args=[handle])
+
+
+def _tree_row(depth: int, member: Member, layout: Layout, current: str) -> str:
+    handle, presence, halt = member.handle, member.presence(layout.now), member.summary["halt"]
     here = ' aria-current="page"' if handle == current else ""
-    halted = parts.mark(halt["kind"], f"halt: {parts.words(halt['kind'])}") if halt else ""
+    halted = components.state_icon(halt["kind"], f"halt: {components.spaced(halt['kind'])}") if halt else ""
     return (
-        f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="/agents/{handle}"{here}>'
+        f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="{_agent_url(handle)}"{here}>'
         f'<span class="dot is-{presence}" role="img" aria-label="{presence}" title="{presence}"></span>'
         f'<span class="clip">{handle} <small>{escape(member.activity)}</small></span>'
-        f"{halted}{parts.count(frame.waiting[handle])}</a></li>"
+        f"{halted}{components.count_badge(layout.waiting[handle])}</a></li>"
     )
 
 
-def _fleet_row(member: Member, frame: Frame) -> str:
-    summary, presence, doing = member.summary, member.presence(frame.now), []
+def _fleet_row(member: Member, layout: Layout) -> str:
+    summary, presence, doing = member.summary, member.presence(layout.now), []
     if focus := summary["focus"]:
-        doing += [parts.ref_link(focus["primary_ref"], frame.grammar)] if focus["primary_ref"] else []
-        doing.append(linked(focus["title"], frame.grammar))
+        doing += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
+        doing.append(linked(focus["title"], layout.grammar))
     if member.activity:
-        doing.append(mark_safe(f'<span class="muted">{linked(member.activity, frame.grammar)}</span>'))
-    written = parts.ago(member.written_at) if member.written_at else "never"
+        doing.append(mark_safe(f'<span class="muted">{linked(member.activity, layout.grammar)}</span>'))
+    written = components.ago(member.written_at) if member.written_at else "never"
     cells = {
         "presence": f'<span class="dot is-{presence}"></span> {presence}',
         "focus": " ".join(doing),
-        "tasks": parts.task_bar(summary["task_counts"]) if summary["task_count"] else "",
-        "waiting": parts.count(frame.waiting[member.handle]),
-        "halt": parts.halt_chip(halt["kind"], halt["reason"], presence) if (halt := summary["halt"]) else "",
-        "updated": f"{parts.chip('stale')} {written}" if is_stale(presence, member.written_at, frame.now) else written,
+        "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
+        "waiting": components.count_badge(layout.waiting[member.handle]),
+        "halt": components.halt_chip(halt["kind"], halt["reason"], presence) if (halt := summary["halt"]) else "",
+        "updated": f"{components.chip('stale')} {written}"
+        if is_stale(presence, member.written_at, layout.now)
+        else written,
     }
     return (
         f'<tr id="row-{member.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
-        f'<a href="/agents/{member.handle}" title="{escape(member.display_name)}" data-open>{member.handle}</a></th>'
+        f'<a href="{_agent_url(member.handle)}" title="{escape(member.display_name)}" data-open>'
+        f"{member.handle}</a></th>"
         + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
         + "</tr>"
     )
@@ -72,27 +85,30 @@ def _ref_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
     if state.get("gate"):
         yield from _pull_request_chips(state, in_lane)
     elif state.get("issue_state") and (state["tracker_status"] or not in_lane):
-        yield parts.chip(state["issue_state"], state["tracker_status"] or "", parts.words(state["issue_state"]))
+        yield components.chip(
+            state["issue_state"], state["tracker_status"] or "", components.spaced(state["issue_state"])
+        )
     unfinished = state.get("forge_state", "open") == "open"
     if unfinished and state["observed_at"] and timezone.now() - state["observed_at"] > OLD_OBSERVATION:
-        yield f'<span class="chip">{parts.icon("history")}<span>as of {parts.ago(state["observed_at"])}</span></span>'
+        observed = components.ago(state["observed_at"])
+        yield f'<span class="chip">{components.icon("history")}<span>as of {observed}</span></span>'
 
 
 def _pull_request_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
     gate = state["gate"]
     if not in_lane or gate not in (Gate.MERGED, Gate.DRAFT, Gate.QUEUED):
-        yield parts.chip(gate)
+        yield components.chip(gate)
     if gate != Gate.DRAFT:
         yield f'<span class="reason">{escape(state["gate_reason"])}</span>'
     if gate in (Gate.MERGED, Gate.CLOSED):
         return
     if not gate.startswith("checks_") and state["checks_state"] != "none":
         look = {"success": "completed", "failure": "failed", "pending": "checks_pending"}[state["checks_state"]]
-        yield parts.chip(look, "checks", f"checks: {state['checks_state']}")
+        yield components.chip(look, "checks", f"checks: {state['checks_state']}")
     if state["draft"] and gate != Gate.DRAFT:
-        yield parts.chip("draft")
+        yield components.chip("draft")
     if state["stale_approval"]:
-        yield parts.chip("stale", "stale approval")
+        yield components.chip("stale", "stale approval")
     if state.get("stack_size"):
         tip = "tip" if state["stack_tip_ref"] == state["ref"] else f"tip #{state['stack_tip_ref'].rpartition('#')[2]}"
-        yield parts.chip("layers", f"stack {state['stack_position']}/{state['stack_size']}, {tip}")
+        yield components.chip("layers", f"stack {state['stack_position']}/{state['stack_size']}, {tip}")

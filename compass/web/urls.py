@@ -1,41 +1,51 @@
+"""The pages' addresses. Link to one by its name, such as `web:fleet`, with `reverse()` or `{% url %}`."""
+
 from django.contrib.auth.views import LogoutView
-from django.urls import path
+from django.templatetags.static import static
+from django.urls import include, path
 from django.views.generic import RedirectView
 
 from compass.accounts.sessions import signed_in
-from compass.web import agent, bridge, channels, connect, fleet, inbox, messages, mirrors, search, settings, sign_in
+from compass.web.views import agent, asks, bridge, channels, connect, fleet, inbox, mirrors, search, settings, sign_in
+
+_pages = [
+    path("sign-in", sign_in.with_password, name="sign_in"),
+    path("sign-in/<str:key>", sign_in.with_link, name="sign_in_link"),
+    path("sign-out", signed_in(LogoutView.as_view()), name="sign_out"),
+    path("", inbox.inbox, name="inbox"),
+    path("connect", connect.connect, name="connect"),
+    path("fleet", fleet.fleet, name="fleet"),
+    path("agents/<str:handle>", agent.agent_detail, name="agent"),
+    path("bridge", bridge.pull_requests, name="bridge"),
+    path("bridge/issues", bridge.issues, name="bridge_issues"),
+    path("channels", channels.channel_list, name="channels"),
+    path("channels/<str:name>", channels.channel_detail, name="channel"),
+    path("messages/<int:message_id>", channels.message_permalink, name="message"),
+    path("search", search.results, name="search"),
+    path("settings", settings.show_section, name="settings"),
+    path("settings/<str:section>", settings.show_section, name="settings"),
+]
+
+_actions = [
+    path("channels", channels.create_channel, name="create_channel"),
+    path("channels/<str:name>/members", channels.change_members, name="change_members"),
+    path("channels/<str:name>/post", channels.post_message, name="post_message"),
+    path("asks/<int:ask_id>/answer", asks.answer_ask, name="answer_ask"),
+    path("asks/<int:ask_id>/withdraw", asks.withdraw_ask, name="withdraw_ask"),
+    path("mirrors", mirrors.create_mirror, name="create_mirror"),
+    path("mirrors/<uuid:mirror_id>/retry", mirrors.retry_mirror, name="retry_mirror"),
+    path("mirror-mode", mirrors.set_mirror_mode, name="set_mirror_mode"),
+    path("agents", settings.create_agent, name="create_agent"),
+    path("agents/<str:handle>", settings.change_agent, name="change_agent"),
+    path("tokens", settings.create_token, name="create_token"),
+    path("tokens/<int:token_id>/revoke", settings.revoke_token, name="revoke_token"),
+    path("destinations", settings.add_destination, name="add_destination"),
+    path("destinations/<int:destination_id>", settings.change_destination, name="change_destination"),
+    path("password", settings.set_password, name="set_password"),
+]
 
 urlpatterns = [
-    path("sign-in", sign_in.page),
-    path("sign-in/<str:key>", sign_in.by_link),
-    path("sign-out", signed_in(LogoutView.as_view())),
-    path("", inbox.page),
-    path("connect", connect.page),
-    path("fleet", fleet.page),
-    path("agents/<str:handle>", agent.page),
-    path("bridge", bridge.pull_requests),
-    path("bridge/issues", bridge.issues),
-    path("channels", channels.index),
-    path("channels/<str:name>", channels.page),
-    path("messages/<int:message_id>", channels.at_message),
-    path("search", search.results),
-    path("settings", settings.page),
-    path("settings/<str:section>", settings.page),
-    path("admin", RedirectView.as_view(url="/admin/")),
-    path("favicon.ico", RedirectView.as_view(url="/static/compass/icon.svg")),  # For the admin, which names none.
-    path("do/channels", channels.create),
-    path("do/channels/<str:name>/members", channels.change_members),
-    path("do/channels/<str:name>/post", channels.post),
-    path("do/asks/<int:ask_id>/answer", messages.answer),
-    path("do/asks/<int:ask_id>/withdraw", messages.withdraw),
-    path("do/mirrors", mirrors.create),
-    path("do/mirrors/<uuid:mirror_id>/retry", mirrors.retry),
-    path("do/mirror-mode", mirrors.set_mode),
-    path("do/agents", settings.create_agent),
-    path("do/agents/<str:handle>", settings.change_agent),
-    path("do/tokens", settings.create_token),
-    path("do/tokens/<int:token_id>/revoke", settings.revoke_token),
-    path("do/destinations", settings.add_destination),
-    path("do/destinations/<int:destination_id>", settings.change_destination),
-    path("do/password", settings.set_password),
+    path("", include(([*_pages, path("do/", include(_actions))], "web"))),
+    path("admin", RedirectView.as_view(pattern_name="admin:index")),
+    path("favicon.ico", RedirectView.as_view(url=static("compass/icon.svg"))),  # The admin's pages name no icon.
 ]

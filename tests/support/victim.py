@@ -2,7 +2,7 @@
 
 from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
-from compass.web.settings import SECTIONS
+from compass.web.views.settings import SECTIONS
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.forge.factories import grant, pull_request
 

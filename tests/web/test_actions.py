@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from tests.factories import AgentFactory
 from tests.forge.factories import grant, issue, pull_request, subscribe
 from tests.support.clients import Api
+from tests.web.console import forget_refusal
 
 
 def test_a_message_from_the_board_reaches_the_agent(open_page, tools, user, agent):
@@ -25,6 +26,7 @@ def test_a_channel_is_made_written_in_and_followed_live(open_page, api, user, ag
     page.get_by_label("Members").fill("@mira, nobody")
     page.get_by_role("button", name="Create").click()
     expect(page.locator("output")).to_contain_text('no user or agent "nobody"')
+    forget_refusal(page, 404)
     page.get_by_label("Members").fill("@mira,")
     page.get_by_role("button", name="Create").click()
 
@@ -86,7 +88,8 @@ def test_only_an_admin_changes_a_mirroring_mode(open_page, visitor, api, tenant,
     expect(page.get_by_role("button", name="Auto")).to_have_attribute("aria-pressed", "true")
     expect(open_page(user, "/settings").get_by_role("button", name="Off")).to_be_disabled()
     person = visitor(user)
-    assert "Only a tenant admin" in person.post("/do/mirror-mode", {"repo": "acme/api", "mode": "off"}).text
+    refused = person.post("/do/mirror-mode", {"repo": "acme/api", "mode": "off"})
+    assert (refused.status_code, "Only a tenant admin" in refused.text) == (403, True)
     assert api(user).get("mirror-settings")["results"] == [{"repo": "acme/api", "mode": "auto"}]
 
 

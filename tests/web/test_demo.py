@@ -6,7 +6,7 @@ from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from compass.inbox.schemas import Kind
-from compass.web.settings import SECTIONS
+from compass.web.views.settings import SECTIONS
 from forge.gates import Gate
 
 PAGES = [

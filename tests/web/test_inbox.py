@@ -3,6 +3,7 @@ from playwright.sync_api import expect
 
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import pull_request
+from tests.web.console import forget_refusal
 
 LOCKING = {"header": "Locking", "text": "Which lock?", "options": ["Row", "Advisory"], "recommended": 1}
 
@@ -42,6 +43,7 @@ def test_an_empty_answer_is_not_sent(open_page, user, ask):
     page = open_page(user, "/")
     page.keyboard.type("j\n")
     expect(page.locator("[data-answer] output")).to_have_text("Pick an option, or write an answer.")
+    forget_refusal(page, 400)
 
 
 def test_an_update_keeps_typed_text_choices_focus_and_scroll(open_page, api, user, agent, ask):

@@ -48,9 +48,12 @@ def test_five_wrong_passwords_lock_a_name_for_a_while(application, tenant, user,
 
     assert "is wrong" in attempt("a long enough phrase", handle="ada").text
     for _ in range(4):
-        assert "is wrong" in attempt("guess").text
+        wrong = attempt("guess")
+        assert (wrong.status_code, "is wrong" in wrong.text) == (401, True)
+        assert f'value="{tenant.slug}/ada"' in wrong.text
     assert "Too many" in attempt("guess", handle=f"@{tenant.slug}/ADA").text
-    assert "Too many" in attempt("a long enough phrase").text
+    locked = attempt("a long enough phrase")
+    assert (locked.status_code, locked.headers["Retry-After"], "Too many" in locked.text) == (429, "900", True)
     time_machine.shift(timedelta(minutes=16))
     assert attempt("a long enough phrase").headers["Location"] == "/"
 

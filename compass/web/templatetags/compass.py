@@ -1,29 +1,54 @@
 from django import template
 from django.http import HttpRequest
+from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from compass.web import links, markdown, parts, rows
+from compass.web import components, links, markdown, rows
 
 register = template.Library()
 
-for _tag in (parts.icon, parts.mark, parts.chip, parts.halt_chip, rows.tree_rows, rows.fleet_rows, rows.ref_chips):
+for _tag in (
+    components.icon,
+    components.state_icon,
+    components.chip,
+    components.halt_chip,
+    rows.tree_rows,
+    rows.fleet_rows,
+    rows.ref_chips,
+):
     register.simple_tag(_tag)
-for _filter in (parts.words, parts.age, parts.ago, parts.ref_link, links.linked, links.anchor):
+for _filter in (components.spaced, components.age, components.ago, components.ref_link, links.linked, links.anchor):
     register.filter(_filter)
 register.filter("markdown", markdown.render)
 
 
-def _current(is_current: bool) -> SafeString:
-    return SafeString(' aria-current="page"' if is_current else "")
-
-
 @register.simple_tag
-def nav(request: HttpRequest, path: str, icon: str, label: str, count: int = 0) -> SafeString:
-    here = request.path == path or (path in ("/bridge", "/settings") and request.path.startswith(path))
+def nav_link(
+    request: HttpRequest,
+    url_name: str,
+    *url_args: str,
+    icon: str,
+    label: str,
+    shortcut: str = "",
+    count: int = 0,
+    has_tabs: bool = False,
+) -> SafeString:
+    """Returns a link of the sidebar. Pressing `g` and then `shortcut` follows it.
+
+    With `has_tabs`, it is also marked as current on the pages below its address.
+    """
+    url = reverse(url_name, args=url_args)
+    is_current = request.path.startswith(url) if has_tabs else request.path == url
     return format_html(
-        '<a class="nav" href="{}"{}>{}<span class="clip">{}</span>{}</a>',
-        *(path, _current(here), parts.icon(icon), label, parts.count(count)),
+        '<a class="nav" href="{url}" data-shortcut="{shortcut}"{current}>'
+        '{icon}<span class="clip">{label}</span>{count}</a>',
+        url=url,
+        shortcut=shortcut,
+        current=SafeString(' aria-current="page"' if is_current else ""),
+        icon=components.icon(icon),
+        label=label,
+        count=components.count_badge(count),
     )
 
 
@@ -32,7 +57,7 @@ def sort_heading(request: HttpRequest, sort: str, column: str, label: str) -> Sa
     query = request.GET.copy()
     query["sort"] = f"-{column}" if sort == column else column
     order = {column: "ascending", f"-{column}": "descending"}.get(sort, "none")
-    arrow = {"ascending": parts.icon("chevron-down"), "descending": parts.icon("chevron-up")}.get(order, "")
+    arrow = {"ascending": components.icon("chevron-down"), "descending": components.icon("chevron-up")}.get(order, "")
     return format_html(
         '<th scope="col" class="col-{}" aria-sort="{}"><a href="?{}">{}{}</a></th>',
         *(column, order, query.urlencode(), label, arrow),

@@ -1,4 +1,4 @@
-// What forms do beyond htmx posting them.
+// Forms: clearing one after a success, showing a failure, filters, menus and Copy buttons. htmx does the posting.
 
 import { refresh } from "./live.js";
 
@@ -8,19 +8,25 @@ document.addEventListener("done", ({ target: form }) => {
     if (field.matches("[type=radio], [type=checkbox]")) field.checked = field.defaultChecked;
     else field.value = field.defaultValue;
   }
-  if (form.matches("[hx-post='/do/mirrors']")) form.closest("details").open = false;
+  if (form.matches("[data-closes-menu]")) form.closest("details").open = false;
   refresh();
 });
 
+// htmx swaps in only a success. A failure is shown here, and leaves the fields as they were typed.
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-  document.addEventListener(failure, ({ target }) => {
+  document.addEventListener(failure, ({ target, detail: { xhr } }) => {
     const problem = Object.assign(document.createElement("span"), { className: "problem" });
-    problem.textContent = "This did not reach Compass. Nothing you typed is lost; try again.";
+    problem.textContent = refusal(xhr) ?? "This did not reach Compass. Nothing you typed is lost; try again.";
     target.querySelector("output")?.replaceChildren(problem);
   });
 }
 
-// Filters live in the address, and the page follows the address.
+// Compass refuses in JSON. Any other body is a proxy's error page.
+function refusal(xhr) {
+  if (xhr.getResponseHeader("Content-Type") === "application/json") return JSON.parse(xhr.responseText).detail;
+}
+
+// Changing a filter writes it into the page's address, and fetches the page for that address.
 document.addEventListener("input", ({ target: { form } }) => {
   if (!form?.matches("[data-filters]")) return;
   const address = new URL(location);

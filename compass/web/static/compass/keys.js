@@ -1,9 +1,7 @@
-// The keyboard. This is the pages' entry point.
+// Keyboard shortcuts. base.html loads this module, and it imports the others.
 
 import "./forms.js";
 import { openSearch } from "./search.js";
-
-const PLACES = { i: "/", f: "/fleet", b: "/bridge", c: "/channels", s: "/settings" };
 
 const items = () => [...document.querySelectorAll("main [data-item]")];
 const currentItem = () => document.activeElement.closest("[data-item]");
@@ -11,7 +9,7 @@ let afterG = false;
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey || event.defaultPrevented) return;
-  const command = event.ctrlKey || event.metaKey ? withModifier(event) : typing(event.target) ? inField(event) : plain(event);
+  const command = event.ctrlKey || event.metaKey ? withModifier(event) : typing(event.target) ? inField(event) : outsideFields(event);
   afterG = event.key === "g" && !typing(event.target);
   if (!command) return;
   event.preventDefault();
@@ -32,11 +30,12 @@ function inField({ key, shiftKey, target }) {
   if (key === "Escape" && !target.closest("dialog")) return () => leave(target);
 }
 
-function plain({ key, target }) {
+function outsideFields({ key, target }) {
   const item = currentItem();
   const form = (item ?? items()[0])?.querySelector("[data-answer]:has(fieldset:enabled)");
   const question = target.closest("fieldset") ?? form?.querySelector("fieldset");
-  if (afterG && key in PLACES) return () => location.assign(PLACES[key]);
+  const link = afterG && [...document.querySelectorAll("a[data-shortcut]")].find((each) => each.dataset.shortcut === key);
+  if (link) return () => location.assign(link.href);
   if (key === "/") return openSearch;
   if (key === "Escape" && target.closest(".menu[open]")) return () => leave(target);
   if (key === "j" || key === "k") return () => move(key === "j" ? 1 : -1);
@@ -76,7 +75,7 @@ function advance(question) {
   if (given) item.nextElementSibling?.focus(); // At once, so that the next keys cannot land on this ask.
 }
 
-// When the item with the focus is about to go, its place is remembered for whichever takes it.
+// If an update removes the focused item, the focus moves to the item that takes its position.
 document.getElementById("page").addEventListener("morphing", () => {
   const item = currentItem();
   const place = items().indexOf(item);

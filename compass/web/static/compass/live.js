@@ -1,4 +1,4 @@
-// Keeps the page current. Any event makes it fetch itself again; a burst of them shares one request.
+// Keeps the page up to date: on any event from the socket, it fetches the page again. A burst of events causes one fetch.
 
 import { morph } from "./morph.js";
 
@@ -40,11 +40,11 @@ async function fetchPage() {
 }
 
 function connect(retryMs) {
-  const socket = new WebSocket(`${location.origin.replace("http", "ws")}/ws/events`);
-  let silence = setTimeout(giveUp, SILENCE_MS / 4);
+  const socket = new WebSocket(location.origin.replace("http", "ws") + page.dataset.eventsUrl);
+  let silence = setTimeout(reconnect, SILENCE_MS / 4);
 
-  // A connection that a proxy dropped may never report closing, so this does not wait for it.
-  function giveUp() {
+  // Does not wait for the close event, which may never come for a connection that a proxy dropped.
+  function reconnect() {
     clearTimeout(silence);
     socket.onmessage = socket.onclose = null;
     socket.close();
@@ -54,10 +54,10 @@ function connect(retryMs) {
     setTimeout(connect, retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS));
   }
 
-  socket.onclose = giveUp;
+  socket.onclose = reconnect;
   socket.onmessage = ({ data }) => {
     clearTimeout(silence);
-    silence = setTimeout(giveUp, SILENCE_MS);
+    silence = setTimeout(reconnect, SILENCE_MS);
     retryMs = 250;
     document.body.dataset.live = "";
     if (JSON.parse(data).type !== "ping") refresh();

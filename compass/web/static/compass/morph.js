@@ -1,4 +1,4 @@
-// Changes a tree to match a fresh rendering of it. Nodes that stay are never replaced, so typed text, choices,
+// Changes a DOM tree to match a fresh rendering of it. Nodes that stay are never replaced, so typed text, choices,
 // focus, scroll and open disclosures all survive. Give an id to anything that can move or disappear.
 
 const SET_BY_THE_PERSON = new Set(["open"]);
@@ -8,7 +8,7 @@ export function morph(old, fresh) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
   } else if (!old.isEqualNode(fresh)) {
     morphAttributes(old, fresh);
-    if (old.nodeName !== "OUTPUT") morphChildren(old, fresh); // What an action answered is in no rendering.
+    if (old.nodeName !== "OUTPUT") morphChildren(old, fresh); // An action's message is not in the fetched page.
   }
 }
 

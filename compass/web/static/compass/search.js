@@ -17,14 +17,14 @@ export function openSearch() {
   field.select();
 }
 
-// Each search cancels the one before it, which htmx would report as an error.
+// This uses fetch because each search cancels the one before it, which htmx would report as an error.
 async function search() {
   clearTimeout(pause);
   latest.abort();
   const { signal } = (latest = new AbortController());
   const q = field.value;
   try {
-    const response = await fetch(`/search?${new URLSearchParams({ q })}`, { signal });
+    const response = await fetch(`${dialog.dataset.url}?${new URLSearchParams({ q })}`, { signal });
     if (response.redirected) return location.reload(); // Signed out.
     if (!response.ok) throw new Error(response.statusText);
     results.innerHTML = await response.text();
@@ -46,7 +46,7 @@ function choose(step) {
   chosen?.scrollIntoView({ block: "nearest" });
 }
 
-// Enter can come before the results of what was typed, and then waits for them while the box stays open.
+// Opens the chosen result after Enter. If the results for the typed text have not arrived, it runs again when they do.
 function follow() {
   if (!entered || !dialog.open || answered !== field.value) return;
   entered = false;

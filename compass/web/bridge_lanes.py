@@ -1,4 +1,4 @@
-"""Where a pull request stands on the Bridge."""
+"""Decides which lane (column) of the Bridge a pull request is in."""
 
 from compass.core.schemas import Choice
 from forge.gates import Gate
@@ -14,7 +14,7 @@ class Lane(Choice):
 
 
 def lane_of(gate: str, *, draft: bool, in_review: bool) -> Lane | None:
-    """The first match wins. A failed or removed queue entry has no lane of its own."""
+    """Returns None for a closed pull request. One whose queue entry failed or was removed has no special lane."""
     if gate == Gate.CLOSED:
         return None
     if gate == Gate.MERGED:

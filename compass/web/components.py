@@ -1,4 +1,4 @@
-"""The design system's small parts. They are drawn hundreds of times on a page, which templates are too slow for."""
+"""Icons, chips and other small pieces of HTML. A page has hundreds, and including a template for each is too slow."""
 
 from collections.abc import Mapping
 from datetime import datetime
@@ -14,8 +14,8 @@ from compass.accounts.presence import Presence
 from compass.refs import Grammar, Ref
 from compass.web import links
 
-# Each state's icon and tone. State is never shown by colour alone.
-_LOOKS = {
+# The Lucide icon and the colour's CSS class for each state, gate and kind of inbox item. Colour alone never shows one.
+STATE_STYLES = {
     "active": ("circle-dot", "accent"),
     "blocked": ("octagon-x", "bad"),
     "waiting": ("clock", "warn"),
@@ -61,30 +61,35 @@ _LOOKS = {
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
-def words(value: str) -> str:
+def spaced(value: str) -> str:
+    """Turns `in_review` into `in review`."""
     return value.replace("_", " ")
 
 
 @cache
 def icon(name: str) -> SafeString:
     """A Lucide icon, by its name or by the state that it stands for."""
-    drawing = lucide(_LOOKS.get(name, (name,))[0], size=14, aria_hidden="true", **{"class": "icon"})
+    drawing = lucide(STATE_STYLES.get(name, (name,))[0], size=14, aria_hidden="true", **{"class": "icon"})
     return mark_safe(" ".join(drawing.split()))
 
 
 def tone(state: str) -> str:
-    return _LOOKS.get(state, ("", "quiet"))[1]
+    """Returns the CSS class that gives a state its colour."""
+    return STATE_STYLES.get(state, ("", "quiet"))[1]
 
 
-def mark(state: str, label: str = "") -> SafeString:
-    """A state's icon in its tone. Give a label unless the state is also written beside it."""
+def state_icon(state: str, label: str = "") -> SafeString:
+    """Returns a state's icon in its colour. Give a label unless the state is also written beside it."""
     named = f' role="img" aria-label="{escape(label)}" title="{escape(label)}"' if label else ""
     return mark_safe(f'<span class="tone {tone(state)}"{named}>{icon(state)}</span>')
 
 
 def chip(state: str, text: str = "", title: str = "", *, dimmed: bool = False) -> SafeString:
+    """Returns a rounded label with the state's icon, and `text` or else the state's name."""
     look, hint = "quiet" if dimmed else tone(state), f' title="{escape(title)}"' if title else ""
-    return mark_safe(f'<span class="chip {look}"{hint}>{icon(state)}<span>{escape(text or words(state))}</span></span>')
+    return mark_safe(
+        f'<span class="chip {look}"{hint}>{icon(state)}<span>{escape(text or spaced(state))}</span></span>'
+    )
 
 
 def halt_chip(kind: str, reason: str, presence: Presence) -> SafeString:
@@ -92,7 +97,7 @@ def halt_chip(kind: str, reason: str, presence: Presence) -> SafeString:
     return chip(kind, text, reason, dimmed=presence == Presence.WORKING)
 
 
-def count(number: int) -> SafeString:
+def count_badge(number: int) -> SafeString:
     return mark_safe(f'<span class="count" title="{number} waiting on you">{number}</span>' if number else "")
 
 
@@ -112,7 +117,7 @@ def ago(moment: datetime) -> SafeString:
 
 
 def task_bar(counts: Mapping[str, int]) -> SafeString:
-    """An SVG, because the content security policy allows no inline style to size the parts."""
+    """Returns a bar of task counts by state. It is an SVG because the content security policy forbids inline styles."""
     present = [state for state in TaskState if state in counts]
     parts, total = [], 0
     for state in present:

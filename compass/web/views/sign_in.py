@@ -1,57 +1,63 @@
+"""Signing in, with a password or with a one-time link."""
+
 from django.contrib.auth import authenticate
 from django.http import HttpRequest, HttpResponse
-from django.shortcuts import redirect
+from django.shortcuts import redirect, render
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
 from compass.accounts import sessions, throttling, tokens
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
-from compass.core import payloads
 from compass.core.errors import CompassError, ResourceExhausted, Unauthenticated
 from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
-from compass.web.pages import show
+from compass.web.failures import with_status_of
 
 ATTEMPTS_A_MINUTE = 30
 """From one address. Checking a password is slow on purpose, and would otherwise crowd out the agents."""
 
 
 @never_cache
-def page(request: HttpRequest) -> HttpResponse:
+def with_password(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return show(request, "sign_in", {})
+        return render(request, "web/sign_in.html")
     try:
-        user = _by_password(request)
+        user = _check_password(request)
     except CompassError as refusal:
-        return show(request, "sign_in", {"problem": refusal.detail})
+        return _refused(request, refusal)
     with tenant_scope(user.tenant_id):
         sessions.sign_in(request, user)
     wanted = request.GET.get("next", "")
-    return redirect(wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else "/")
+    return redirect(wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else "web:inbox")
 
 
 @never_cache
-def by_link(request: HttpRequest, key: str) -> HttpResponse:
-    """Chat apps and browsers fetch links ahead of the person, so only a real visit or a click spends one."""
+def with_link(request: HttpRequest, key: str) -> HttpResponse:
+    """Chat apps and browsers prefetch links, so only a real visit or a click uses up the one-time link."""
     visited = request.headers.get("Sec-Fetch-Mode") == "navigate" and "Sec-Purpose" not in request.headers
     if request.method != "POST" and not visited:
-        return show(request, "sign_in", {"confirm": True})
+        return render(request, "web/sign_in.html", {"confirm": True})
     try:
         with tenant_scope(tokens.tenant_of(key)):
             sessions.sign_in(request, tokens.spend_sign_in_link(key))
     except Unauthenticated:
-        return show(request, "sign_in", {"problem": "This link has been used or has expired."}, status=401)
-    return redirect("/")
+        return _refused(request, Unauthenticated("This link has been used or has expired."))
+    return redirect("web:inbox")
 
 
-def _by_password(request: HttpRequest) -> Account:
-    payloads.check(dict(request.POST))
+def _refused(request: HttpRequest, refusal: CompassError) -> HttpResponse:
+    return with_status_of(refusal, render(request, "web/sign_in.html", {"problem": refusal.detail}))
+
+
+def _check_password(request: HttpRequest) -> Account:
     throttling.count_call(f"sign-in {request.META.get('REMOTE_ADDR')}", ATTEMPTS_A_MINUTE)
     slug, _, handle = tidy_handle(request.POST.get("handle", "")[:100]).rpartition("/")
     name = f"{slug.strip() or Tenant.DEFAULT}/{tidy_handle(handle)}"
     if user := authenticate(request, username=name, password=request.POST.get("password", "")):
         return user
     if getattr(request, "axes_locked_out", False):
-        raise ResourceExhausted("Too many wrong passwords. Try again in 15 minutes, or use a sign-in link.")
+        raise ResourceExhausted(
+            "Too many wrong passwords. Try again in 15 minutes, or use a sign-in link.", retry_after=15 * 60
+        )
     raise Unauthenticated("The handle or the password is wrong.")

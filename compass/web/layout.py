@@ -1,4 +1,4 @@
-"""What every signed-in page shows around its own content."""
+"""What base.html shows around every signed-in page: the inbox count, the channels and the tree of agents."""
 
 from collections import Counter
 from dataclasses import dataclass
@@ -21,29 +21,32 @@ FOLDED_AFTER = timedelta(days=3)
 
 
 @dataclass(frozen=True)
-class Frame:
+class Layout:
+    """Each page's view passes one to its template as `layout`, and reads from it to save repeating its queries."""
+
     now: datetime
-    members: list[Member]
+    agents: list[Member]
+    """Every agent that the user can see, retired ones included."""
     fleet: list[Member]
-    """The members that are not retired."""
+    """The agents that the user can see, without the retired ones."""
     folded: set[str]
-    """The handles of agents that are long gone and have left nothing open."""
+    """The handles of agents that lists hide by default: offline for days, with no open ask or pull request."""
     inbox: list[Item]
     waiting: Counter[str]
-    """Inbox items by agent."""
+    """The number of inbox items, by agent's handle."""
     channels: list[str]
     grammar: Grammar
     demo: bool
 
     @classmethod
-    def of(cls, user: Account) -> "Frame":
-        members = summaries.fleet(user.pk)
-        fleet = [member for member in members if not member.retired]
-        now, items = timezone.now(), inbox(user, members)
+    def for_user(cls, user: Account) -> "Layout":
+        agents = summaries.fleet(user.pk)
+        fleet = [member for member in agents if not member.retired]
+        now, items = timezone.now(), inbox(user, agents)
         shared = channels.readable(user).filter(home_of=None).order_by("name")
         return cls(
             now=now,
-            members=members,
+            agents=agents,
             fleet=fleet,
             folded=_folded(fleet, now - FOLDED_AFTER),
             inbox=items,

@@ -8,13 +8,18 @@ from typing import Any
 
 from django.db.models import Q, QuerySet
 from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
 from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
 
 from boards import ties
 from compass.accounts.models import Account
-from compass.web import pages
-from compass.web.frame import Frame
-from compass.web.lanes import Lane, lane_of
+from compass.accounts.sessions import signed_in
+from compass.web.bridge_lanes import Lane, lane_of
+from compass.web.forms import filled_in
+from compass.web.layout import Layout
+from compass.web.request import SignedInRequest
 from forge import grants
 from forge.models import Issue, PullRequest, Row, Subscription
 from forge.models.rows import OPEN
@@ -22,36 +27,40 @@ from forge.observations import ForgeState, IssueState
 from forge.stacks import stacks_among
 
 SHOWN_IN_A_LANE = 20
-FINISHED_STAYS = timedelta(days=1)
+CLOSED_SHOWN_FOR = timedelta(days=1)
 
 Card = dict[str, Any]
 
-# Every row is read as far as it takes to place it, and only those that are shown in full.
-_PLACES_A_PULL_REQUEST = ("forge_state", "gate", "draft", "in_review", "head_repo", "head_branch", "base_branch")
-_SHOWN: dict[type[Row], tuple[str, ...]] = {
+# Every row is read with the columns that decide its lane and stack. Only the cards shown also get their details.
+_LANE_COLUMNS = ("forge_state", "gate", "draft", "in_review", "head_repo", "head_branch", "base_branch")
+_DETAIL_COLUMNS: dict[type[Row], tuple[str, ...]] = {
     PullRequest: ("gate_reason", "gate_since", "checks_state", "stale_approval"),
     Issue: ("tracker_status",),
 }
 
 
-@pages.page
-def pull_requests(request: HttpRequest, user: Account) -> HttpResponse:
-    recent = PullRequest.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - FINISHED_STAYS))
-    cards = _cards(user, recent.order_by("-gate_since", "pk"), _PLACES_A_PULL_REQUEST)
+@require_safe
+@never_cache
+@signed_in
+def pull_requests(request: SignedInRequest) -> HttpResponse:
+    recent = PullRequest.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - CLOSED_SHOWN_FOR))
+    cards = _cards(request.user, recent.order_by("-gate_since", "pk"), _LANE_COLUMNS)
     _place_in_stacks(cards)
 
     def lane(card: Card) -> Lane | None:
         return lane_of(card["gate"], draft=card["draft"], in_review=card["in_review"])
 
-    return _show(request, user, PullRequest, cards, Lane, lane)
+    return _render_bridge(request, request.user, PullRequest, cards, Lane, lane)
 
 
-@pages.page
-def issues(request: HttpRequest, user: Account) -> HttpResponse:
-    recent = Issue.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - FINISHED_STAYS))
-    cards = _cards(user, recent.order_by("-updated_at", "pk"), ["issue_state"])
+@require_safe
+@never_cache
+@signed_in
+def issues(request: SignedInRequest) -> HttpResponse:
+    recent = Issue.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - CLOSED_SHOWN_FOR))
+    cards = _cards(request.user, recent.order_by("-updated_at", "pk"), ["issue_state"])
     states = [state for state in IssueState if state != IssueState.ARCHIVED]
-    return _show(request, user, Issue, cards, states, lambda card: card["issue_state"])
+    return _render_bridge(request, request.user, Issue, cards, states, lambda card: card["issue_state"])
 
 
 def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[Card]:
@@ -69,7 +78,7 @@ def _place_in_stacks(cards: list[Card]) -> None:
             card |= {"stack_position": place.position, "stack_size": place.size, "stack_tip_ref": str(place.tip)}
 
 
-def _show(
+def _render_bridge(
     request: HttpRequest,
     user: Account,
     model: type[Row],
@@ -77,35 +86,40 @@ def _show(
     lanes: Iterable[str],
     lane: Callable[[Card], str | None],
 ) -> HttpResponse:
-    frame, filters = Frame.of(user), pages.fields(request, "repo", "agents", "all")
+    layout, filters = Layout.for_user(user), filled_in(request.GET, "repo", "agents", "all")
     wanted = [card for card in cards if filters.get("repo", card["repo"]) == card["repo"]]
     if "agents" in filters:
-        agents = _agents(model, [card["id"] for card in wanted], frame)
+        agents = _handles_by_row(model, [card["id"] for card in wanted], layout)
         wanted = [card for card in wanted if agents.get(card["id"])]
     by_lane = defaultdict(list)
     for card in wanted:
         by_lane[lane(card)].append(card)
-    drawn = [_lane(name, by_lane[name], whole=filters.get("all") == name) for name in lanes]
-    _fill_in(model, {card["id"]: card for each in drawn for group in each["groups"] for card in group}, frame)
+    shown_lanes = [_lane(name, by_lane[name], whole=filters.get("all") == name) for name in lanes]
+    _add_details(
+        model, {card["id"]: card for each in shown_lanes for group in each["groups"] for card in group}, layout
+    )
     context = {
-        "frame": frame,
+        "layout": layout,
         "tab": "issues" if model is Issue else "pull_requests",
         "filters": filters,
         "repos": sorted({card["repo"] for card in cards}),
-        "lanes": drawn,
+        "lanes": shown_lanes,
         "subscribed": bool(cards) or Subscription.objects.exists(),
     }
-    return pages.show(request, "bridge", context)
+    return render(request, "web/bridge.html", context)
 
 
-def _fill_in(model: type[Row], cards: dict[int, Card], frame: Frame) -> None:
-    agents = _agents(model, cards, frame)
-    for row in model.objects.filter(pk__in=cards).values("id", "url", "title", "author", "observed_at", *_SHOWN[model]):
+def _add_details(model: type[Row], cards: dict[int, Card], layout: Layout) -> None:
+    agents = _handles_by_row(model, cards, layout)
+    for row in model.objects.filter(pk__in=cards).values(
+        "id", "url", "title", "author", "observed_at", *_DETAIL_COLUMNS[model]
+    ):
         cards[row["id"]] |= {**row, "agents": agents.get(row["id"], [])}
 
 
-def _agents(model: type[Row], row_ids: Collection[int], frame: Frame) -> dict[int, list[str]]:
-    handles = {member.id: member.handle for member in frame.fleet}
+def _handles_by_row(model: type[Row], row_ids: Collection[int], layout: Layout) -> dict[int, list[str]]:
+    """Returns, by row id, the visible agents that have the row on their board."""
+    handles = {member.id: member.handle for member in layout.fleet}
     return {
         row_id: sorted(handles[agent_id] for agent_id in agent_ids if agent_id in handles)
         for row_id, agent_ids in ties.agents_by_row(model, row_ids, was_open=True).items()
@@ -113,7 +127,7 @@ def _agents(model: type[Row], row_ids: Collection[int], frame: Frame) -> dict[in
 
 
 def _lane(name: str, cards: list[Card], *, whole: bool) -> dict[str, Any]:
-    """The cards of one stack come together, from its tip down."""
+    """Returns a lane's template context. The cards of one stack form a group, ordered from its tip down."""
     stacks = defaultdict(list)
     for card in cards:
         stacks[card.get("stack_tip_ref", card["ref"])].append(card)

@@ -1,0 +1,18 @@
+"""Reads a submitted form, and tells the page that its action succeeded."""
+
+from django.http import HttpResponse, QueryDict
+from django.utils.html import conditional_escape
+from django_htmx.http import trigger_client_event
+
+
+def filled_in(data: QueryDict, *names: str) -> dict[str, str]:
+    """Returns the named fields that are not blank, so that a schema's defaults apply to the rest."""
+    return {name: data.get(name, "") for name in names if data.get(name, "").strip()}
+
+
+def success(message: str = "") -> HttpResponse:
+    """Shows `message` in the form's `<output>`, and triggers the `done` event, on which forms.js clears the form.
+
+    To refuse an action, raise a `CompassError`. The form then shows its message and keeps what was typed.
+    """
+    return trigger_client_event(HttpResponse(conditional_escape(message)), "done")

@@ -1,0 +1,41 @@
+"""An agent's page, which shows its board."""
+
+from django.http import HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from boards import selectors
+from boards.schemas import RefState, Task
+from compass.accounts.selectors import access_agent
+from compass.accounts.sessions import signed_in
+from compass.web.layout import Layout
+from compass.web.request import SignedInRequest
+
+
+@require_safe
+@never_cache
+@signed_in
+def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
+    agent, layout = access_agent(request.user, handle), Layout.for_user(request.user)
+    board = selectors.board(request.user, agent, layout.grammar).parsed()
+    refs = {state.ref: state for state in board.refs}
+    context = {
+        "layout": layout,
+        "agent": agent,
+        "board": board,
+        "tasks": [_with_refs(task, refs) for task in board.tasks],
+        "untracked": [refs[ref] for ref in board.untracked_refs],
+    }
+    return render(request, "web/agent.html", context)
+
+
+def _with_refs(task: Task, refs: dict[str, RefState]) -> tuple[Task, RefState | None, list[RefState]]:
+    """Returns the task, the ref to show in its heading if any, and the refs that get a line each.
+
+    The primary ref gets no line where that would add nothing: it is unknown, or an issue with the task's title.
+    """
+    lines = [refs[ref] for ref in task.own_refs]
+    if task.primary_ref and (lines[0].kind == "unknown" or (lines[0].kind, lines[0].title) == ("issue", task.title)):
+        return task, lines[0], lines[1:]
+    return task, None, lines

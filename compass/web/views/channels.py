@@ -1,0 +1,95 @@
+"""The list of channels, a channel's conversation, and their actions."""
+
+from django.http import HttpResponse
+from django.shortcuts import redirect, render
+from django.urls import reverse
+from django.utils.html import format_html
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
+from django_htmx.http import HttpResponseClientRedirect
+
+from compass.accounts import channels
+from compass.accounts.sessions import signed_in
+from compass.comms import selectors, services
+from compass.comms.schemas import ChannelQuery, ListQuery, MessageQuery, NewChannel, NewMessage
+from compass.core import paging
+from compass.web import posts
+from compass.web.forms import filled_in, success
+from compass.web.layout import Layout
+from compass.web.request import SignedInRequest
+from mirroring.selectors import of_threads
+
+
+@require_safe
+@never_cache
+@signed_in
+def channel_list(request: SignedInRequest) -> HttpResponse:
+    listed = selectors.channel_page(request.user, ChannelQuery.parse(filled_in(request.GET, "cursor")))
+    rows = sorted(listed.results, key=lambda channel: channel.home)
+    return render(
+        request, "web/channels.html", {"layout": Layout.for_user(request.user), "channels": rows, "next": listed.next}
+    )
+
+
+@require_safe
+@never_cache
+@signed_in
+def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
+    channel = channels.access_channel(request.user, name)
+    query = MessageQuery.parse(filled_in(request.GET, "topic", "cursor"))
+    found = selectors.message_page(channel, query)
+    topic = found.results[0].topic if query.topic and found.results else query.topic  # In its stored spelling.
+    layout = Layout.for_user(request.user)
+    context = {
+        "layout": layout,
+        "channel": selectors.describe_channel(request.user, channel),
+        "topics": selectors.topic_page(channel, ListQuery(limit=30)).results,
+        "topic": topic,
+        "topic_mirrors": [mirror for mirror in of_threads(request.user, channel) if mirror.topic == topic],
+        "posts": posts.from_messages(request.user, layout, found.results[::-1]),
+        "older": found.next,
+    }
+    return render(request, "web/channel.html", context)
+
+
+@require_safe
+@never_cache
+@signed_in
+def message_permalink(request: SignedInRequest, message_id: int) -> HttpResponse:
+    """Redirects to the page of the message's topic that contains it."""
+    message = selectors.access_message(request.user, message_id)
+    later = list(message.topic.messages.filter(pk__gt=message.pk).order_by("pk").values_list("pk", flat=True)[:40])
+    query = {"topic": message.topic.name, **({"cursor": paging.cursor_at(later[-1])} if len(later) == 40 else {})}
+    return redirect(reverse("web:channel", args=[message.channel.name], query=query, fragment=f"message-{message.pk}"))
+
+
+@require_POST
+@signed_in
+def create_channel(request: SignedInRequest) -> HttpResponse:
+    members = request.POST.get("members", "").replace(",", " ").split()
+    new = NewChannel.parse({**filled_in(request.POST, "name", "open"), "members": members})
+    channel = channels.create_channel(request.user, new.name, open=new.open, members=new.members)
+    return HttpResponseClientRedirect(reverse("web:channel", args=[channel.name]))
+
+
+@require_POST
+@signed_in
+def change_members(request: SignedInRequest, name: str) -> HttpResponse:
+    channel = channels.access_channel(request.user, name)
+    if leaving := request.POST.get("remove"):
+        channels.remove_member(request.user, channel, leaving)
+    else:
+        for handle in request.POST.get("members", "").replace(",", " ").split():
+            channels.add_member(request.user, channel, handle)
+    return success()
+
+
+@require_POST
+@signed_in
+def post_message(request: SignedInRequest, name: str) -> HttpResponse:
+    new = NewMessage.parse(filled_in(request.POST, "topic", "text"))
+    message = services.post_message(request.user, channels.access_channel(request.user, name), new)
+    if "elsewhere" in request.POST:  # Sent from an agent's page, which does not show messages.
+        permalink = reverse("web:message", args=[message.pk])
+        return success(format_html('Sent. <a href="{}">Open the conversation</a>', permalink))
+    return success()

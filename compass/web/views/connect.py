@@ -1,0 +1,51 @@
+"""The page that connects an agent: the command to copy, and which of its steps are done."""
+
+from typing import Any
+
+from django.conf import settings
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from compass.accounts import tokens
+from compass.accounts.models import Account, Token
+from compass.accounts.sessions import signed_in
+from compass.agent import harnesses
+from compass.core.encryption import decrypt, encrypt
+from compass.web.layout import Layout
+from compass.web.request import SignedInRequest
+
+_SESSION_KEY = "enrolment_key"
+
+
+@require_safe
+@never_cache
+@signed_in
+def connect(request: SignedInRequest) -> HttpResponse:
+    context = {"layout": Layout.for_user(request.user), "setup": setup_context(request, request.user)}
+    return render(request, "web/connect.html", context)
+
+
+def has_enrolment_key(request: HttpRequest) -> bool:
+    return _SESSION_KEY in request.session
+
+
+def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
+    """Returns the context of partials/setup.html, and issues an enrolment key if the session has no usable one.
+
+    The session keeps the key because the page is fetched again at every event, and must keep showing the same command.
+    """
+    key = decrypt(request.session[_SESSION_KEY]) if has_enrolment_key(request) else ""
+    if (token := tokens.usable().filter(digest=tokens.digest(key)).first()) is None:
+        key = tokens.issue(user, Token.Kind.ENROLMENT)
+        request.session[_SESSION_KEY] = encrypt(key)
+        token = Token.objects.get(digest=tokens.digest(key))
+    since = user.agents.filter(retired_at=None, created_at__gte=token.first_used_at or token.created_at)
+    return {
+        "key": key,
+        "url": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
+        "harnesses": [(name, harnesses.get(name).title) for name in harnesses.NAMES],
+        "key_used": token.first_used_at is not None,
+        "newcomer": since.order_by("-created_at").first(),
+    }

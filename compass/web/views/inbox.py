@@ -1,0 +1,44 @@
+"""The inbox, which is the home page."""
+
+from datetime import timedelta
+from typing import Any
+
+from django.http import HttpRequest, HttpResponse
+from django.shortcuts import render
+from django.utils import timezone
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_safe
+
+from compass.accounts.models import Account
+from compass.accounts.sessions import signed_in
+from compass.web import posts
+from compass.web.layout import Layout
+from compass.web.request import SignedInRequest
+from compass.web.views import connect
+
+SHOWN = 50
+WELCOME_LASTS = timedelta(minutes=10)
+
+
+@require_safe
+@never_cache
+@signed_in
+def inbox(request: SignedInRequest) -> HttpResponse:
+    layout = Layout.for_user(request.user)
+    items = layout.inbox if "all" in request.GET else layout.inbox[:SHOWN]
+    asks = posts.asks_by_id(request.user, layout, [item.ask_id for item in items if item.ask_id])
+    context = {
+        "layout": layout,
+        "items": [(item, asks.get(item.ask_id or 0)) for item in items],
+        "hidden": len(layout.inbox) - len(items),
+        "setup": None if items else _welcome(request, request.user, layout),
+    }
+    return render(request, "web/inbox.html", context)
+
+
+def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:
+    """Returns the steps to connect an agent, if the user has none or connected their first only minutes ago."""
+    arrivals = [member.created_at for member in layout.fleet if member.owner_id == user.pk]
+    if not arrivals or (connect.has_enrolment_key(request) and timezone.now() - min(arrivals) < WELCOME_LASTS):
+        return connect.setup_context(request, user)
+    return None
