@@ -40,6 +40,7 @@ DEFAULT_AUTO_FIELD = "django.db.models.BigAutoField"
 
 OWN_APPS = [
     "compass.web",
+    "compass.live",
     "compass.ops",
     "compass.inbox",
     "compass.harness",

@@ -7,7 +7,7 @@ from django.core.exceptions import ValidationError
 from django.utils import timezone
 from django.utils.text import slugify
 
-from compass.accounts import selectors, status, tokens
+from compass.accounts import selectors, sessions, status, tokens
 from compass.accounts.models import DISPLAY_NAME_LENGTH, HANDLE_LENGTH, Account, Channel, Membership, Token
 from compass.accounts.schemas import RESERVED, AgentChange, Enrolment, NewAgent, NewTenant, NewUser
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, PermissionDenied
@@ -52,6 +52,7 @@ def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
     _set_retired(user, retired)
     user.save(update_fields=["display_name", "is_admin", "retired_at"])
     if retired:
+        sessions.end_all(user)  # Or bringing the user back would revive them.
         for agent in user.agents.filter(retired_at=None):
             change_agent(agent, AgentChange(retired=True))
     return user

@@ -9,8 +9,10 @@ from django.contrib.auth.backends import BaseBackend
 from django.contrib.auth.hashers import check_password
 from django.contrib.auth.views import redirect_to_login
 from django.contrib.sessions.backends.base import SessionBase
+from django.contrib.sessions.models import Session
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
+from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.core.models import Tenant
@@ -39,6 +41,13 @@ class AccountBackend(BaseBackend):
 def sign_in(request: HttpRequest, user: Account) -> None:
     auth.login(request, user, backend=f"{__name__}.{AccountBackend.__name__}")
     request.session[_TENANT] = user.tenant_id
+
+
+def end_all(user: Account) -> None:
+    """Deletes the user's sessions. Django's table has no column for the user, so each row is decoded."""
+    unexpired = Session.objects.filter(expire_date__gt=timezone.now())
+    keys = [each.pk for each in unexpired.iterator() if each.get_decoded().get(auth.SESSION_KEY) == str(user.pk)]
+    Session.objects.filter(pk__in=keys).delete()
 
 
 def tenant_of(session: SessionBase) -> int | None:

@@ -11,6 +11,7 @@ from typing import Any
 
 from django.conf import settings
 from django.db.models import Q, QuerySet
+from django.dispatch import Signal
 from django.urls import reverse
 from django.utils import timezone
 
@@ -21,6 +22,9 @@ from compass.core.errors import FailedPrecondition, Unauthenticated
 from compass.core.tenancy import current_tenant
 
 SIGN_IN_LINK_LIFE = timedelta(hours=24)
+
+revoked = Signal()
+"""Sent by `revoke`, inside its transaction."""
 
 _KEY = re.compile(r"cmp_([0-9]{1,9})_[0-9a-f]{48}")
 _UNKNOWN = "This token is not known, or has been revoked."
@@ -42,7 +46,9 @@ def sign_in_link(user: Account) -> str:
 
 
 def revoke(tokens: QuerySet[Token]) -> int:
-    return tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    count = tokens.filter(revoked_at=None).update(revoked_at=timezone.now())
+    revoked.send(Token)
+    return count
 
 
 def usable(now: prepared.Parameter | None = None) -> QuerySet[Token]:

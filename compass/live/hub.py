@@ -1,4 +1,4 @@
-"""Hands a tenant's events to its sockets in this process, checking on delivery who may still read each one."""
+"""Delivers a tenant's events to its sockets in this process, and checks on delivery who may read each event."""
 
 import asyncio
 from collections.abc import Collection, Iterator
@@ -9,8 +9,10 @@ from compass.core.errors import explain
 from compass.core.events import AUDIENCES
 from compass.core.listening import GAP, Message, listener
 from compass.core.threads import run_in_tenant
+from compass.live.receivers import CREDENTIALS_CHANGED
 from compass.live.viewers import Viewer, still_valid
 
+READY = '{"type":"ready"}'
 RESYNC = '{"type":"resync"}'
 PING = '{"type":"ping"}'
 PING_SECONDS = 25
@@ -18,15 +20,15 @@ RETRY_SECONDS = 1
 MAX_BACKLOG = 2000
 
 
-class Outbox:
-    """What one socket has yet to be sent. None tells it to close."""
+class Socket:
+    """The queue of what one open socket has yet to send. None in the queue tells it to close."""
 
     def __init__(self, viewer: Viewer) -> None:
         self.viewer = viewer
         self.queue: asyncio.Queue[str | None] = asyncio.Queue()
 
     def put(self, text: str | None) -> None:
-        if self.queue.qsize() >= MAX_BACKLOG:  # A reader this far behind is better off reading afresh.
+        if self.queue.qsize() >= MAX_BACKLOG:  # For a client this far behind, reading again is quicker.
             while not self.queue.empty():
                 self.queue.get_nowait()
             self.queue.put_nowait(RESYNC)
@@ -34,9 +36,11 @@ class Outbox:
 
 
 class Hub:
+    """One for each tenant that has a socket open in this process."""
+
     def __init__(self, tenant_id: int) -> None:
         self.tenant_id = tenant_id
-        self.outboxes: set[Outbox] = set()
+        self.sockets: set[Socket] = set()
         self._pending: list[Message] = []
         self._arrived = asyncio.Event()
         self.task = asyncio.create_task(self._run())
@@ -51,7 +55,7 @@ class Hub:
                     await self._deliver(batch)
 
     async def _ping(self) -> None:
-        """Passing through the usual check, a ping also closes a quiet socket whose credential has gone."""
+        """A ping is delivered like an event, so it also closes a quiet socket whose session or token has expired."""
         while True:
             await asyncio.sleep(PING_SECONDS)
             self._receive({"text": PING})
@@ -61,32 +65,36 @@ class Hub:
             self._pending = [{"text": RESYNC}]
         elif "text" in message:
             self._pending.append(message)
-        else:
+        elif message.get("wake") != CREDENTIALS_CHANGED:  # That sends nothing, but the delivery checks each socket.
             return
         self._arrived.set()
 
     async def _deliver(self, batch: list[Message]) -> None:
-        """All that arrived during the previous check shares the next one."""
-        outboxes = list(self.outboxes)
+        """Closes the sockets whose credential has ended, and queues each message for those that may read it.
+
+        Messages that arrive meanwhile form the next batch, so a burst of events costs few queries.
+        """
+        sockets = list(self.sockets)
         try:
             valid, readers = await run_in_tenant(
-                self.tenant_id, partial(_check, batch, [box.viewer for box in outboxes])
+                self.tenant_id, partial(_check, batch, [each.viewer for each in sockets])
             )
         except Exception as exception:
             explain(exception)  # Logs it.
             await asyncio.sleep(RETRY_SECONDS)
             self._receive(GAP)  # So `resync` goes out once the database is back, when reading again can work.
             return
-        for outbox in outboxes:
-            if outbox.viewer not in valid:
-                outbox.put(None)
+        for socket in sockets:
+            if socket.viewer not in valid:
+                socket.put(None)
                 continue
             for message, accounts in zip(batch, readers, strict=True):
-                if outbox.viewer.account_id in accounts:
-                    outbox.put(message["text"])
+                if socket.viewer.account_id in accounts:
+                    socket.put(message["text"])
 
 
 def _check(batch: list[Message], viewers: list[Viewer]) -> tuple[set[Viewer], list[Collection[int]]]:
+    """Returns the viewers that are still valid, and for each message the ids of the accounts that may read it."""
     valid = still_valid(viewers)
     accounts = {viewer.account_id for viewer in valid}
 
@@ -100,19 +108,20 @@ def _check(batch: list[Message], viewers: list[Viewer]) -> tuple[set[Viewer], li
 _hubs: dict[int, Hub] = {}
 
 
-def sockets_of(viewer: Viewer) -> int:
+def count_sockets(viewer: Viewer) -> int:
     hub = _hubs.get(viewer.tenant_id)
-    return sum(outbox.viewer == viewer for outbox in hub.outboxes) if hub else 0
+    return sum(socket.viewer == viewer for socket in hub.sockets) if hub else 0
 
 
 @contextmanager
-def joined(viewer: Viewer) -> Iterator[Outbox]:
+def subscribe(viewer: Viewer) -> Iterator[Socket]:
+    """Adds a socket to its tenant's hub. The first socket starts the hub, and the last one stops it."""
     hub = _hubs[viewer.tenant_id] = _hubs.get(viewer.tenant_id) or Hub(viewer.tenant_id)
-    outbox = Outbox(viewer)
-    hub.outboxes.add(outbox)
+    socket = Socket(viewer)
+    hub.sockets.add(socket)
     try:
-        yield outbox
+        yield socket
     finally:
-        hub.outboxes.remove(outbox)
-        if not hub.outboxes:
+        hub.sockets.remove(socket)
+        if not hub.sockets:
             _hubs.pop(viewer.tenant_id).task.cancel()

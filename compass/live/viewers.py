@@ -1,4 +1,4 @@
-"""Who is on a socket, and whether their credential still holds."""
+"""Authenticates a new socket, and checks whether the tokens and sessions of open sockets are still valid."""
 
 from collections.abc import Collection, Mapping
 from dataclasses import dataclass
@@ -21,13 +21,17 @@ from compass.core.tenancy import tenant_scope
 
 @dataclass(frozen=True)
 class Viewer:
+    """The account on a socket, and the token or the session that it connected with."""
+
     tenant_id: int
     account_id: int
     token_id: int | None = None
     session_key: str | None = None
+    session_auth_hash: str | None = None
+    """Django derives it from the password, and ends a session once the user's hash is another."""
 
 
-def identify(headers: Mapping[str, str]) -> Viewer:
+def authenticate(headers: Mapping[str, str]) -> Viewer:
     origins.check_host(headers)
     cookie = parse_cookie(headers.get("cookie", "")).get(settings.SESSION_COOKIE_NAME)
     if cookie and "authorization" not in headers:
@@ -44,8 +48,9 @@ def identify(headers: Mapping[str, str]) -> Viewer:
 
 
 def still_valid(viewers: Collection[Viewer]) -> set[Viewer]:
+    """Returns the viewers whose token or session would still be accepted by HTTP."""
     programs, people = [each for each in viewers if each.token_id], [each for each in viewers if each.session_key]
-    return _with_usable_tokens(programs) | _signed_in(people)
+    return _with_usable_tokens(programs) | _with_valid_sessions(people)
 
 
 def _with_usable_tokens(programs: list[Viewer]) -> set[Viewer]:
@@ -61,13 +66,16 @@ def _usable_tokens() -> QuerySet[Token, Any]:
     return tokens.usable(prepared.Parameter("now")).filter(pk__in=prepared.IdList("tokens")).values_list("pk")
 
 
-def _signed_in(people: list[Viewer]) -> set[Viewer]:
+def _with_valid_sessions(people: list[Viewer]) -> set[Viewer]:
     if not people:
         return set()
     unexpired = Session.objects.filter(pk__in=[each.session_key for each in people], expire_date__gt=timezone.now())
     unretired = Account.objects.filter(pk__in=[each.account_id for each in people], retired_at=None)
-    keys, users = set(unexpired.values_list("pk", flat=True)), set(unretired.values_list("pk", flat=True))
-    return {each for each in people if each.session_key in keys and each.account_id in users}
+    keys = set(unexpired.values_list("pk", flat=True))
+    hashes = {user.pk: user.get_session_auth_hash() for user in unretired.only("password")}
+    return {
+        each for each in people if each.session_key in keys and each.session_auth_hash == hashes.get(each.account_id)
+    }
 
 
 def _by_session(session_key: str) -> Viewer:
@@ -76,6 +84,7 @@ def _by_session(session_key: str) -> Viewer:
     request.session = SessionStore(session_key)
     if (tenant_id := sessions.tenant_of(request.session)) is not None:
         with tenant_scope(tenant_id):
-            if user_id := auth.get_user(request).pk:
-                return Viewer(tenant_id, user_id, session_key=session_key)
+            if isinstance(user := auth.get_user(request), Account):
+                auth_hash = user.get_session_auth_hash()
+                return Viewer(tenant_id, user.pk, session_key=session_key, session_auth_hash=auth_hash)
     raise Unauthenticated("Your session has ended. Sign in again.")

@@ -45,7 +45,6 @@ def test_a_lost_membership_takes_effect_on_an_open_socket(open_socket, tenant, u
 def test_a_revoked_token_closes_its_socket(open_socket, api, user, agent):
     socket = open_socket(agent)
     api(user).post("agents/mira/token")
-    write_board(agent)
     with pytest.raises(ConnectionClosed, match="4401"):
         socket.next()
 

@@ -6,6 +6,8 @@ const BETWEEN_FETCHES_MS = 500;
 const REFRESH_MS = 60_000;
 const SILENCE_MS = 40_000; // The server pings every 25 s.
 const LONGEST_RETRY_MS = 5_000;
+const NEW_COOKIE_MS = 1_000;
+const CREDENTIAL_ENDED = 4401;
 
 const page = document.getElementById("page");
 const offline = document.getElementById("offline");
@@ -54,7 +56,8 @@ function connect(retryMs) {
     setTimeout(connect, retryMs, Math.min(retryMs * 2, LONGEST_RETRY_MS));
   }
 
-  socket.onclose = reconnect;
+  // Setting a password replaces this browser's session too. A request with the old cookie would delete the new one.
+  socket.onclose = ({ code }) => (code === CREDENTIAL_ENDED ? setTimeout(reconnect, NEW_COOKIE_MS) : reconnect());
   socket.onmessage = ({ data }) => {
     clearTimeout(silence);
     silence = setTimeout(reconnect, SILENCE_MS);
