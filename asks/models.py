@@ -10,7 +10,7 @@ OPEN = Q(state=AskState.OPEN.value)
 
 
 class Ask(TenantModel):
-    """What boards and the inbox find an ask by. Its id is that of its message, which holds the questions."""
+    """The state of an ask, indexed for boards and the inbox. Its id is its message's, which holds the questions."""
 
     message = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
     agent = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)

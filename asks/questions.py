@@ -1,4 +1,4 @@
-"""Turns what was sent into an ask's questions and their answers, or says what is wrong with it."""
+"""Validates the questions of a new ask, and the answers to them."""
 
 from collections.abc import Sequence
 
@@ -10,7 +10,8 @@ from compass.core.fence import one_line, quoted
 SUBJECT_LENGTH = 80
 
 
-def numbered(given: Sequence[NewQuestion]) -> list[Question]:
+def with_ids(given: Sequence[NewQuestion]) -> list[Question]:
+    """Returns the questions, each with a distinct id: its own, or else its index."""
     questions: dict[str, Question] = {}
     for index, new in enumerate(given):
         question = Question.model_validate(new.model_dump() | {"id": new.id or str(index)})
@@ -22,12 +23,13 @@ def numbered(given: Sequence[NewQuestion]) -> list[Question]:
 
 
 def subject(question: Question) -> str:
+    """Returns the question's header, or else the beginning of its text."""
     text = " ".join(one_line(question.text).split())
     return question.header or (text if len(text) <= SUBJECT_LENGTH else f"{text[: SUBJECT_LENGTH - 1]}…")
 
 
-def answered(questions: Sequence[Question], given: Sequence[NewAnswer]) -> list[Answer]:
-    """In the order of the questions."""
+def match_answers(questions: Sequence[Question], given: Sequence[NewAnswer]) -> list[Answer]:
+    """Returns one answer for each question, in the order of the questions."""
     by_id = {question.id.casefold(): question for question in questions}
     answers: dict[str, Answer] = {}
     for index, new in enumerate(given):

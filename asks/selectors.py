@@ -1,4 +1,4 @@
-"""Asks, as a viewer reads them. No query count grows with their number."""
+"""Reads asks for a viewer. The number of queries does not grow with the number of asks."""
 
 from collections import defaultdict
 from collections.abc import Collection
@@ -36,14 +36,14 @@ def access_ask(viewer: Account, ask_id: int) -> Ask:
 
 
 def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
-    """With what `describe` needs."""
+    """Joins the rows that `describe` needs."""
     return asks.select_related(
         "message__channel", "message__topic", "message__author", "message__mirror", "answer__author"
     )
 
 
 def ask_page(viewer: Account, query: AskQuery) -> AskPage:
-    """Newest first."""
+    """Returns a page of the asks that the viewer can read, newest first."""
     rows = in_detail(readable(viewer)).order_by("-pk")
     if query.state:
         rows = rows.filter(state=query.state)
@@ -54,7 +54,7 @@ def ask_page(viewer: Account, query: AskQuery) -> AskPage:
 
 
 def by_message(viewer: Account, message_ids: Collection[int]) -> dict[int, AskOut]:
-    """The asks among a page of messages."""
+    """Returns the asks among these messages, by id."""
     return {ask.pk: describe(ask) for ask in in_detail(readable(viewer)).filter(pk__in=message_ids)}
 
 
@@ -70,14 +70,14 @@ def waiting_on(account: Account) -> list[WaitingAsk]:
 
 @prepared.Query
 def _answerable() -> QuerySet[Ask, Any]:
-    """Nobody would hear the answer to a retired agent's."""
+    """Leaves out the asks of retired agents, since nobody would read the answer."""
     asks = Ask.objects.filter(OPEN, message__channel__in=channels.postable(ANY_VIEWER), agent__retired_at=None)
     others = asks.exclude(agent=ANY_VIEWER.pk).order_by("pk")
     return others.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at")
 
 
 def open_counts(viewer: Account) -> dict[int, int]:
-    """By agent id. An agent with none is left out."""
+    """Returns the number of open asks by agent id. An agent with none is left out."""
     return dict(_open_counts(viewer=viewer.pk))
 
 
@@ -87,7 +87,7 @@ def _open_counts() -> QuerySet[Ask, Any]:
 
 
 def on_boards(viewer: Account, agents: Collection[Account]) -> defaultdict[int, list[AskSummary]]:
-    """By agent id: the open asks, then those answered within a day, each newest first."""
+    """Returns the asks that each agent's board shows: the open ones, then those answered within a day, newest first."""
     boards, since = defaultdict(list), timezone.now() - ANSWERED_STAY
     askers = [agent.pk for agent in agents if agent.has_open_ask or (agent.asks_changed_at or since) > since]
     for agent_id, *row in _on_boards(viewer=viewer.pk, agents=askers, since=since) if askers else []:
@@ -98,7 +98,7 @@ def on_boards(viewer: Account, agents: Collection[Account]) -> defaultdict[int, 
 
 @prepared.Query
 def _on_boards() -> QuerySet[Ask, Any]:
-    """The agent's id, then the fields of `AskSummary` from `message_id` on."""
+    """Selects the agent's id, then the fields of `AskSummary` from `message_id` on."""
     shown = readable(ANY_VIEWER).filter(
         OPEN | Q(answered_at__gt=prepared.Parameter("since")), agent__in=prepared.IdList("agents")
     )

@@ -19,14 +19,14 @@ from mirroring import services as mirroring
 def post_ask(agent: Account, new: NewAsk) -> Ask:
     require_agent(agent)
     channel = channels.access_channel(agent, new.channel, "channel")
-    block = AskBlock(ref=str(read_ref(new.ref)) if new.ref else None, questions=questions.numbered(new.questions))
+    block = AskBlock(ref=str(read_ref(new.ref)) if new.ref else None, questions=questions.with_ids(new.questions))
     status.lock(agent)
     message = comms.post_ask(agent, channel, new.topic, block)
     header = questions.subject(block.questions[0])
     ask = Ask.objects.create(message=message, agent=agent, header=header, ref=block.ref or "")
     if ask.ref:
         mirroring.mirror_new_ask(message, ask.ref)
-    return _announced(ask)
+    return _publish_and_reload(ask)
 
 
 def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
@@ -35,16 +35,16 @@ def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
         raise PermissionDenied("You cannot answer your own ask. Withdraw it instead.")
     channels.require_poster(account, ask.message.channel)
     _lock_while_open(ask)
-    answers = questions.answered(AskBlock.model_validate(ask.message.ask).questions, new.answers)
+    answers = questions.match_answers(AskBlock.model_validate(ask.message.ask).questions, new.answers)
     reply = comms.post_answer(account, ask.message, AnswerBlock(ask_id=ask.pk, ref=ask.ref or None, answers=answers))
     ask.state, ask.answer, ask.answered_at = AskState.ANSWERED, reply, reply.posted_at
     ask.save()
     mirroring.follow_ask(ask.message, reply)
-    return _announced(ask)
+    return _publish_and_reload(ask)
 
 
 def withdraw_ask(account: Account, ask_id: int) -> Ask:
-    """An agent that has left the channel can still withdraw, or it would be waiting for ever."""
+    """For the asker or its owner, even after the asker has left the channel: it would otherwise wait for ever."""
     own = Ask.objects.filter(Q(agent=account) | Q(agent__owner=account), pk=ask_id)
     if (ask := selectors.in_detail(own).first()) is None:
         asker = selectors.access_ask(account, ask_id).message.author
@@ -54,16 +54,17 @@ def withdraw_ask(account: Account, ask_id: int) -> Ask:
     ask.state = AskState.WITHDRAWN
     ask.save()
     mirroring.follow_ask(ask.message, None)
-    return _announced(ask)
+    return _publish_and_reload(ask)
 
 
 def _lock_while_open(ask: Ask) -> None:
+    """Takes the asker's lock, and raises `Conflict` if the ask is no longer open."""
     status.lock(ask.message.author)
     if (state := Ask.objects.values_list("state", flat=True).get(pk=ask.pk)) != AskState.OPEN:
         raise Conflict(f"Ask {ask.pk} is already {state}.")
 
 
-def _announced(ask: Ask) -> Ask:
+def _publish_and_reload(ask: Ask) -> Ask:
     agent = ask.message.author
     status.asks_changed(agent, has_open_ask=Ask.objects.filter(OPEN, agent=agent).exists())
     status.announce_refresh(agent)

@@ -5,7 +5,7 @@ from asks.models import Ask
 from asks.schemas import NewAsk, OneAsk, ToolWait
 from compass.accounts.models import Account
 from compass.accounts.tool_registry import Call, Repeats, Result, tool
-from compass.comms import text
+from compass.comms import tool_text
 from compass.comms.blocks import AskState
 from compass.comms.selectors import describe_message
 
@@ -38,6 +38,6 @@ def _outcome(reader: Account, ask: Ask) -> str:
     if ask.answer is None:
         return f"Ask {ask.pk} was withdrawn, and will get no answer."
     answer = describe_message(ask.answer)
-    fence = text.fence_for(reader, [answer])
-    text.write_message(fence, answer, reader, whole=True)
+    fence = tool_text.fence_for(reader, [answer])
+    tool_text.write_message(fence, answer, reader, whole=True)
     return f"Ask {ask.pk} was answered by the {'agent' if answer.by_agent else 'person'} @{answer.author}.\n{fence}"

@@ -1,4 +1,4 @@
-"""Waits for an answer, holding no thread or connection. Nothing is remembered, so a wait can be repeated."""
+"""Waits for an ask's answer, holding no thread or connection. A wait keeps no state, so it can be repeated."""
 
 from collections.abc import Callable
 from typing import TypeVar
@@ -15,11 +15,12 @@ T = TypeVar("T")
 
 
 def topic(ask_id: int) -> str:
+    """Returns the `listening.wait_for` topic that is woken when the ask is answered or withdrawn."""
     return f"ask {ask_id}"
 
 
 def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[Ask], T]) -> T | Deferred[T]:
-    """Shows the ask as soon as it is answered or withdrawn, or as it is after that long."""
+    """Returns `show(ask)` as soon as the ask is answered or withdrawn, or after `seconds` if it is still open."""
     ask = _read(viewer, ask_id)
     if ask.state != AskState.OPEN or not seconds:
         return show(ask)

@@ -5,8 +5,8 @@ class BoardsConfig(AppConfig):
     name = "boards"
 
     def ready(self) -> None:
-        from boards import news
+        from boards import receivers
         from forge import signals
 
-        signals.pull_request_observed.connect(news.on_pull_request)
-        signals.issue_observed.connect(news.on_issue)
+        signals.pull_request_observed.connect(receivers.on_pull_request)
+        signals.issue_observed.connect(receivers.on_issue)

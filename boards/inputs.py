@@ -1,4 +1,4 @@
-"""What a caller sends. The `…Edit` classes are the part that a model is offered; their docstrings are its manual."""
+"""Inputs of the routes and tools. Tools take the `…Edit` classes, and models read those fields' docstrings."""
 
 from datetime import UTC, datetime
 from typing import Annotated, Any, Self
@@ -12,7 +12,7 @@ from compass.core.schemas import UNIX_LINES, Choice, Input, problem
 MAX_TASKS = 30
 MAX_SUBAGENTS = 20
 MAX_ENTRIES = 100
-"""Of a list in one patch. Above the board's own caps, so that their more helpful errors come first."""
+"""The longest list in a patch. It is above the board's own caps, so that their more helpful errors come first."""
 
 Key = Annotated[str, Field(max_length=64)]
 

@@ -7,10 +7,12 @@ from compass.core.models import TenantModel
 
 
 class Board(TenantModel):
+    """What an agent has written about its work."""
+
     agent = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="board")
     version = models.BigIntegerField()
     tasks = models.TextField()
-    """A JSON list of `schemas.Task`. REST sends it unread, so a new field of that schema needs a data migration."""
+    """A JSON list of `schemas.Task`. REST sends it unparsed, so a new field there needs a data migration."""
     task_keys = ArrayField(models.TextField())
     task_refs = ArrayField(models.TextField())
     named_refs = ArrayField(models.TextField())
@@ -19,7 +21,7 @@ class Board(TenantModel):
     written_turn = models.IntegerField(null=True)
     written_at = models.DateTimeField(null=True)
     summary = models.TextField()
-    """JSON. Like the three lists, it is written with the tasks, so that a read need not parse them."""
+    """JSON from `summaries.summarize`. Like the three arrays above, it spares a read from parsing the tasks."""
     subagents_announced_at = models.DateTimeField(null=True)
     """When the latest event about subagents was sent, or is due."""
 
@@ -27,8 +29,8 @@ class Board(TenantModel):
         return str(self.agent)
 
 
-class Task(TenantModel):
-    """Repeats what search needs of one of `Board.tasks`."""
+class IndexedTask(TenantModel):
+    """A searchable copy of one task. The task itself is in `Board.tasks`."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="tasks", db_index=False)
     key = models.TextField()
@@ -38,12 +40,13 @@ class Task(TenantModel):
     refs = ArrayField(models.TextField())
     waiting_on = ArrayField(models.TextField())
     words = models.TextField()
-    # Not indexed: PostgreSQL uses no GIN index under a policy, and scanning stored vectors is quick.
+    # Not indexed: PostgreSQL uses no GIN index under row-level security, and scanning stored vectors is quick.
     stems = models.GeneratedField(
         expression=SearchVector("words", config="english"), output_field=SearchVectorField(), db_persist=True
     )
 
     class Meta:
+        db_table = "boards_task"
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="task_key")]
 
     def __str__(self) -> str:
@@ -51,7 +54,7 @@ class Task(TenantModel):
 
 
 class NamedRef(TenantModel):
-    """Finds the boards that name a ref anywhere."""
+    """A ref that a board names, in a task, a wait or its halt. It is the index from a ref to its boards."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="named_refs", db_index=False)
     ref = models.TextField(db_collation="C")

@@ -14,7 +14,10 @@ SUBAGENTS_KEY = "subagents"
 
 
 def apply(board: WrittenBoard, patch: Patch, grammar: Grammar, now: datetime, turn: int | None) -> WrittenBoard:
-    """Removals, then tasks, then focus, then halt. Returns `board` itself when there is nothing to write."""
+    """Returns the board after the patch, or the same object if there is nothing to write.
+
+    It applies removals, then tasks, then the focus, then the halt.
+    """
     tasks = {task.key: task for task in board.tasks if task.key not in patch.remove}
     focus = board.focus if board.focus in tasks else None
     for index, edit in enumerate(patch.tasks):
@@ -110,6 +113,7 @@ def _merge_subagents(known: list[Subagent], edits: list[SubagentPatch], now: dat
 
 
 def _follow_subagents(task: Task) -> Task:
+    """Keeps the `SUBAGENTS_KEY` task active while any of its subagents runs, and done otherwise."""
     if task.key != SUBAGENTS_KEY:
         return task
     running = any(subagent.status == SubagentStatus.RUNNING for subagent in task.subagents)

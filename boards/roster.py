@@ -8,10 +8,10 @@ from typing import Any, TypeVar
 from django.utils import timezone
 
 from asks.selectors import open_counts
-from boards import derived, summaries, ties
+from boards import board_refs, queries, summaries
 from boards.inputs import RosterQuery, Scope
 from boards.schemas import Roster
-from boards.summaries import Member
+from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent
@@ -22,23 +22,23 @@ E = TypeVar("E")
 
 
 def roster(viewer: Account, query: RosterQuery) -> JsonData[Roster]:
-    """In the order of handles."""
+    """Returns a page of the agents in the query's scope, ordered by handle."""
     fleet = summaries.fleet(viewer.pk)
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
     after = paging.read_cursor(query.cursor, str) if query.cursor else ""
     in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
-    members = [member for member in fleet if member.id in in_scope and not member.retired and member.handle > after]
-    members, cursor = paging.split(members, query.limit, lambda member: member.handle)
-    handles = {member.id: member.handle for member in fleet}
+    agents = [agent for agent in fleet if agent.id in in_scope and not agent.retired and agent.handle > after]
+    agents, cursor = paging.split(agents, query.limit, lambda agent: agent.handle)
+    handles = {agent.id: agent.handle for agent in fleet}
     now = timezone.now()
-    waiting = ties.waiting_on_operator()
-    asks = open_counts(viewer) if any(member.has_open_ask for member in members) else {}
-    entries = [_entry(member, handles, waiting.get(member.id), asks.get(member.id, 0), now) for member in members]
+    waiting = queries.pull_requests_waiting_on_operator()
+    asks = open_counts(viewer) if any(agent.has_open_ask for agent in agents) else {}
+    entries = [_entry(agent, handles, waiting.get(agent.id), asks.get(agent.id, 0), now) for agent in agents]
     return JsonData(Roster, {"results": entries, "next": cursor})
 
 
 def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[E], object]) -> Iterator[tuple[int, E]]:
-    """Each entry under its parent, with its depth. One whose parent is not among them is a root."""
+    """Yields each entry after its parent, with its depth. One whose parent is not among them is a root."""
     present = set(map(key, entries))
     children = defaultdict(list)
     for entry in reversed(entries):
@@ -50,22 +50,23 @@ def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[
         pending += [(depth + 1, child) for child in children[key(entry)]]
 
 
-def _centre(viewer: Account, handle: str, fleet: list[Member]) -> Member | None:
-    """The agent that the scope is seen from. A user who names none stands above their own roots."""
+def _centre(viewer: Account, handle: str, fleet: list[AgentSummary]) -> AgentSummary | None:
+    """Returns the agent that the scope is relative to, or None for a user who names none."""
     wanted = viewer.handle if tidy_handle(handle) in ("", "me") else tidy_handle(handle)
-    centre = next((member for member in fleet if member.handle == wanted), None)
+    centre = next((agent for agent in fleet if agent.handle == wanted), None)
     if centre is None and wanted != viewer.handle:
         raise no_agent(handle, "agent")
     return centre
 
 
-def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: Account) -> set[int]:
+def _in_scope(fleet: list[AgentSummary], scope: Scope, centre: AgentSummary | None, viewer: Account) -> set[int]:
+    """Returns the ids of the agents in the scope. Without a `centre`, a user's neighborhood is their top agents."""
     if scope == Scope.ALL:
-        return {member.id for member in fleet}
+        return {agent.id for agent in fleet}
     children: defaultdict[int | None, list[int]] = defaultdict(list)
-    for member in fleet:
-        if member.owner_id == (centre.owner_id if centre else viewer.pk):
-            children[member.parent_id].append(member.id)
+    for agent in fleet:
+        if agent.owner_id == (centre.owner_id if centre else viewer.pk):
+            children[agent.parent_id].append(agent.id)
     if scope == Scope.NEIGHBORHOOD:
         if centre is None:
             return set(children[None])
@@ -79,26 +80,26 @@ def _in_scope(fleet: list[Member], scope: Scope, centre: Member | None, viewer: 
 
 
 def _entry(
-    member: Member, handles: dict[int, str], waiting: tuple[int, list[str | None]] | None, asks: int, now: datetime
+    agent: AgentSummary, handles: dict[int, str], waiting: tuple[int, list[str | None]] | None, asks: int, now: datetime
 ) -> dict[str, Any]:
-    summary, state = member.summary, member.presence(now)
+    summary, state = agent.summary, agent.presence(now)
     waits = summary["operator_waits"]
     return {
-        "handle": member.handle,
-        "display_name": member.display_name,
-        "owner": member.owner,
-        "parent": handles.get(member.parent_id or 0),
+        "handle": agent.handle,
+        "display_name": agent.display_name,
+        "owner": agent.owner,
+        "parent": handles.get(agent.parent_id or 0),
         "presence": state,
-        "last_seen_at": member.last_seen_at,
-        "activity": member.activity,
+        "last_seen_at": agent.last_seen_at,
+        "activity": agent.activity,
         "board": {
             "focus": summary["focus"],
             "task_count": summary["task_count"],
             "task_counts": summary["task_counts"],
-            "waiting_on_operator": derived.waiting_count(*waiting, waits) if waiting else len(waits),
+            "waiting_on_operator": board_refs.waiting_count(*waiting, waits) if waiting else len(waits),
             "open_asks": asks,
             "halt": summary["halt"],
-            "written_at": member.written_at,
-            "stale": derived.is_stale(state, member.written_at, now),
+            "written_at": agent.written_at,
+            "stale": summaries.is_stale(state, agent.written_at, now),
         },
     }

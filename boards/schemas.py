@@ -1,4 +1,4 @@
-"""What a read gives."""
+"""The shapes in which boards and the roster are returned."""
 
 from datetime import datetime
 from typing import Literal

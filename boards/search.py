@@ -1,99 +1,85 @@
-"""Finds boards. The filters on tasks must all hold for one and the same task.
+"""Searches boards. The filters on tasks must all hold for one and the same task."""
 
-The SQL is put together from fixed pieces. Whatever a caller sent reaches it only as a parameter.
-"""
-
-from datetime import datetime
+from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import OuterRef, Q, QuerySet, Value
+from django.db.models.functions import Coalesce
 
-from boards import selectors, storage, ties, words
+from boards import full_text, queries, selectors, storage
 from boards.inputs import Filters, Moment
+from boards.models import IndexedTask
 from boards.patching import tidy_ref
-from boards.schemas import BoardPage, Task, WaitingOn
-from compass.accounts.models import ACCOUNT_COLUMNS, Account, account_from
+from boards.schemas import BoardPage, Task, TaskState, WaitingOn
+from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import VISIBLE_SQL, no_agent, visible_agents
-from compass.core import paging, prepared
+from compass.accounts.selectors import no_agent, visible_agents
+from compass.core import paging
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
 from forge import selectors as forge
 from forge.models import RefName
 
-_WRITTEN = "coalesce(board.written_at, 'epoch')"
-_VISIBLE = f"agent.retired_at IS NULL AND {VISIBLE_SQL}"
+_NEVER = Value(datetime.fromtimestamp(0, UTC))
 
 
 class Match(NamedTuple):
     agent: Account
-    written: datetime
-    keys: list[str]
-
-
-class _Values(dict[str, object]):
-    def bind(self, value: object) -> str:
-        self[name := f"value{len(self)}"] = value
-        return f"%({name})s"
+    written_at: datetime
+    """1970 for a board that was never written."""
+    task_keys: list[str]
+    """The tasks that match the filters on tasks. Empty where there is no such filter."""
 
 
 def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> JsonData[BoardPage]:
-    """Most recently written first. `field` is what the caller's door calls `handles`."""
+    """Returns a page of matching boards, most recently written first. `field` names `handles` in an error."""
     grammar = forge.grammar()
     found = matches(viewer, filters, grammar, handles, field, limit=filters.limit + 1)
-    found, cursor = paging.split(found, filters.limit, lambda match: (match.written, match.agent.handle))
+    found, cursor = paging.split(found, filters.limit, lambda match: (match.written_at, match.agent.handle))
     stored = storage.read([match.agent.pk for match in found])
     boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
     for match, board in zip(found, boards, strict=True):
-        board["matched_task_keys"] = [key for key in stored[match.agent.pk].task_keys if key in match.keys]
+        board["matched_task_keys"] = [key for key in stored[match.agent.pk].task_keys if key in match.task_keys]
     return JsonData(BoardPage, {"results": boards, "next": cursor})
 
 
 def matches(
     viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str, *, limit: int | None
 ) -> list[Match]:
-    """A retired agent is found only by name."""
-    values = _Values(viewer=viewer.pk, limit=limit)
-    where = [f"agent.id = ANY({values.bind(_named(viewer, handles, field))}::bigint[])" if handles else _VISIBLE]
+    """Returns the agents whose boards match, in one query. A retired agent is found only if `handles` names it."""
+    among = Account.objects.filter(pk__in=_ids_of(viewer, handles, field)) if handles else _unretired(viewer)
+    agents = among.annotate(written_at=Coalesce("board__written_at", _NEVER)).order_by("-written_at", "handle")
     if filters.halt:
-        where.append(f"board.halt ->> 'kind' = {values.bind(filters.halt.value)}")
+        agents = agents.filter(board__halt__kind=filters.halt.value)
     if filters.cursor:
-        written, handle = map(values.bind, paging.read_cursor(filters.cursor, tuple[Moment, str]))
-        where.append(f"({_WRITTEN} < {written} OR {_WRITTEN} = {written} AND agent.handle > {handle})")
-    if on_tasks := _task_conditions(filters, grammar, values.bind):
+        written_at, handle = paging.read_cursor(filters.cursor, tuple[Moment, str])
+        agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
+    if not (conditions := _task_conditions(filters, grammar)):
+        return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
+    tasks = IndexedTask.objects.filter(*conditions)
+    matching = Q(pk__in=tasks.values("agent"))
+    if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
-        untracked = filters.waiting_on == WaitingOn.OPERATOR and len(on_tasks) == 1
-        otherwise = f" OR agent.id IN (SELECT agent_id FROM ({ties.waiting_on_operator_sql()}) waiting)"
-        where.append(f"(matched.keys IS NOT NULL{otherwise if untracked else ''})")
-    sql = f"""
-        WITH matched AS MATERIALIZED (
-            SELECT agent_id, array_agg(key) AS keys FROM boards_task task
-            WHERE {" AND ".join(on_tasks) or "false"} GROUP BY agent_id
-        )
-        SELECT {_WRITTEN}, matched.keys, {", ".join(f"agent.{column}" for column in ACCOUNT_COLUMNS)}
-        FROM accounts_account agent
-        LEFT JOIN boards_board board ON board.agent_id = agent.id
-        LEFT JOIN matched ON matched.agent_id = agent.id
-        WHERE {" AND ".join(where)} ORDER BY 1 DESC, agent.handle LIMIT %(limit)s::integer
-    """
-    return [Match(account_from(agent), written, keys or []) for written, keys, *agent in prepared.rows(sql, **values)]
+        matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request())
+    found = agents.filter(matching).annotate(keys=ArraySubquery(tasks.filter(agent=OuterRef("pk")).values("key")))
+    return [Match(agent, agent.written_at, agent.keys) for agent in found[:limit]]
 
 
 def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:
-    """Each with its agent's handle. Unfinished ones come first, then those on the latest boards."""
-    values = _Values(viewer=viewer.pk, limit=limit)
-    sql = f"""
-        SELECT agent.id, agent.handle, task.key FROM boards_task task
-        JOIN accounts_account agent ON agent.id = task.agent_id JOIN boards_board board USING (agent_id)
-        WHERE {_VISIBLE} AND {words.matching(query, grammar, values.bind)}
-        ORDER BY task.state = 'done', {_WRITTEN} DESC, task.id LIMIT %(limit)s::integer
-    """
-    found = prepared.rows(sql, **values)
+    """Returns tasks for the search box, each with its agent's handle: unfinished first, then by latest board."""
+    tasks = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=_unretired(viewer))
+    ranked = tasks.alias(done=Q(state=TaskState.DONE.value), written_at=Coalesce("agent__board__written_at", _NEVER))
+    found = list(ranked.order_by("done", "-written_at", "pk").values_list("agent", "agent__handle", "key")[:limit])
     boards = {agent_id: each.parsed() for agent_id, each in storage.read({row[0] for row in found}).items()}
     return [(handle, task) for agent_id, handle, key in found for task in boards[agent_id].tasks if task.key == key]
 
 
-def _named(viewer: Account, handles: list[str], field: str) -> list[int]:
+def _unretired(viewer: Account) -> QuerySet[Account]:
+    return visible_agents(viewer).filter(retired_at=None)
+
+
+def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
     wanted = [tidy_handle(handle) for given in handles for handle in given.replace(",", " ").split()]
     wanted = [viewer.handle if handle == "me" and viewer.is_agent else handle for handle in wanted]
     found = dict(visible_agents(viewer).filter(handle__in=wanted).values_list("handle", "pk"))
@@ -103,24 +89,23 @@ def _named(viewer: Account, handles: list[str], field: str) -> list[int]:
     return list(found.values())
 
 
-def _task_conditions(filters: Filters, grammar: Grammar, bind: words.Bind) -> list[str]:
-    conditions = [words.matching(filters.query, grammar, bind)] if filters.query else []
+def _task_conditions(filters: Filters, grammar: Grammar) -> list[Q]:
+    """Returns a condition on `IndexedTask` for each filter that is about tasks."""
+    conditions = [full_text.condition(filters.query, grammar)] if filters.query else []
     if ref := tidy_ref(filters.ref, grammar, "ref"):
-        conditions.append(f"task.refs && {bind(_every_name_of(ref))}::text[]")
+        conditions.append(Q(refs__overlap=_every_name_of(ref)))
     if filters.state:
-        conditions.append(f"task.state = {bind(filters.state.value)}")
+        conditions.append(Q(state=filters.state.value))
     if filters.waiting_on:
-        waits = f"{bind(filters.waiting_on.value)} = ANY(task.waiting_on)"
-        by_its_pull_request = f"""task.id IN (
-            SELECT other.id FROM boards_task other JOIN ({ties.waiting_on_operator_sql()}) waiting USING (agent_id)
-            WHERE waiting.named_as = ANY(other.refs)
-        )"""
-        conditions.append(f"({waits} OR {by_its_pull_request})" if filters.waiting_on == WaitingOn.OPERATOR else waits)
+        waits = Q(waiting_on__contains=[filters.waiting_on.value])
+        if filters.waiting_on == WaitingOn.OPERATOR:
+            waits |= Q(pk__in=queries.tasks_with_a_waiting_pull_request())
+        conditions.append(waits)
     return conditions
 
 
 def _every_name_of(ref: str) -> list[str]:
-    """With those from before and after a rename."""
+    """Returns the ref, and those that its pull request or issue had before or after a rename."""
     row = RefName.objects.filter(ref=ref)
     names = RefName.objects.filter(Q(pull_request__in=row.values("pull_request")) | Q(issue__in=row.values("issue")))
     return [ref, *names.values_list("ref", flat=True)]

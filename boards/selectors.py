@@ -8,36 +8,39 @@ from orjson import Fragment
 
 from asks.schemas import AskSummary
 from asks.selectors import on_boards
-from boards import derived, storage, ties
+from boards import board_refs, queries, storage, summaries
+from boards.board_refs import BoardRef
 from boards.schemas import Board
-from boards.storage import Stored
+from boards.storage import StoredBoard
 from compass.accounts.models import Account
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
 
 
-def board(viewer: Account, agent: Account, grammar: Grammar, stored: Stored | None = None) -> JsonData[Board]:
-    """The caller has checked that the viewer sees the agent. It passes on what it has already read."""
+def board(viewer: Account, agent: Account, grammar: Grammar, stored: StoredBoard | None = None) -> JsonData[Board]:
+    """Returns one agent's board. The caller has checked that the viewer sees the agent, and may have read `stored`."""
     stored = stored or storage.read([agent.pk])[agent.pk]
     return JsonData(Board, boards(viewer, [agent], grammar, {agent.pk: stored})[0])
 
 
 def boards(
-    viewer: Account, agents: Sequence[Account], grammar: Grammar, stored: Mapping[int, Stored]
+    viewer: Account, agents: Sequence[Account], grammar: Grammar, stored: Mapping[int, StoredBoard]
 ) -> list[dict[str, Any]]:
-    """Each has the shape of `Board`."""
-    tied, asked = ties.of_agents(stored), on_boards(viewer, agents)
-    return [_board(agent, stored[agent.pk], tied[agent.pk], asked[agent.pk], grammar) for agent in agents]
+    """Returns each agent's board, as a dict in the shape of `Board`."""
+    on_board, asked = queries.refs_by_agent(stored), on_boards(viewer, agents)
+    return [_board(agent, stored[agent.pk], on_board[agent.pk], asked[agent.pk], grammar) for agent in agents]
 
 
-def untracked_pull_requests(agent: Account, stored: Stored) -> list[str]:
-    return [tie.ref for tie in derived.untracked(ties.of_agents([agent.pk])[agent.pk], stored.task_refs) if tie.gate]
+def untracked_pull_requests(agent: Account, stored: StoredBoard) -> list[str]:
+    """Returns the refs of the agent's open pull requests that none of its tasks names."""
+    on_board = queries.refs_by_agent([agent.pk])[agent.pk]
+    return [row.ref for row in board_refs.untracked(on_board, stored.task_refs) if row.gate]
 
 
 def _board(
-    agent: Account, stored: Stored, tied: list[ties.Tie], asks: list[AskSummary], grammar: Grammar
+    agent: Account, stored: StoredBoard, on_board: list[BoardRef], asks: list[AskSummary], grammar: Grammar
 ) -> dict[str, Any]:
-    untracked, presence = [tie.ref for tie in derived.untracked(tied, stored.task_refs)], agent.presence
+    untracked, presence = [row.ref for row in board_refs.untracked(on_board, stored.task_refs)], agent.presence
     return {
         "version": stored.version,
         "focus": stored.focus,
@@ -48,8 +51,8 @@ def _board(
         "agent": agent.handle,
         "display_name": agent.display_name,
         "presence": presence,
-        "stale": derived.is_stale(presence, stored.written_at, timezone.now()),
-        "refs": derived.ref_states([*stored.named_refs, *untracked], tied, grammar),
+        "stale": summaries.is_stale(presence, stored.written_at, timezone.now()),
+        "refs": board_refs.ref_states([*stored.named_refs, *untracked], on_board, grammar),
         "untracked_refs": untracked,
         "asks": asks,
         "matched_task_keys": [],

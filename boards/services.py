@@ -1,3 +1,5 @@
+"""Writes to boards."""
+
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
@@ -5,9 +7,9 @@ from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
 from boards import patching, storage, tasks
+from boards.events import publish_board_changed
 from boards.inputs import Patch
 from boards.models import Board, WorkedBranch
-from boards.news import announce_change
 from boards.schemas import WrittenBoard
 from compass.accounts import status
 from compass.accounts.models import Account
@@ -21,17 +23,20 @@ from mirroring.services import drive_failed
 
 SUBAGENT_EVENT_INTERVAL = timedelta(seconds=5)
 REMEMBERED_BRANCHES = 50
-"""Besides those with an open pull request. It keeps the cost of a board apart from the age of its agent."""
+"""For each agent, besides those with an open pull request. The cap keeps an old agent's board quick to read."""
 
 
 class Change(NamedTuple):
+    """A board before and after a patch, with what the patch read, so that the reply need not read it again."""
+
     before: WrittenBoard
     after: WrittenBoard
-    stored: storage.Stored
+    stored: storage.StoredBoard
     grammar: Grammar
 
 
 def patch_board(agent: Account, patch: Patch) -> Change:
+    """Applies a patch to the agent's own board, saves it and publishes `board_changed`."""
     require_agent(agent)
     status.lock(agent)
     now, grammar = timezone.now(), forge.grammar()
@@ -41,14 +46,14 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     if after is not before:
         stored = storage.save(agent.pk, stored, before, after)
         if not patch.automatic or _subagent_event_is_due(agent, now):
-            announce_change(agent, after)
+            publish_board_changed(agent, after)
     if not patch.automatic:
         drive_failed(agent)
     return Change(before, after, stored, grammar)
 
 
-def note_branch(agent: Account, repo: str, branch: str) -> None:
-    """An open pull request from this branch now belongs on the agent's board."""
+def record_worked_branch(agent: Account, repo: str, branch: str) -> None:
+    """Records that the agent has worked on this branch, which puts its open pull request on the agent's board."""
     status.lock(agent)
     if WorkedBranch.objects.get_or_create(agent=agent, repo=repo.lower(), branch=branch)[1]:
         older = WorkedBranch.objects.filter(agent=agent).order_by("-pk")[REMEMBERED_BRANCHES:]
@@ -58,7 +63,7 @@ def note_branch(agent: Account, repo: str, branch: str) -> None:
 
 
 def _subagent_event_is_due(agent: Account, now: datetime) -> bool:
-    """Within the interval, one later event is arranged to carry all that has changed by then."""
+    """Limits events about subagents to one in each interval. A change within it schedules one event for its end."""
     board = Board.objects.filter(agent=agent)
     last = board.values_list("subagents_announced_at", flat=True).get()
     if last is not None and last > now:

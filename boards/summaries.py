@@ -1,30 +1,22 @@
-"""What the roster and the inbox read of a board in place of its tasks."""
+"""A short summary of each board, which the roster, the inbox and the sidebar read so as not to parse its tasks."""
 
 from collections import Counter
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
+from django.conf import settings
+from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
 from pydantic_core import to_json
 
 from boards.schemas import TaskState, WaitingOn, WrittenBoard
+from compass.accounts.models import Account
 from compass.accounts.presence import Presence, derive
-from compass.accounts.selectors import VISIBLE_SQL
+from compass.accounts.selectors import ANY_VIEWER, visible_agents
 from compass.core import prepared
 
-_FLEET = f"""
-    SELECT agent.id, agent.handle, agent.display_name, agent.owner_id, owner.handle, agent.parent_id,
-        agent.created_at, agent.retired_at IS NOT NULL, agent.run_state, agent.run_state_since,
-        agent.has_open_ask, agent.last_seen_at, agent.activity, board.written_at, board.summary
-    FROM accounts_account agent
-    JOIN LATERAL (SELECT handle FROM accounts_account WHERE id = agent.owner_id OFFSET 0) owner ON true
-    LEFT JOIN boards_board board ON board.agent_id = agent.id
-    WHERE {VISIBLE_SQL}
-    ORDER BY agent.handle
-"""
 
-
-class Member(NamedTuple):
+class AgentSummary(NamedTuple):
     """An agent that a viewer can see, with the stored summary of its board."""
 
     id: int
@@ -47,12 +39,30 @@ class Member(NamedTuple):
         return derive(self.run_state, self.has_open_ask, self.last_seen_at, now)
 
 
-def fleet(viewer_id: int) -> list[Member]:
-    rows = prepared.rows(_FLEET, viewer=viewer_id)
-    return [Member._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in rows]
+def fleet(viewer_id: int) -> list[AgentSummary]:
+    """Returns every agent that the viewer can see, retired ones included, by handle."""
+    rows = _fleet(viewer=viewer_id)
+    return [AgentSummary._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in rows]
+
+
+@prepared.Query
+def _fleet() -> QuerySet[Account, Any]:
+    owner = Subquery(Account.objects.filter(pk=OuterRef("owner")).values("handle"))  # A join may be planned badly.
+    retired = ExpressionWrapper(Q(retired_at__isnull=False), BooleanField())
+    agents = visible_agents(ANY_VIEWER).order_by("handle")
+    return agents.values_list(
+        *("pk", "handle", "display_name", "owner", owner, "parent", "created_at", retired, "run_state"),
+        *("run_state_since", "has_open_ask", "last_seen_at", "activity", "board__written_at", "board__summary"),
+    )
+
+
+def is_stale(presence: Presence, written_at: datetime | None, now: datetime) -> bool:
+    """Whether the agent is working but has not written its board for `STALE_AFTER`."""
+    return presence == Presence.WORKING and written_at is not None and now - written_at > settings.STALE_AFTER
 
 
 def summarize(board: WrittenBoard) -> str:
+    """Returns the JSON that is stored in `Board.summary`, and read back as `AgentSummary.summary`."""
     focus = board.focus_task
     unfinished = (task for task in board.tasks if task.state != TaskState.DONE)
     return to_json(

@@ -1,4 +1,4 @@
-from boards import selectors, services, text
+from boards import selectors, services, tool_text
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
 from boards.roster import as_tree, roster
 from boards.search import search
@@ -11,7 +11,7 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
     """Update your status board. Send only what changed: an absent field keeps its value, "" or [] clears it.
     An empty call says "still true"."""
     change = services.patch_board(call.agent, Patch.parse(edit.model_dump(exclude_none=True)))
-    return text.describe_change(
+    return tool_text.describe_change(
         change.before, change.after, selectors.untracked_pull_requests(call.agent, change.stored)
     )
 
@@ -24,8 +24,8 @@ def compass_boards(call: Call, filters: ToolSearch) -> str:
         return "No board matches."
     fence = Fence()
     for board in page.results:
-        text.write_board(fence, board)
-    text.write_continuation(fence, page.next)
+        tool_text.write_board(fence, board)
+    tool_text.write_continuation(fence, page.next)
     return str(fence)
 
 
@@ -34,8 +34,8 @@ def compass_roster(call: Call, query: RosterQuery) -> str:
     """One line for each agent: presence, focus and what it waits on. The default scope is neighborhood."""
     page = roster(call.agent, query).parsed()
     fence = Fence()
-    text.write_roster(fence, ((0, entry) for entry in page.results))
-    text.write_continuation(fence, page.next)
+    tool_text.write_roster(fence, ((0, entry) for entry in page.results))
+    tool_text.write_continuation(fence, page.next)
     return str(fence)
 
 
@@ -44,6 +44,6 @@ def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. The default scope is owner."""
     page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER})).parsed()
     fence = Fence()
-    text.write_roster(fence, as_tree(page.results, lambda entry: entry.handle, lambda entry: entry.parent))
-    text.write_continuation(fence, page.next)
+    tool_text.write_roster(fence, as_tree(page.results, lambda entry: entry.handle, lambda entry: entry.parent))
+    tool_text.write_continuation(fence, page.next)
     return str(fence)

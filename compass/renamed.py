@@ -22,6 +22,8 @@ MODULES = {
 }
 
 NAMES = {
+    "boards.models.Task": "boards.models.IndexedTask",
+    "boards.services.note_branch": "boards.services.record_worked_branch",
     "compass.accounts.models.Receipt": "compass.accounts.models.IdempotencyRecord",
     "compass.accounts.models.Sight": "compass.accounts.models.Visibility",
     "compass.accounts.tasks.announce_lapses": "compass.accounts.tasks.announce_presence_timeouts",
@@ -32,6 +34,9 @@ NAMES = {
     "compass.core.threads.quickly": "compass.core.threads.run_in_database_pool",
     "compass.core.threads.slowly": "compass.core.threads.run_in_network_pool",
     "compass.harness.events.SubagentNews": "compass.harness.events.SubagentChange",
+    "compass.inbox.models.Told": "compass.inbox.models.SentNotification",
+    "compass.inbox.tasks.look_for_news": "compass.inbox.tasks.queue_notifications",
+    "compass.inbox.tasks.send_news": "compass.inbox.tasks.send_notification",
     "compass.ops.tasks.note_pulse": "compass.ops.tasks.record_heartbeat",
 }
 

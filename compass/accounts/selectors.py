@@ -1,8 +1,9 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import OuterRef, QuerySet, Subquery
+from django.db.models import OuterRef, Q, QuerySet, Subquery
 
+from compass.accounts import queries
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
 from compass.core import events, prepared
@@ -13,14 +14,6 @@ from compass.core.models import Tenant
 ANY_VIEWER = Account(pk=prepared.Parameter("viewer"))
 """For a `prepared.Query` that is built on a predicate of the viewer's id."""
 
-VISIBLE_SQL = """
-    agent.owner_id IS NOT NULL AND
-    (agent.owner_id = %(viewer)s OR agent.id IN (SELECT agent_id FROM accounts_sight WHERE viewer_id = %(viewer)s))
-"""
-"""`visible_agents`, as a condition on `agent`. The view holds the rule; the owner test only spares reading it."""
-
-_VIEWERS = "SELECT array(SELECT viewer_id FROM accounts_sight WHERE agent_id = %(agent)s)"
-
 
 def tenant_named(slug: str) -> Tenant:
     if tenant := Tenant.objects.filter(slug=tidy_handle(slug)).first():
@@ -30,13 +23,14 @@ def tenant_named(slug: str) -> Tenant:
 
 def visible_agents(viewer: Account) -> QuerySet[Account]:
     """Retired ones included."""
-    return Account.objects.filter(pk__in=Visibility.objects.filter(viewer=viewer).values("agent_id"))
+    seen = Visibility.objects.filter(viewer=viewer.pk).values("agent_id")
+    # The view alone decides. Testing the owner first only spares PostgreSQL from reading it.
+    return Account.objects.filter(Q(owner=viewer.pk) | Q(pk__in=seen), owner__isnull=False)
 
 
 @events.audience
 def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
-    ((viewers,),) = prepared.rows(_VIEWERS, agent=agent_id)
-    return set(viewers).intersection(among)
+    return set(queries.viewers_of(agent_id)).intersection(among)
 
 
 @events.audience

@@ -6,20 +6,12 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
+from compass.accounts import queries
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence, RunState
 from compass.accounts.selectors import only_the_account, viewers_of_agent
 from compass.core import events, prepared
 
-_FIELDS = [
-    *("activity", "last_seen_at", "run_state", "run_state_since", "turn"),
-    *("has_open_ask", "asks_changed_at", "announced_presence"),
-]
-_SAVE = f"UPDATE accounts_account SET {', '.join(f'{name} = %({name})s' for name in _FIELDS)} WHERE id = %(agent)s"
-_SEEN_AGAIN = """
-    UPDATE accounts_account SET last_seen_at = %(now)s
-    WHERE id = %(agent)s AND (run_state, announced_presence) = (%(run_state)s, 'working') RETURNING id
-"""
 _SEEN_PRECISION = timedelta(seconds=15)
 
 
@@ -29,7 +21,7 @@ def lock(agent: Account) -> None:
     Take it before any row that belongs to the agent: a call by the agent itself may hold it from its start.
     """
     (row,) = _lock(agent=agent.pk)
-    for name, value in zip(_FIELDS, row, strict=True):
+    for name, value in zip(queries.STATUS_FIELDS, row, strict=True):
         setattr(agent, name, value)
 
 
@@ -38,9 +30,7 @@ def seen(agent: Account) -> None:
     now = timezone.now()
     if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
         return
-    if agent.presence == Presence.WORKING and prepared.rows(
-        _SEEN_AGAIN, agent=agent.pk, now=now, run_state=agent.run_state
-    ):
+    if agent.presence == Presence.WORKING and queries.mark_seen_if_still_working(agent, now):
         agent.last_seen_at = now  # It stays working, so there is nothing to announce.
         return
     lock(agent)
@@ -107,9 +97,10 @@ def _save(agent: Account, *, changed: bool = False) -> None:
     if changed or agent.presence != agent.announced_presence:
         agent.announced_presence = agent.presence
         announce(agent)
-    prepared.rows(_SAVE, agent=agent.pk, **{name: getattr(agent, name) for name in _FIELDS})
+    queries.save_status(agent)
 
 
 @prepared.Query
 def _lock() -> QuerySet[Account, Any]:
-    return Account.objects.select_for_update(no_key=True).filter(pk=prepared.Parameter("agent")).values_list(*_FIELDS)
+    agent = Account.objects.filter(pk=prepared.Parameter("agent"))
+    return agent.select_for_update(no_key=True).values_list(*queries.STATUS_FIELDS)

@@ -11,10 +11,13 @@ TEXT_LENGTH = 20_000
 
 
 class Topic(TenantModel):
+    """A named thread in a channel."""
+
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="topics", db_index=False)
     name = models.CharField(max_length=TOPIC_LENGTH)
-    """As it was first written."""
+    """In the spelling of the first message that used it."""
     key = models.TextField(db_collation="C")
+    """The name without regard to case, from `topic_key`."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["channel", "key"], name="topic_key")]

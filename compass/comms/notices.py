@@ -1,33 +1,35 @@
-"""Queues what an agent must be told once, and hands it over."""
+"""Queues notices for an agent, such as an answer or a mention, and turns them into the text that it is given."""
 
 from collections.abc import Collection
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.db.models import Q, QuerySet
 
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
-from compass.comms import text
+from compass.comms import tool_text
 from compass.comms.models import Message, Notice, NoticeKind
 from compass.comms.selectors import describe_message
 from compass.core import events, prepared
 from compass.core.tenancy import lock
 
 MOST_AT_ONCE = 20
-ROOM = 6000
-"""Characters in one delivery, which leaves room for a reminder within the harnesses' limits on hook text."""
+MOST_CHARACTERS = 6000
+"""The most characters in one delivery. It leaves room for a reminder within the harnesses' limits on hook text."""
 
 _WITHOUT_HOOKS = (RunState.NO_HOOKS, RunState.ENDED)
 
 
 class Delivery(NamedTuple):
+    """Text for the agent, and the ids of the notices in it."""
+
     ids: list[int]
     text: str
 
 
 def topic(agent: Account) -> str:
-    """For `listening.wait_for`: it is woken whenever a notice is queued for the agent."""
+    """Returns the `listening.wait_for` topic that is woken whenever a notice is queued for the agent."""
     return f"notices {agent.pk}"
 
 
@@ -37,43 +39,54 @@ def queue_message(agent: Account, kind: NoticeKind, message: Message) -> None:
 
 
 def queue_pull_request(agent: Account, ref: str, gate: str, reason: str) -> None:
-    """Replaces an undelivered notice about that ref. It gets a new id, so confirming the old one cannot lose it."""
+    """Queues a notice of a gate, in place of any undelivered one about that ref.
+
+    The new notice has a new id, so a late confirmation of the old one does not delete it.
+    """
     lock(f"notice {agent.pk} {ref}")
     agent.notices.filter(ref=ref).delete()
     Notice.objects.create(agent=agent, kind=NoticeKind.PULL_REQUEST, ref=ref, gate=gate, reason=reason)
     events.wake(topic(agent))
 
 
-def undelivered(agent: Account, *, room: int = ROOM) -> Delivery | None:
-    """The oldest notices that fit, and always one, as fenced text. It marks nothing. With none, it is one query."""
+def undelivered(agent: Account, *, room: int = MOST_CHARACTERS) -> Delivery | None:
+    """Returns the oldest notices that fit in `room` characters, at least one, without marking them delivered."""
     return _delivery(agent, _waiting(agent), room) if _has_any(agent) else None
 
 
 def mark_delivered(agent: Account, ids: Collection[int]) -> None:
-    """Ids that are unknown, or another agent's, are ignored."""
+    """Deletes these notices. Ids that are unknown, or another agent's, are ignored."""
     agent.notices.filter(pk__in=ids).delete()
 
 
 def mark_read(agent: Account, message_ids: Collection[int]) -> None:
-    """The agent has read these messages by itself."""
+    """Deletes the notices about messages that the agent has just read through a tool or route."""
     agent.notices.filter(message__in=message_ids).delete()
 
 
 def deliver_without_hooks(agent: Account) -> str | None:
-    """No hook will bring this agent its notices or confirm them, so they count as delivered once sent."""
+    """Returns the notices to add to a tool result, for an agent that has no hooks to bring them.
+
+    No hook will confirm them either, so they are marked delivered at once.
+    """
     if agent.run_state not in _WITHOUT_HOOKS or not _has_any(agent):
         return None
     # Hooks may have begun during a long call, and a parallel call may be taking the same notices.
     waiting = _waiting(agent).filter(agent__run_state__in=_WITHOUT_HOOKS)
-    if delivery := _delivery(agent, waiting.select_for_update(of=["self"], skip_locked=True), ROOM):
+    if delivery := _delivery(agent, waiting.select_for_update(of=["self"], skip_locked=True), MOST_CHARACTERS):
         mark_delivered(agent, delivery.ids)
         return delivery.text
     return None
 
 
 def _has_any(agent: Account) -> bool:
-    """Every tool call and hook asks, and `_waiting` costs several times as much to build and to plan."""
-    return bool(prepared.rows("SELECT 1 FROM comms_notice WHERE agent_id = %(agent)s LIMIT 1", agent=agent.pk))
+    """A cheap check for every tool call and hook. `_waiting` costs several times as much to build and plan."""
+    return bool(_first_notice(agent=agent.pk))
+
+
+@prepared.Query
+def _first_notice() -> QuerySet[Notice, Any]:
+    return Notice.objects.filter(agent=prepared.Parameter("agent")).values_list("agent")[:1]
 
 
 def _waiting(agent: Account) -> QuerySet[Notice]:
@@ -92,12 +105,12 @@ def _delivery(agent: Account, waiting: QuerySet[Notice], room: int) -> Delivery 
 
 def _write(agent: Account, notices: list[Notice], *, more: bool) -> str:
     messages = {notice: describe_message(notice.message) for notice in notices if notice.message}
-    fence = text.fence_for(agent, list(messages.values()))
+    fence = tool_text.fence_for(agent, list(messages.values()))
     for notice in notices:
         if message := messages.get(notice):
-            text.write_message(fence, message, agent)
+            tool_text.write_message(fence, message, agent)
         else:
-            fence.mark("pull_request", notice.reason[: text.SHOWN_LENGTH], ref=notice.ref, gate=notice.gate)
+            fence.mark("pull_request", notice.reason[: tool_text.SHOWN_LENGTH], ref=notice.ref, gate=notice.gate)
     if more:
         fence.mark("more", "Further notices follow with your next call.")
     return f"News for you: {', '.join(dict.fromkeys(map(_headline, notices)))}.\n{fence}"

@@ -35,7 +35,7 @@ def _without_hash(value: object) -> object:
 
 TopicName = Annotated[str, Field(max_length=TOPIC_LENGTH), AfterValidator(_single_spaced)]
 RowId = Annotated[int, AfterValidator(lambda number: min(max(number, 0), 2**63 - 1))]
-"""Any integer. One that PostgreSQL cannot hold names no row, like any other unknown id."""
+"""An id, clamped to PostgreSQL's range so that a huge one is "not found" and not a database error."""
 
 
 class NewChannel(Input):

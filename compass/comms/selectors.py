@@ -23,7 +23,7 @@ from compass.core.fence import quoted
 
 
 def channel_page(viewer: Account, query: ListQuery) -> ChannelPage:
-    """By name, without the home channels of retired agents."""
+    """Returns a page of the channels that the viewer can read, by name, without retired agents' home channels."""
     rows = channels.readable(viewer).filter(home_of__retired_at=None).order_by("name")
     if query.cursor:
         rows = rows.filter(name__gt=paging.read_cursor(query.cursor, str))
@@ -55,7 +55,7 @@ def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
 
 
 def topic_page(channel: Channel, query: ListQuery) -> TopicPage:
-    """The most recently used first. The caller has checked that the viewer reads the channel."""
+    """Returns a page of topics, most recently used first. The caller has checked that the viewer reads the channel."""
     rows = channel.topics.values("name").annotate(
         message_count=Count("messages"), last_message_id=Max("messages"), last_posted_at=Max("messages__posted_at")
     )
@@ -73,7 +73,7 @@ def access_topic(channel: Channel, name: str, field: str | None = None) -> Topic
 
 
 def messages() -> QuerySet[Message]:
-    """Everyone's, with what `describe_message` needs."""
+    """Returns all messages, with no check of a viewer, joined to what `describe_message` needs."""
     return Message.objects.select_related("channel", "topic", "author")
 
 
@@ -88,7 +88,7 @@ def access_message(viewer: Account, message_id: int, field: str | None = None) -
 
 
 def message_page(channel: Channel, query: MessageQuery) -> MessagePage:
-    """Newest first, in one query. The caller has checked that the viewer reads the channel."""
+    """Returns a page of messages, newest first. The caller has checked that the viewer reads the channel."""
     rows = messages().filter(channel=channel).order_by("-pk")
     if query.topic:
         rows = rows.filter(topic__key=topic_key(query.topic))

@@ -1,4 +1,4 @@
-"""Posts messages, and tells the agents that they concern."""
+"""Posts messages, and queues notices for the agents that they are addressed to."""
 
 import re
 
@@ -15,18 +15,18 @@ _MENTION = re.compile(r"(?<![\w@/])@([a-z0-9][a-z0-9-]*+)(?![\w/])", re.ASCII)
 
 def post_message(author: Account, channel: Channel, new: NewMessage) -> Message:
     message = _post(Message(author=author, channel=channel, text=new.text), new.topic)
-    _tell_agents(message, new.text)
+    _queue_notices(message, new.text)
     return message
 
 
 def post_ask(author: Account, channel: Channel, topic: str, ask: AskBlock) -> Message:
     message = _post(Message(author=author, channel=channel, ask=ask.model_dump(mode="json")), topic)
-    _tell_agents(message, "\n".join(question.text for question in ask.questions))
+    _queue_notices(message, "\n".join(question.text for question in ask.questions))
     return message
 
 
 def post_answer(author: Account, asked: Message, answer: AnswerBlock) -> Message:
-    """The caller holds the asker's lock."""
+    """Posts the answer in the ask's topic, and queues a notice for the asker. The caller holds the asker's lock."""
     reply = Message(author=author, channel=asked.channel, answer=answer.model_dump(mode="json"))
     _post(reply, asked.topic.name)
     set_ask_state(asked, AskState.ANSWERED)
@@ -35,14 +35,14 @@ def post_answer(author: Account, asked: Message, answer: AnswerBlock) -> Message
 
 
 def set_ask_state(asked: Message, state: AskState) -> None:
-    """The caller holds the asker's lock."""
+    """Stores the state in the ask's message. The caller holds the asker's lock."""
     asked.ask = AskBlock.model_validate(asked.ask).model_dump(mode="json") | {"state": state.value}
     asked.save(update_fields=["ask"])
     announce_change(asked)
 
 
 def announce_change(message: Message) -> None:
-    """Something that is drawn with the message has changed: the state of its ask, or of a mirror."""
+    """Publishes `message_changed`, after a change to the state of the message's ask or of its mirror."""
     _announce("message_changed", message)
 
 
@@ -62,7 +62,8 @@ def _announce(type: str, message: Message) -> None:
     events.publish(type, to=channels.readers_of_channel, subject=message.channel_id, id=message.pk, **where)
 
 
-def _tell_agents(message: Message, text: str) -> None:
+def _queue_notices(message: Message, text: str) -> None:
+    """In a home channel its agent gets a notice of every message. Elsewhere only members who are @mentioned do."""
     channel = message.channel
     agents = Account.objects.filter(memberships__channel=channel, owner__isnull=False, retired_at=None)
     if channel.home_of_id is None:

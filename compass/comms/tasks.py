@@ -10,12 +10,12 @@ from compass.core.tenancy import tenant_scope
 
 KEPT_FOR = timedelta(days=30)
 MOST_ABOUT_PULL_REQUESTS = 200
-"""For each agent. These have no date, and the board shows the same news."""
+"""For each agent. These notices have no date to expire by, and the board shows the same gates."""
 
 
 @sweep(every=timedelta(hours=1))
 def forget_old_notices(tenant_id: int) -> None:
-    """Those of an agent that never came back for them. The messages themselves stay."""
+    """Deletes the notices that an agent never came back for. The messages themselves stay."""
     with tenant_scope(tenant_id):
         Notice.objects.filter(message__posted_at__lt=timezone.now() - KEPT_FOR).delete()
         ranked = Notice.objects.filter(message=None).alias(

@@ -1,6 +1,6 @@
 from compass.accounts.channels import access_channel
 from compass.accounts.tool_registry import Call, Repeats, footer, tool
-from compass.comms import notices, selectors, services, text
+from compass.comms import notices, selectors, services, tool_text
 from compass.comms.schemas import MessagePage, ToolMessage, ToolMessageQuery
 
 footer(notices.deliver_without_hooks)
@@ -23,8 +23,8 @@ def comms_list_messages(call: Call, query: ToolMessageQuery) -> str:
         page = MessagePage(results=[selectors.describe_message(message)])
     if not page.results:
         return "No messages."
-    fence, whole = text.fence_for(call.agent, page.results), query.message_id is not None
-    read = [message.id for message in page.results if text.write_message(fence, message, call.agent, whole=whole)]
+    fence, whole = tool_text.fence_for(call.agent, page.results), query.message_id is not None
+    read = [message.id for message in page.results if tool_text.write_message(fence, message, call.agent, whole=whole)]
     if page.next:
         fence.mark("more", "Older messages exist. Call again with this cursor.", cursor=page.next)
     notices.mark_read(call.agent, read)

@@ -8,7 +8,7 @@ from django.utils import timezone
 from asks.selectors import on_boards
 from boards import storage
 from boards.models import Board
-from boards.services import note_branch
+from boards.services import record_worked_branch
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
@@ -72,7 +72,7 @@ def _stored(conversation: Conversation) -> tuple[object, ...]:
 def _note_branch(agent: Account, conversation: Conversation, report: HookReport) -> None:
     reported = f"{report.repository} {report.branch}"
     if report.repository and report.branch and reported != conversation.branch:
-        note_branch(agent, report.repository, report.branch)
+        record_worked_branch(agent, report.repository, report.branch)
         conversation.branch = reported
 
 

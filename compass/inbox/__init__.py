@@ -1,1 +1,1 @@
-"""What waits on a person, and telling them of it."""
+"""The inbox, which lists what waits on a person, and the notifications of its new items."""

@@ -14,6 +14,7 @@ _HARMLESS_OPTIONS = {"from", "to", "priority", "tags", "thread", "topic", "sound
 
 
 def service_at(url: str) -> Any:
+    """Returns the Apprise service for an address, or raises `InvalidArgument` if the address is not allowed."""
     import apprise  # It loads over a hundred plugins, so only a process that notifies pays for it.
 
     service: Any = apprise.Apprise.instantiate(url)

@@ -6,7 +6,7 @@ from compass.core.models import TenantModel
 
 
 class Destination(TenantModel):
-    """Somewhere that a user is told of new inbox items."""
+    """An address to which a user's new inbox items are sent."""
 
     user = models.ForeignKey(Account, models.CASCADE, related_name="destinations")
     url = models.TextField()
@@ -14,6 +14,7 @@ class Destination(TenantModel):
     label = models.TextField()
     """The address with its secrets masked."""
     quiet_until = models.DateTimeField(default=timezone.now)
+    """Nothing more is sent before this time."""
     last_sent_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
     """Null again after a success."""
@@ -22,14 +23,15 @@ class Destination(TenantModel):
         return self.label
 
 
-class Told(TenantModel):
-    """An item that a destination need not hear of again."""
+class SentNotification(TenantModel):
+    """Records that an inbox item was sent to a destination, so that it is not sent again."""
 
     destination = models.ForeignKey(Destination, models.CASCADE, related_name="told", db_index=False)
     item_id = models.TextField()
     told_at = models.DateTimeField(default=timezone.now)
 
     class Meta:
+        db_table = "inbox_told"
         constraints = [models.UniqueConstraint(fields=["destination", "item_id"], name="told_once")]
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""Tells a user's destinations of new inbox items: each item once, in at most one message a minute."""
+"""Sends a user's new inbox items to their destinations: each item once, in at most one message a minute."""
 
 import logging
 from collections.abc import Sequence
@@ -15,7 +15,7 @@ from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotF
 from compass.core.fence import one_line
 from compass.core.tenancy import lock, tenant_scope
 from compass.inbox import addresses, selectors
-from compass.inbox.models import Destination, Told
+from compass.inbox.models import Destination, SentNotification
 from compass.inbox.schemas import Item, NewDestination
 
 logger = logging.getLogger(__name__)
@@ -26,11 +26,11 @@ BETWEEN_MESSAGES = timedelta(minutes=1)
 REMEMBERED_FOR = timedelta(days=30)
 
 # Chat services read these as mentions, links and markup.
-_INERT = str.maketrans({"@": "@\u2060", "<": "\u2039", ">": "\u203a", "]": "]\u2060"})
+_NO_MARKUP = str.maketrans({"@": "@\u2060", "<": "\u2039", ">": "\u203a", "]": "]\u2060"})
 
 
 def add_destination(user: Account, new: NewDestination) -> Destination:
-    """What is in the inbox now is not news."""
+    """Adds an address. The items already in the inbox are recorded as sent, so that it gets only later ones."""
     service = addresses.service_at(new.url)
     lock(f"destinations {user.pk}")
     known = [decrypt(url) for url in user.destinations.values_list("url", flat=True)]
@@ -40,7 +40,7 @@ def add_destination(user: Account, new: NewDestination) -> Destination:
         raise FailedPrecondition(f"You can have {MAX_DESTINATIONS} addresses. Remove one first.", "url")
     masked = service.url(privacy=True).partition("?")[0].rstrip("/")
     destination = Destination.objects.create(user=user, url=encrypt(new.url), label=masked)
-    _remember(destination, selectors.inbox(user))
+    _record_sent(destination, selectors.inbox(user))
     return destination
 
 
@@ -54,29 +54,33 @@ def remove_destination(user: Account, destination_id: int) -> None:
     access_destination(user, destination_id).delete()
 
 
-def claim_those_with_news() -> list[int]:
-    """Each is then quiet for a minute, so that no two workers send to it together."""
+def claim_due_destinations() -> list[int]:
+    """Returns the ids of the destinations with unsent items, and marks each quiet for a minute.
+
+    The conditional update keeps two workers from sending to one destination together.
+    """
     now, claimed = timezone.now(), []
+    quiet_until = now + BETWEEN_MESSAGES
     for user in Account.objects.filter(destinations__quiet_until__lte=now, retired_at=None).distinct().order_by("pk"):
         waiting = selectors.inbox(user)
         due = user.destinations.filter(quiet_until__lte=now)
         for destination in due.order_by("pk"):
-            if _news(destination, waiting) and due.filter(pk=destination.pk).update(quiet_until=now + BETWEEN_MESSAGES):
+            if _unsent(destination, waiting) and due.filter(pk=destination.pk).update(quiet_until=quiet_until):
                 claimed.append(destination.pk)
     return claimed
 
 
-def send_news(tenant_id: int, destination_id: int) -> None:
-    """After a failure the items are still news, and go with the next message."""
+def send_notification(tenant_id: int, destination_id: int) -> None:
+    """Sends the destination's unsent items in one message. After a failure they go with the next message."""
     with tenant_scope(tenant_id):
         if (destination := Destination.objects.filter(pk=destination_id).first()) is None:
             return
         waiting = selectors.inbox(destination.user)
-        news = _news(destination, waiting)
-    if news and _send(destination, f"Compass: {len(news)} new in your inbox", _body(news)):
+        unsent = _unsent(destination, waiting)
+    if unsent and _send(destination, f"Compass: {len(unsent)} new in your inbox", _body(unsent)):
         with tenant_scope(tenant_id):
             if Destination.objects.select_for_update(no_key=True).filter(pk=destination_id).exists():
-                _remember(destination, news)
+                _record_sent(destination, unsent)
                 old = destination.told.filter(told_at__lt=timezone.now() - REMEMBERED_FOR)
                 old.exclude(item_id__in=[item.id for item in waiting]).delete()
 
@@ -88,22 +92,26 @@ def send_test(tenant_id: int, destination_id: int) -> None:
         _send(destination, "Compass: a test", f"New inbox items will arrive here.\n{_inbox_url()}")
 
 
-def _news(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
-    told = set(destination.told.filter(item_id__in=[item.id for item in waiting]).values_list("item_id", flat=True))
-    return [item for item in waiting if item.id not in told]
+def _unsent(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
+    sent = set(destination.told.filter(item_id__in=[item.id for item in waiting]).values_list("item_id", flat=True))
+    return [item for item in waiting if item.id not in sent]
 
 
-def _remember(destination: Destination, items: Sequence[Item]) -> None:
-    Told.objects.bulk_create((Told(destination=destination, item_id=item.id) for item in items), ignore_conflicts=True)
+def _record_sent(destination: Destination, items: Sequence[Item]) -> None:
+    SentNotification.objects.bulk_create(
+        (SentNotification(destination=destination, item_id=item.id) for item in items), ignore_conflicts=True
+    )
 
 
-def _body(news: Sequence[Item]) -> str:
-    lines = [
-        " ".join(filter(None, [f"{item.agent}, {item.kind}:", item.ref, one_line(item.title)[:100].translate(_INERT)]))
-        for item in news[:MAX_LINES]
-    ]
-    rest = [f"and {len(news) - MAX_LINES} more"] if len(news) > MAX_LINES else []
-    return "\n".join([*lines, *rest, _inbox_url(news[0].id)])
+def _body(unsent: Sequence[Item]) -> str:
+    lines = map(_line, unsent[:MAX_LINES])
+    rest = [f"and {len(unsent) - MAX_LINES} more"] if len(unsent) > MAX_LINES else []
+    return "\n".join([*lines, *rest, _inbox_url(unsent[0].id)])
+
+
+def _line(item: Item) -> str:
+    title = one_line(item.title)[:100].translate(_NO_MARKUP)
+    return " ".join(filter(None, [f"{item.agent}, {item.kind}:", item.ref, title]))
 
 
 def _inbox_url(item_id: str | None = None) -> str:
@@ -111,6 +119,7 @@ def _inbox_url(item_id: str | None = None) -> str:
 
 
 def _send(destination: Destination, title: str, body: str) -> bool:
+    """Sends one message through Apprise, records the outcome on the destination, and returns whether it was sent."""
     import apprise
 
     try:  # The address is checked again, because the operator may have withdrawn its scheme.

@@ -6,6 +6,7 @@ from compass.core.paging import Page
 from compass.core.schemas import Choice, Input
 
 
+# compass/inbox/items.py has the rule for each kind, and says how to add one.
 class Kind(Choice):
     ASK = "ask"
     REVIEW = "review"

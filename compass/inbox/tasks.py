@@ -6,15 +6,15 @@ from compass.inbox import notifications
 
 
 @sweep(every=timedelta(seconds=10))
-def look_for_news(tenant_id: int) -> None:
+def queue_notifications(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        for destination_id in notifications.claim_those_with_news():
-            enqueue(send_news, tenant_id, destination_id)
+        for destination_id in notifications.claim_due_destinations():
+            enqueue(send_notification, tenant_id, destination_id)
 
 
 @app.task(expires=notifications.BETWEEN_MESSAGES.total_seconds() / 2)  # A late one would race the next claim.
-def send_news(tenant_id: int, destination_id: int) -> None:
-    notifications.send_news(tenant_id, destination_id)
+def send_notification(tenant_id: int, destination_id: int) -> None:
+    notifications.send_notification(tenant_id, destination_id)
 
 
 @app.task

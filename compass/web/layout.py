@@ -7,9 +7,9 @@ from datetime import datetime, timedelta
 from django.conf import settings
 from django.utils import timezone
 
-from boards import summaries, ties
+from boards import queries, summaries
 from boards.roster import as_tree
-from boards.summaries import Member
+from boards.summaries import AgentSummary
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.inbox.schemas import Item
@@ -25,9 +25,9 @@ class Layout:
     """Each page's view passes one to its template as `layout`, and reads from it to save repeating its queries."""
 
     now: datetime
-    agents: list[Member]
+    agents: list[AgentSummary]
     """Every agent that the user can see, retired ones included."""
-    fleet: list[Member]
+    fleet: list[AgentSummary]
     """The agents that the user can see, without the retired ones."""
     folded: set[str]
     """The handles of agents that lists hide by default: offline for days, with no open ask or pull request."""
@@ -41,7 +41,7 @@ class Layout:
     @classmethod
     def for_user(cls, user: Account) -> "Layout":
         agents = summaries.fleet(user.pk)
-        fleet = [member for member in agents if not member.retired]
+        fleet = [agent for agent in agents if not agent.retired]
         now, items = timezone.now(), inbox(user, agents)
         shared = channels.readable(user).filter(home_of=None).order_by("name")
         return cls(
@@ -57,16 +57,16 @@ class Layout:
         )
 
     @property
-    def tree(self) -> list[tuple[int, Member]]:
-        shown = [member for member in self.fleet if member.handle not in self.folded]
-        return list(as_tree(shown, lambda member: member.id, lambda member: member.parent_id))
+    def tree(self) -> list[tuple[int, AgentSummary]]:
+        shown = [agent for agent in self.fleet if agent.handle not in self.folded]
+        return list(as_tree(shown, lambda agent: agent.id, lambda agent: agent.parent_id))
 
     @property
-    def folded_tree(self) -> list[tuple[int, Member]]:
-        return [(0, member) for member in self.fleet if member.handle in self.folded]
+    def folded_tree(self) -> list[tuple[int, AgentSummary]]:
+        return [(0, agent) for agent in self.fleet if agent.handle in self.folded]
 
 
-def _folded(fleet: list[Member], long_ago: datetime) -> set[str]:
+def _folded(fleet: list[AgentSummary], long_ago: datetime) -> set[str]:
     gone = [each for each in fleet if (each.last_seen_at or each.created_at) < long_ago and not each.has_open_ask]
-    busy = ties.with_open_pull_requests([each.id for each in gone])
+    busy = queries.agents_with_open_pull_requests([each.id for each in gone])
     return {each.handle for each in gone if each.id not in busy}

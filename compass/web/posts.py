@@ -21,7 +21,7 @@ def from_messages(user: Account, layout: Layout, messages: Sequence[MessageOut])
 
 def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:
     answerable = {item.ask_id for item in layout.inbox}
-    own = {member.handle for member in layout.agents if member.owner_id == user.pk}
+    own = {agent.handle for agent in layout.agents if agent.owner_id == user.pk}
     return {
         ask.id: _ask_context(ask, answerable=ask.id in answerable, own=ask.agent in own)
         for ask in selectors.by_message(user, ids).values()

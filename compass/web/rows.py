@@ -13,9 +13,8 @@ from django.urls import reverse
 from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 
-from boards.derived import is_stale
 from boards.schemas import RefState
-from boards.summaries import Member
+from boards.summaries import AgentSummary, is_stale
 from compass.web import components
 from compass.web.layout import Layout
 from compass.web.links import linked
@@ -24,12 +23,12 @@ from forge.gates import Gate
 OLD_OBSERVATION = timedelta(minutes=10)
 
 
-def tree_rows(tree: Iterable[tuple[int, Member]], layout: Layout, current: str) -> SafeString:
-    return mark_safe("".join(_tree_row(depth, member, layout, current) for depth, member in tree))
+def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current: str) -> SafeString:
+    return mark_safe("".join(_tree_row(depth, agent, layout, current) for depth, agent in tree))
 
 
-def fleet_rows(members: Iterable[Member], layout: Layout) -> SafeString:
-    return mark_safe("".join(_fleet_row(member, layout) for member in members))
+def fleet_rows(agents: Iterable[AgentSummary], layout: Layout) -> SafeString:
+    return mark_safe("".join(_fleet_row(agent, layout) for agent in agents))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
@@ -42,40 +41,40 @@ def _agent_url(handle: str) -> str:
     return reverse("web:agent", args=[handle])
 
 
-def _tree_row(depth: int, member: Member, layout: Layout, current: str) -> str:
-    handle, presence, halt = member.handle, member.presence(layout.now), member.summary["halt"]
+def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> str:
+    handle, presence, halt = agent.handle, agent.presence(layout.now), agent.summary["halt"]
     here = ' aria-current="page"' if handle == current else ""
     halted = components.state_icon(halt["kind"], f"halt: {components.spaced(halt['kind'])}") if halt else ""
     return (
         f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="{_agent_url(handle)}"{here}>'
         f'<span class="dot is-{presence}" role="img" aria-label="{presence}" title="{presence}"></span>'
-        f'<span class="clip">{handle} <small>{escape(member.activity)}</small></span>'
+        f'<span class="clip">{handle} <small>{escape(agent.activity)}</small></span>'
         f"{halted}{components.count_badge(layout.waiting[handle])}</a></li>"
     )
 
 
-def _fleet_row(member: Member, layout: Layout) -> str:
-    summary, presence, doing = member.summary, member.presence(layout.now), []
+def _fleet_row(agent: AgentSummary, layout: Layout) -> str:
+    summary, presence, doing = agent.summary, agent.presence(layout.now), []
     if focus := summary["focus"]:
         doing += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
         doing.append(linked(focus["title"], layout.grammar))
-    if member.activity:
-        doing.append(mark_safe(f'<span class="muted">{linked(member.activity, layout.grammar)}</span>'))
-    written = components.ago(member.written_at) if member.written_at else "never"
+    if agent.activity:
+        doing.append(mark_safe(f'<span class="muted">{linked(agent.activity, layout.grammar)}</span>'))
+    written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
         "presence": f'<span class="dot is-{presence}"></span> {presence}',
         "focus": " ".join(doing),
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
-        "waiting": components.count_badge(layout.waiting[member.handle]),
+        "waiting": components.count_badge(layout.waiting[agent.handle]),
         "halt": components.halt_chip(halt["kind"], halt["reason"], presence) if (halt := summary["halt"]) else "",
         "updated": f"{components.chip('stale')} {written}"
-        if is_stale(presence, member.written_at, layout.now)
+        if is_stale(presence, agent.written_at, layout.now)
         else written,
     }
     return (
-        f'<tr id="row-{member.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
-        f'<a href="{_agent_url(member.handle)}" title="{escape(member.display_name)}" data-open>'
-        f"{member.handle}</a></th>"
+        f'<tr id="row-{agent.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
+        f'<a href="{_agent_url(agent.handle)}" title="{escape(agent.display_name)}" data-open>'
+        f"{agent.handle}</a></th>"
         + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
         + "</tr>"
     )

@@ -44,8 +44,10 @@ _actions = [
     path("password", settings.set_password, name="set_password"),
 ]
 
+app_name = "web"
 urlpatterns = [
-    path("", include(([*_pages, path("do/", include(_actions))], "web"))),
+    *_pages,
+    path("do/", include(_actions)),
     path("admin", RedirectView.as_view(pattern_name="admin:index")),
     path("favicon.ico", RedirectView.as_view(url=static("compass/icon.svg"))),  # The admin's pages name no icon.
 ]

@@ -75,6 +75,6 @@ def test_a_backlog_arrives_in_order_in_parts_that_fit(api, tools, user, agent):
     for number in range(5):
         api(user).post("channels/mira/messages", {"text": f"part-{number} " + "x" * 19_000})
     results = [next_result(tools, agent) for _ in range(4)]
-    assert max(map(len, results)) < notices.ROOM + 20
+    assert max(map(len, results)) < notices.MOST_CHARACTERS + 20
     assert [word[:6] for word in " ".join(results).split() if "part-" in word] == [f"part-{n}" for n in range(5)]
     assert results[-1] == "Status set."

@@ -6,6 +6,8 @@ import pytest
 from compass.accounts import status
 from compass.accounts.presence import RunState
 from compass.core.tenancy import tenant_scope
+from compass.inbox.schemas import Kind
+from compass.web.components import STATE_STYLES
 from forge.gates import Gate
 from tests.factories import AgentFactory, ChannelFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request, review
@@ -117,3 +119,7 @@ def test_from_anothers_agent_only_an_ask_that_i_may_answer_waits_on_me(api, tena
     board = api(user).get(f"boards/{guest}")
     assert [ask["channel"] for ask in board["asks"]] == [shared.name]
     assert api(user).get("roster")["results"][0]["board"]["open_asks"] == 1
+
+
+def test_every_kind_of_item_has_an_icon():
+    assert set(Kind) <= set(STATE_STYLES)

@@ -42,7 +42,7 @@ def after(tenant, time_machine):
 
     def sweep(seconds):
         time_machine.shift(timedelta(seconds=seconds))
-        assert at_once(*[lambda: tasks.look_for_news(tenant.pk)] * 2) == [None, None]
+        assert at_once(*[lambda: tasks.queue_notifications(tenant.pk)] * 2) == [None, None]
         run_held()
 
     return sweep

@@ -14,7 +14,7 @@ PACKAGES = {app.partition(".")[0] for app in settings.OWN_APPS}
 WEB = ROOT / "compass/web"
 
 _, pages = get_resolver().namespace_dict["web"]
-FIRST_SEGMENTS = {str(route.pattern).partition("/")[0] for route in pages.url_patterns} - {""} | {"admin"}
+FIRST_SEGMENTS = {str(route.pattern).partition("/")[0] for route in pages.url_patterns} - {""}
 PAGE_ADDRESS = re.compile(rf"""(?:^|["'`(]|(?i:url)\}}|\}}\}})/(?:{"|".join(FIRST_SEGMENTS)})(?![\w-])""")
 ROOT_ADDRESS = re.compile(r"""(?:href=|action=|hx-\w+=|redirect\(|assign\(|fetch\()["'`]/""")
 

@@ -13,7 +13,7 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from boards import ties
+from boards import queries
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
 from compass.web.bridge_lanes import Lane, lane_of
@@ -119,10 +119,10 @@ def _add_details(model: type[Row], cards: dict[int, Card], layout: Layout) -> No
 
 def _handles_by_row(model: type[Row], row_ids: Collection[int], layout: Layout) -> dict[int, list[str]]:
     """Returns, by row id, the visible agents that have the row on their board."""
-    handles = {member.id: member.handle for member in layout.fleet}
+    handles = {agent.id: agent.handle for agent in layout.fleet}
     return {
         row_id: sorted(handles[agent_id] for agent_id in agent_ids if agent_id in handles)
-        for row_id, agent_ids in ties.agents_by_row(model, row_ids, was_open=True).items()
+        for row_id, agent_ids in queries.agents_by_row(model, row_ids, was_open=True).items()
     }
 
 

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from boards.inputs import Search
 from boards.schemas import HaltKind, TaskState, WaitingOn
 from boards.search import matches
-from boards.summaries import Member
+from boards.summaries import AgentSummary
 from compass.accounts.presence import Presence
 from compass.accounts.sessions import signed_in
 from compass.core.errors import CompassError
@@ -34,7 +34,7 @@ def fleet(request: SignedInRequest) -> HttpResponse:
     layout, problem = Layout.for_user(request.user), None
     filters = filled_in(request.GET, "agent", "query", "ref", "state", "waiting_on", "halt")
     folded = set() if filters or "all" in request.GET else layout.folded
-    rows = [member for member in layout.fleet if member.handle not in folded]
+    rows = [agent for agent in layout.fleet if agent.handle not in folded]
     if filters:
         try:
             search = Search.parse({**filters, "agent": list(filter(str.strip, request.GET.getlist("agent")))})
@@ -42,7 +42,7 @@ def fleet(request: SignedInRequest) -> HttpResponse:
                 match.agent.handle
                 for match in matches(request.user, search, layout.grammar, search.agent, "agent", limit=None)
             }
-            rows = [member for member in rows if member.handle in found]
+            rows = [agent for agent in rows if agent.handle in found]
         except CompassError as error:
             rows, problem = [], error.detail
     sort = request.GET.get("sort", "agent").lower()
@@ -58,13 +58,13 @@ def fleet(request: SignedInRequest) -> HttpResponse:
     return render(request, "web/fleet.html", context)
 
 
-def _sort_key(column: str, layout: Layout) -> Callable[[Member], Any]:
+def _sort_key(column: str, layout: Layout) -> Callable[[AgentSummary], Any]:
     """Returns a column's sort key. In ascending order, the agents that most need attention come first."""
-    orders: dict[str, Callable[[Member], Any]] = {
-        "presence": lambda member: list(Presence).index(member.presence(layout.now)),
-        "tasks": lambda member: -member.summary["task_count"],
-        "waiting": lambda member: -layout.waiting[member.handle],
-        "halt": lambda member: (0, halt["kind"]) if (halt := member.summary["halt"]) else (1, ""),
-        "updated": lambda member: -member.written_at.timestamp() if member.written_at else 0,
+    orders: dict[str, Callable[[AgentSummary], Any]] = {
+        "presence": lambda agent: list(Presence).index(agent.presence(layout.now)),
+        "tasks": lambda agent: -agent.summary["task_count"],
+        "waiting": lambda agent: -layout.waiting[agent.handle],
+        "halt": lambda agent: (0, halt["kind"]) if (halt := agent.summary["halt"]) else (1, ""),
+        "updated": lambda agent: -agent.written_at.timestamp() if agent.written_at else 0,
     }
-    return orders.get(column, lambda member: member.handle)
+    return orders.get(column, lambda agent: agent.handle)

@@ -38,7 +38,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
 
 def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:
     """Returns the steps to connect an agent, if the user has none or connected their first only minutes ago."""
-    arrivals = [member.created_at for member in layout.fleet if member.owner_id == user.pk]
+    arrivals = [agent.created_at for agent in layout.fleet if agent.owner_id == user.pk]
     if not arrivals or (connect.has_enrolment_key(request) and timezone.now() - min(arrivals) < WELCOME_LASTS):
         return connect.setup_context(request, user)
     return None

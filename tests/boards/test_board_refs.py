@@ -38,7 +38,7 @@ def name(agent, *refs, **fields):
 
 def work_on(agent, branch, repo="Acme/api"):
     with tenant_scope(agent.tenant_id):
-        services.note_branch(agent, repo, branch)
+        services.record_worked_branch(agent, repo, branch)
 
 
 def test_each_ref_carries_what_the_forge_knows(tenant, team, agent, board):

@@ -1,4 +1,4 @@
-"""Boards and rosters as fenced text for models. A board reads in the order of its page."""
+"""Writes boards and rosters as the text of a tool result. A board's parts are in the same order as on its page."""
 
 import re
 from collections.abc import Iterable
@@ -48,6 +48,7 @@ def write_continuation(fence: Fence, cursor: str | None) -> None:
 
 
 def describe_change(before: WrittenBoard, after: WrittenBoard, untracked: list[str]) -> str:
+    """Returns the reply to `compass_update_board`: what changed, and the open pull requests that no task names."""
     old, new = ({task.key: task for task in board.tasks} for board in (before, after))
     changed = {
         "added": [key for key in new if key not in old],
@@ -110,7 +111,7 @@ def _row(entry: RosterEntry) -> str:
 
 
 def _cell(text: str) -> str:
-    """Quoted where it could otherwise pass for a further cell of the row."""
+    """Quotes text that could otherwise be mistaken for further cells of the row."""
     return quoted(text) if _ROW_STRUCTURE.search(text) else one_line(text)
 
 

@@ -1,0 +1,102 @@
+"""The pull requests and issues on a board, and the state that a board shows for each.
+
+A stored pull request or issue is on an agent's board if the board names it. While it is open, it is also there if the
+agent created it or has worked on its branch. Each case needs the agent's read grant. boards/queries.py finds them.
+"""
+
+from collections.abc import Collection, Sequence
+from datetime import datetime
+from typing import Any, NamedTuple
+
+from boards.schemas import RefState
+from compass.refs import Grammar, Ref
+from forge.observations import ForgeState
+from forge.stacks import Place, stacks_among
+
+_UNKNOWN = RefState(ref="", kind="unknown", url=None).model_dump()
+
+
+class BoardRef(NamedTuple):
+    """A stored pull request or issue that is on one agent's board."""
+
+    agent_id: int
+    named_as: str | None
+    """The ref as the board names it, which may be one from before a rename. None if the board does not name it."""
+    ref: str
+    repo: str
+    url: str
+    title: str
+    forge_state: str
+    owned: bool
+    """This agent created it through Compass."""
+    observed_at: datetime
+    issue_state: str | None
+    tracker_status: str | None
+    gate: str | None
+    """None for an issue. This field and those below are only for pull requests."""
+    gate_reason: str | None
+    gate_since: datetime | None
+    draft: bool
+    checks_state: str | None
+    stale_approval: bool
+    merge_queue_state: str | None
+    head_repo: str
+    head_branch: str
+    base_branch: str
+
+
+def untracked(on_board: Sequence[BoardRef], tracked: Collection[str]) -> list[BoardRef]:
+    """Returns the open rows that the agent created or worked on and no task names, pull requests first."""
+    tracked = set(tracked)
+    on_a_task = {row.ref for row in on_board if row.named_as in tracked}
+    rows = {row.ref: row for row in on_board if row.named_as is None and row.ref not in on_a_task}
+    return sorted(rows.values(), key=lambda row: (row.gate is None, Ref.from_stored(row.ref)))
+
+
+def ref_states(refs: Sequence[str], on_board: Sequence[BoardRef], grammar: Grammar) -> list[dict[str, Any]]:
+    """Returns the state of each ref, as dicts in the shape of `RefState`."""
+    known = {row.named_as or row.ref: row for row in on_board}
+    places = stacks(on_board)
+    return [_known(ref, known[ref], places) if ref in known else _unknown(ref, grammar) for ref in dict.fromkeys(refs)]
+
+
+def stacks(on_board: Sequence[BoardRef]) -> dict[str, Place]:
+    """Returns, by ref, the position in its stack of each open pull request that is in one."""
+    unfinished = (row for row in on_board if row.gate and row.forge_state == ForgeState.OPEN)
+    return stacks_among([(row.ref, row.head_repo, row.head_branch, row.base_branch) for row in unfinished])
+
+
+def waiting_count(pull_requests: int, their_refs: Collection[str | None], entries: Sequence[dict[str, Any]]) -> int:
+    """Counts what waits on the operator: `pull_requests`, plus the tasks' waits (`entries`) about anything else."""
+    return pull_requests + len([entry for entry in entries if entry["ref"] is None or entry["ref"] not in their_refs])
+
+
+def _known(ref: str, row: BoardRef, places: dict[str, Place]) -> dict[str, Any]:
+    place = places.get(row.ref)
+    return {
+        "ref": ref,
+        "kind": "pull_request" if row.gate else "issue",
+        "url": row.url,
+        "title": row.title,
+        "forge_state": row.forge_state,
+        "issue_state": row.issue_state,
+        "tracker_status": row.tracker_status,
+        "draft": row.draft,
+        "checks_state": row.checks_state,
+        "gate": row.gate,
+        "gate_reason": row.gate_reason,
+        "stale_approval": row.stale_approval,
+        "merge_queue_state": row.merge_queue_state,
+        "stack_position": place.position if place else None,
+        "stack_size": place.size if place else None,
+        "stack_tip_ref": str(place.tip) if place else None,
+        "owned": row.owned,
+        "observed_at": row.observed_at,
+    }
+
+
+def _unknown(ref: str, grammar: Grammar) -> dict[str, Any]:
+    """Gives the same reason for a missing row and a missing grant, so that it does not reveal which refs exist."""
+    parsed = Ref.from_stored(ref)
+    reason = f"known once {parsed.repo} is subscribed and granted to this agent"
+    return {**_UNKNOWN, "ref": ref, "url": grammar.url(parsed), "gate_reason": reason}

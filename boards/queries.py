@@ -1,0 +1,292 @@
+"""The hand-written SQL of boards: the read, the write, and which pull requests and issues belong on which board.
+
+Every patch and every read of a board runs these statements. All else in this app uses the ORM. The times compared below
+are the CPU time of Python and PostgreSQL together, in a loop, with 200 agents of 10 tasks each.
+"""
+
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterable
+from functools import cache
+from typing import Any, ParamSpec
+
+from django.conf import settings
+from django.db.models.expressions import RawSQL
+from psycopg.sql import SQL, Composable, Identifier, Literal
+
+from boards.board_refs import BoardRef
+from boards.models import Board, IndexedTask, NamedRef, WorkedBranch
+from compass.accounts.models import Account
+from compass.core import prepared
+from forge.gates import WAITING_ON_OPERATOR, Gate
+from forge.grants import may_read_sql
+from forge.models import Issue, PullRequest, RefName, Repository, Row
+from forge.observations import ForgeState
+
+P = ParamSpec("P")
+
+_TABLES = {
+    "accounts": Account,
+    "boards": Board,
+    "indexed_tasks": IndexedTask,
+    "issues": Issue,
+    "named_refs": NamedRef,
+    "pull_requests": PullRequest,
+    "ref_names": RefName,
+    "repositories": Repository,
+    "worked_branches": WorkedBranch,
+}
+
+
+def _sql(template: str, **fragments: Composable) -> Composable:
+    """Fills in `fragments`, and the name of any table in `_TABLES`."""
+    tables = {name: Identifier(model._meta.db_table) for name, model in _TABLES.items()}
+    return SQL(template).format(**tables, **fragments)
+
+
+_READ = _sql("""
+    SELECT agent_id, version, focus, halt::text, tasks, written_turn, written_at, task_keys, task_refs, named_refs
+    FROM {boards} WHERE agent_id = ANY(%(agents)s::bigint[])
+""").as_string()
+
+_SAVED_COLUMNS = [
+    *("version", "focus", "halt", "tasks", "written_turn", "written_at"),
+    *("task_keys", "task_refs", "named_refs", "summary"),
+]
+_SAVE = _sql(
+    """
+    WITH change AS (
+        SELECT * FROM json_to_record(%(change)s::json) AS change(
+            version bigint, focus text, halt text, written_turn integer, written_at timestamptz,
+            task_keys text[], task_refs text[], named_refs text[], summary text,
+            changed json, removed text[], named text[], forgotten text[]
+        )
+    ), removed AS (
+        DELETE FROM {indexed_tasks} WHERE agent_id = %(agent)s AND key = ANY((SELECT removed FROM change)::text[])
+    ), changed AS (
+        INSERT INTO {indexed_tasks} (agent_id, key, title, note, state, refs, waiting_on, words)
+        SELECT %(agent)s::bigint, * FROM json_to_recordset((SELECT changed FROM change))
+            AS task(key text, title text, note text, state text, refs text[], waiting_on text[], words text)
+        ON CONFLICT (agent_id, key) DO UPDATE SET (title, note, state, refs, waiting_on, words) =
+            (excluded.title, excluded.note, excluded.state, excluded.refs, excluded.waiting_on, excluded.words)
+    ), forgotten AS (
+        DELETE FROM {named_refs} WHERE agent_id = %(agent)s AND ref = ANY((SELECT forgotten FROM change)::text[])
+    ), named AS (
+        INSERT INTO {named_refs} (agent_id, ref) SELECT %(agent)s::bigint, unnest(named) FROM change
+    )
+    INSERT INTO {boards} (agent_id, {columns})
+    SELECT %(agent)s::bigint, version, focus, halt::jsonb, %(tasks)s::text, written_turn, written_at,
+        task_keys, task_refs, named_refs, summary
+    FROM change
+    ON CONFLICT (agent_id) DO UPDATE SET ({columns}) = ({new_values})
+    """,
+    columns=SQL(", ").join(map(Identifier, _SAVED_COLUMNS)),
+    new_values=SQL(", ").join(Identifier("excluded", column) for column in _SAVED_COLUMNS),
+).as_string()
+
+
+def read_boards(agent_ids: Collection[int]) -> list[Any]:
+    """Returns a row for each board: the agent's id, then the fields of `StoredBoard`.
+
+    Through the ORM it takes over twice the time.
+    """
+    return prepared.rows(_READ, agents=list(agent_ids))
+
+
+def save_board(agent_id: int, tasks: str, change: str) -> None:
+    """Writes a board with its `IndexedTask` and `NamedRef` rows. `change` is the JSON that `storage.save` builds.
+
+    The ORM needs up to five statements for it, and takes seven times as long for a patch of one task.
+    """
+    prepared.rows(_SAVE, agent=agent_id, tasks=tasks, change=change)
+
+
+# The rule in boards/board_refs.py is written here in both directions: from agents to their rows, and from rows to
+# their agents. It needs LATERAL joins, which the ORM lacks. `OFFSET 0` keeps PostgreSQL to the written direction and to
+# the indexes, so that the cost depends neither on the size of the other side nor on table statistics.
+
+_IS_OPEN = _sql("forge_state = {open}", open=Literal(ForgeState.OPEN.value))
+_NOT_THE_DEFAULT_BRANCH = _sql("head_branch <> (SELECT default_branch FROM {repositories} WHERE id = repository_id)")
+
+# The fields of `BoardRef` from `ref` on.
+_SHARED_COLUMNS = SQL("ref, repo, url, title, forge_state, item.owner_id IS NOT DISTINCT FROM agent.id, observed_at, ")
+_PULL_REQUEST_COLUMNS = _SHARED_COLUMNS + SQL("""
+    NULL::text, NULL::text, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
+    merge_queue_state, head_repo, head_branch, base_branch
+""")
+_ISSUE_COLUMNS = _SHARED_COLUMNS + SQL(
+    "issue_state, NULLIF(tracker_status, ''), NULL, NULL, NULL, false, NULL, false, NULL, '', '', ''"
+)
+
+_FROM_AGENTS = """
+    FROM unnest(%(agents)s::bigint[]) wanted,
+    LATERAL (SELECT id, owner_id, is_admin FROM {accounts} WHERE id = wanted OFFSET 0) agent,
+    LATERAL (
+        SELECT named.ref AS named_as, name.pull_request_id, name.issue_id FROM {named_refs} named,
+            LATERAL (SELECT * FROM {ref_names} WHERE ref = named.ref OFFSET 0) name
+        WHERE named.agent_id = agent.id
+        UNION ALL
+        SELECT NULL, id, NULL FROM {pull_requests} WHERE owner_id = agent.id AND {is_open}
+        UNION ALL
+        SELECT NULL, NULL, id FROM {issues} WHERE owner_id = agent.id AND {is_open}
+        UNION ALL
+        SELECT NULL, found.id, NULL FROM {worked_branches} worked, LATERAL (
+            SELECT id FROM {pull_requests}
+            WHERE (head_repo, head_branch) = (worked.repo, worked.branch) AND {is_open} AND {not_the_default_branch}
+            OFFSET 0
+        ) found
+        WHERE worked.agent_id = agent.id
+    ) link,
+    LATERAL (
+        SELECT {pull_request_columns} FROM {pull_requests} item WHERE id = link.pull_request_id
+        UNION ALL
+        SELECT {issue_columns} FROM {issues} item WHERE id = link.issue_id OFFSET 0
+    ) item
+    WHERE {may_read}
+"""
+_FROM_ROWS = """
+    FROM (SELECT * FROM {rows} WHERE {condition} OFFSET 0) item,
+    LATERAL (
+        SELECT named.agent_id, named.ref AS named_as FROM {ref_names} name,
+            LATERAL (SELECT * FROM {named_refs} WHERE ref = name.ref OFFSET 0) named
+        WHERE name.{foreign_key} = item.id
+        UNION ALL
+        SELECT item.owner_id, NULL WHERE {is_open}
+        {by_branch}
+    ) link,
+    LATERAL (SELECT id, owner_id, is_admin FROM {accounts} WHERE id = link.agent_id OFFSET 0) agent
+    WHERE {may_read}
+"""
+_BY_BRANCH = """
+    UNION ALL
+    SELECT agent_id, NULL FROM {worked_branches}
+    WHERE (repo, branch) = (item.head_repo, item.head_branch) AND {is_open} AND {not_the_default_branch}
+"""
+
+
+def refs_by_agent(agent_ids: Collection[int]) -> defaultdict[int, list[BoardRef]]:
+    """Returns what is on each agent's board. A row appears once for each reason that it is there.
+
+    Unprepared, as the ORM would send it, it takes twice the time.
+    """
+    by_agent = defaultdict(list)
+    for row in prepared.rows(_refs_by_agent(), agents=list(agent_ids)):
+        by_agent[row[0]].append(BoardRef._make(row))
+    return by_agent
+
+
+def agents_with_open_pull_requests(agent_ids: Collection[int]) -> set[int]:
+    return {agent_id for (agent_id,) in prepared.rows(_agents_with_open_pull_requests(), agents=list(agent_ids))}
+
+
+def pull_requests_needing_a_person(gates: Iterable[Gate]) -> list[BoardRef]:
+    """Returns, for all boards, the open pull requests at these gates or pushed to since changes were requested."""
+    return list(map(BoardRef._make, prepared.rows(_pull_requests_needing_a_person(tuple(gates)))))
+
+
+def pull_requests_waiting_on_operator() -> dict[int, tuple[int, list[str | None]]]:
+    """Returns, by agent id, how many of its pull requests wait on the operator, and their `BoardRef.named_as`."""
+    return {agent_id: (count, refs) for agent_id, count, refs in prepared.rows(_count_waiting_on_operator())}
+
+
+def agents_with_a_waiting_pull_request() -> RawSQL:
+    """For a `pk__in` filter on `Account`: the agents with a pull request that waits on the operator."""
+    return RawSQL(_sql("SELECT agent.id {waiting}", waiting=_from_waiting_rows()).as_string(), [])
+
+
+def tasks_with_a_waiting_pull_request() -> RawSQL:
+    """For a `pk__in` filter on `IndexedTask`: the tasks that name a pull request that waits on the operator."""
+    template = """
+        SELECT task.id FROM {indexed_tasks} task
+        JOIN (SELECT link.agent_id, link.named_as {waiting}) waiting USING (agent_id)
+        WHERE waiting.named_as = ANY(task.refs)
+    """
+    return RawSQL(_sql(template, waiting=_from_waiting_rows()).as_string(), [])
+
+
+def agents_by_row(model: type[Row], row_ids: Collection[int], *, was_open: bool = False) -> dict[int, list[int]]:
+    """Returns, by row id, the agents that have the pull request or issue on their board.
+
+    With `was_open`, a closed row counts as open, which adds the agents whose boards it left by closing.
+    """
+    return dict(prepared.rows(_agents_by_row(model, was_open), rows=list(row_ids)))
+
+
+def _composed_once(compose: Callable[P, Composable]) -> Callable[P, str]:
+    """Caches a statement's text, for each value of the one setting that changes the grant rule."""
+
+    @cache
+    def text(grants_are_ignored: bool, *arguments: P.args, **named: P.kwargs) -> str:
+        return compose(*arguments, **named).as_string()
+
+    return lambda *arguments, **named: text(settings.FORGE_DISABLE_SCOPE_ENFORCEMENT, *arguments, **named)
+
+
+@_composed_once
+def _refs_by_agent() -> Composable:
+    return _sql("SELECT agent.id, link.named_as, item.* {source}", source=_from_agents())
+
+
+@_composed_once
+def _agents_with_open_pull_requests() -> Composable:
+    template = "SELECT DISTINCT agent.id {source} AND item.gate IS NOT NULL AND {is_open}"
+    return _sql(template, source=_from_agents(), is_open=_IS_OPEN)
+
+
+@_composed_once
+def _pull_requests_needing_a_person(gates: tuple[Gate, ...]) -> Composable:
+    condition = _sql(
+        "{is_open} AND ({at_a_gate} OR {changes_requested} AND pushed_since_changes_requested)",
+        is_open=_IS_OPEN,
+        at_a_gate=_at_gates(gates),
+        changes_requested=_at_gates([Gate.CHANGES_REQUESTED]),
+    )
+    source = _from_rows(PullRequest, condition)
+    return _sql("SELECT agent.id, link.named_as, {columns} {source}", columns=_PULL_REQUEST_COLUMNS, source=source)
+
+
+@_composed_once
+def _count_waiting_on_operator() -> Composable:
+    template = "SELECT agent.id, count(DISTINCT item.id), array_agg(link.named_as) {source} GROUP BY agent.id"
+    return _sql(template, source=_from_waiting_rows())
+
+
+@_composed_once
+def _agents_by_row(model: type[Row], was_open: bool) -> Composable:
+    source = _from_rows(model, SQL("id = ANY(%(rows)s::bigint[])"), SQL("true") if was_open else _IS_OPEN)
+    return _sql("SELECT item.id, array_agg(DISTINCT agent.id) {source} GROUP BY item.id", source=source)
+
+
+def _from_agents() -> Composable:
+    return _sql(
+        _FROM_AGENTS,
+        is_open=_IS_OPEN,
+        not_the_default_branch=_NOT_THE_DEFAULT_BRANCH,
+        pull_request_columns=_PULL_REQUEST_COLUMNS,
+        issue_columns=_ISSUE_COLUMNS,
+        may_read=_may_read(),
+    )
+
+
+def _from_rows(model: type[Row], condition: Composable, is_open: Composable = _IS_OPEN) -> Composable:
+    by_branch = _sql(_BY_BRANCH, is_open=is_open, not_the_default_branch=_NOT_THE_DEFAULT_BRANCH)
+    return _sql(
+        _FROM_ROWS,
+        rows=Identifier(model._meta.db_table),
+        condition=condition,
+        foreign_key=Identifier("pull_request_id" if model is PullRequest else "issue_id"),
+        is_open=is_open,
+        by_branch=by_branch if model is PullRequest else SQL(""),
+        may_read=_may_read(),
+    )
+
+
+def _from_waiting_rows() -> Composable:
+    return _from_rows(PullRequest, SQL(" AND ").join([_IS_OPEN, _at_gates(WAITING_ON_OPERATOR)]))
+
+
+def _at_gates(gates: Iterable[Gate]) -> Composable:
+    return SQL("gate IN ({})").format(SQL(", ").join(Literal(gate.value) for gate in gates))
+
+
+def _may_read() -> Composable:
+    return SQL(may_read_sql("agent", "item.repo"))
