@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import json
+import queue
 import sys
 import threading
 import time
@@ -10,14 +11,18 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from compass.agent import AgentError, identity, tools
+from compass.agent import AgentError, conversations, identity, tools
 from compass.agent.server import NotListening, Refused, Unavailable
 
 PARSE_ERROR = -32700
 METHOD_NOT_FOUND = -32601
 RESTART_SECONDS = 8  # How long a tool call waits for a server that is not listening.
+START_SECONDS = 4  # For each of the two requests that a harness waits for at its start. Codex allows 10 s in all.
 RETRY_SECONDS = 0.5
 WATCH_SECONDS = 2
+
+# The methods that are passed on, each with a field that its result must have.
+_RESULTS = {"initialize": ("protocolVersion", str), "tools/list": ("tools", list), "tools/call": ("content", list)}
 
 
 def run() -> None:
@@ -48,13 +53,15 @@ class _Bridge:
         method = request["method"]
         if method == "ping":
             return {"result": {}}
-        if method not in ("initialize", "tools/list", "tools/call"):
+        if method not in _RESULTS:
             # A client that probes with `server/discover` takes this as the cue to use `initialize`.
             return {"error": {"code": METHOD_NOT_FOUND, "message": f"Compass has no method {method}."}}
+        if method == "tools/call":
+            self.seat = conversations.caller(request.get("params", {}).get("_meta") or {}) or self.seat
         if self.seat is None:
             return {"result": _without_server(request, "failed_precondition: This folder is not connected to Compass.")}
         try:
-            answer = self._forward(self.seat, request, patience=RESTART_SECONDS if method == "tools/call" else 0)
+            answer = (self._call if method == "tools/call" else self._start)(self.seat, request)
         except (AgentError, OSError) as error:
             print(f"compass-agent: {error}", file=sys.stderr)
             if method == "tools/list" and isinstance(error, Unavailable) and self._watching.acquire(blocking=False):
@@ -66,22 +73,50 @@ class _Bridge:
             answer["result"]["capabilities"] = {"tools": {"listChanged": True}}
         return answer
 
-    def _forward(self, seat: identity.Seat, request: dict[str, Any], *, patience: float) -> dict[str, Any]:
-        give_up_at = time.monotonic() + patience
+    def _start(self, seat: identity.Seat, request: dict[str, Any]) -> dict[str, Any]:
+        """Bounds the whole request, with the enrolment before it, which a socket's time-out would not."""
+        outcomes: queue.SimpleQueue[dict[str, Any] | Exception] = queue.SimpleQueue()
+
+        def attempt() -> None:
+            try:
+                outcomes.put(self._forward(seat, request))
+            except (AgentError, OSError) as error:
+                outcomes.put(error)
+
+        threading.Thread(target=attempt, daemon=True).start()
+        try:
+            outcome = outcomes.get(timeout=START_SECONDS)
+        except queue.Empty:
+            outcome = Unavailable(f"{seat.url} did not answer in time.")
+        if isinstance(outcome, Exception):
+            raise outcome
+        return outcome
+
+    def _call(self, seat: identity.Seat, request: dict[str, Any]) -> dict[str, Any]:
+        give_up_at = time.monotonic() + RESTART_SECONDS
         while True:
             try:
-                return tools.exchange(seat.server(), request, self.version)
+                return self._forward(seat, request)
             except NotListening:
                 if time.monotonic() >= give_up_at:
                     raise
                 time.sleep(RETRY_SECONDS)
+
+    def _forward(self, seat: identity.Seat, request: dict[str, Any]) -> dict[str, Any]:
+        answer = tools.exchange(seat.server(), request, self.version)
+        field, kind = _RESULTS[request["method"]]
+        result = answer.get("result")
+        is_error = "jsonrpc" in answer and isinstance(answer.get("error"), dict)
+        if is_error or (isinstance(result, dict) and isinstance(result.get(field), kind)):
+            return answer
+        raise Unavailable(f"{seat.url} did not answer like Compass.")
 
     def _announce_return(self, seat: identity.Seat) -> None:
         """A harness lists tools once. If Compass was away just then, tell the harness when to ask again."""
         while True:
             time.sleep(WATCH_SECONDS)
             with suppress(AgentError):
-                seat.server().get("me")
+                self._forward(seat, {"jsonrpc": "2.0", "id": 0, "method": "tools/list", "params": {}})
                 break
         self._watching.release()
         self._send({"method": "notifications/tools/list_changed"})

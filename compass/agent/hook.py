@@ -10,14 +10,18 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import AgentError, harnesses, identity, state
+from compass.agent import AgentError, conversations, harnesses, state
 from compass.agent.disclosure import disclose
+from compass.agent.harnesses.base import Kind, look_up
 from compass.agent.server import Refused
 from compass.agent.worktree import Worktree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
+
+    from compass.agent.harnesses.base import Harness
+    from compass.agent.identity import Seat
 
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
 PAUSE_SECONDS = 15
@@ -65,14 +69,25 @@ class _Call:
 
     def _report(self, event: dict[str, Any]) -> None:
         harness = harnesses.get(self.harness)
-        if harness.ignores(event):
-            return
         report = disclose(self.harness, event)
-        seat = identity.find(harness.folder(event))
-        if seat is None or _paused(seat.url) or not {"hook_event_name", "session_id"} <= report.keys():
+        if harness.ignores(event) or not {"hook_event_name", "session_id"} <= report.keys():
             return
-        report.update(_repository_and_branch(seat.folder))
+        seat, left = conversations.follow(harness, event)
+        if seat is None:
+            return
+        if look_up(harness.events, report) is Kind.END:
+            conversations.forget(event)
+        if harness.calls_compass(event) and "tool_use_id" in report:
+            conversations.announce_call(report["tool_use_id"], seat)
+        if _paused(seat.url):
+            return
+        self._send(
+            harness, seat, {**report, **_repository_and_branch(seat.folder), **({"moved": "in"} if left else {})}
+        )
+        if left:
+            left.server().post(f"hooks/{self.harness}", {**report, "moved": "out"})
 
+    def _send(self, harness: Harness, seat: Seat, report: dict[str, Any]) -> None:
         self.url = seat.url
         try:
             server = seat.server()

@@ -6,7 +6,7 @@ import os
 from pathlib import Path
 
 from compass.agent import AgentError, state
-from compass.agent.server import Server, tidy_token, tidy_url
+from compass.agent.server import Server, Unavailable, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
 TYPE_CHECKING = False
@@ -45,6 +45,8 @@ class Seat:
                 agent = Server(self.url, self.connection["token"]).post(
                     "enrol", {"name": self.name or self.folder.name}
                 )
+                if not all(isinstance(agent.get(field), str) for field in ("handle", "token")):
+                    raise Unavailable(f"{self.url} did not answer like Compass.")
                 login = {"handle": agent["handle"], "token": agent["token"]}
                 self.connection["agents"].setdefault(str(self.folder), {})[self.name] = login
         return login
@@ -82,6 +84,11 @@ def from_folder(folder: Path, saved: State) -> Seat | None:
         for scope in (str(candidate), str(worktree.shared_dir)) if worktree else (str(candidate),):
             if scope in connections:
                 return Seat(candidate, scope, connections[scope])
+        if worktree is None and not candidate.exists():
+            # A conversation outlasts the worktree that it removes, and must still tell that agent that it has left.
+            for scope, connection in connections.items():
+                if str(candidate) in connection["agents"]:
+                    return Seat(candidate, scope, connection)
         if worktree and not worktree.is_submodule:
             break  # A repository that merely sits inside a connected folder is not connected.
     return None

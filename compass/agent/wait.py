@@ -1,4 +1,4 @@
-"""Waits for a notice, and with it wakes an idle conversation in the way that its harness allows."""
+"""`compass-agent wait`: waits in the background for a notice to wake an agent with, or for a prompt to close."""
 
 from __future__ import annotations
 
@@ -11,8 +11,9 @@ from collections.abc import Callable
 from contextlib import suppress
 from typing import Any
 
-from compass.agent import AgentError, harnesses, identity, state
-from compass.agent.harnesses.base import Harness
+from compass.agent import AgentError, conversations, harnesses, identity, state
+from compass.agent.disclosure import disclose
+from compass.agent.harnesses.base import Harness, Kind, look_up
 from compass.agent.server import Refused, Server, Unavailable
 
 LIFETIME_SECONDS = 24 * 3600  # A harness that was killed never says that its conversation has ended.
@@ -29,8 +30,8 @@ def run(harness: str | None) -> int:
             _confirm(server, answer)
         return 0
     try:
-        return _wake(harnesses.get(harness), json.loads(sys.stdin.buffer.read()))
-    except (AgentError, OSError, ValueError, LookupError, subprocess.SubprocessError):
+        return _after(harnesses.get(harness), json.loads(sys.stdin.buffer.read()))
+    except Exception:
         return 0  # Like any hook it fails open. The notice stays undelivered, and the next hook brings it.
 
 
@@ -45,15 +46,20 @@ def in_background(harness: str, event: dict[str, str]) -> None:
         waiter.stdin.write(json.dumps(event).encode())
 
 
-def _wake(harness: Harness, event: dict[str, Any]) -> int:
-    # A headless run would wait for this process, and has no idle time to be woken from.
-    if harness.is_headless() or harness.ignores(event):
+def _after(harness: Harness, event: dict[str, Any]) -> int:
+    # A headless run would wait for this process, and has neither prompts nor idle time.
+    if harness.is_headless() or harness.ignores(event) or (seat := conversations.seat(harness, event)) is None:
         return 0
-    seat = identity.find(harness.folder(event))
-    if seat is None:
-        return 0
-    server, session = seat.server(), event["session_id"]
+    # An extension may name only the conversation.
+    kind = look_up(harness.events, event) if "hook_event_name" in event else Kind.STOP
+    if kind is Kind.STOP:
+        return _wake(harness, seat.server(), event["session_id"])
+    if kind is Kind.PERMISSION_ASKED and (closed := harness.watch_permission_prompt(event)):
+        seat.server().post(f"hooks/{harness.name}", disclose(harness.name, closed))
+    return 0
 
+
+def _wake(harness: Harness, server: Server, session: str) -> int:
     # Every stop starts a waiter. The newest takes over, and the others leave when the claim is not theirs or gone.
     claim, me = state.note("waiter", session), str(os.getpid())
     state.leave_note(claim, me)

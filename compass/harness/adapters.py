@@ -2,16 +2,14 @@
 
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass
-from typing import Any, Self, TypeVar
+from typing import Any, Self
 
 from compass.agent import harnesses
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind, look_up
 from compass.harness.events import Ended, Event, Launch, Reply, Started, StillRunning, SubagentChange, SubagentStatus
 from compass.harness.schemas import HookReport
 
 BOARD_TOOL = "compass_update_board"
-
-T = TypeVar("T")
 
 
 @dataclass(frozen=True)
@@ -26,14 +24,16 @@ class Adapter:
     def of(cls, harness: Harness) -> Self:
         return cls(
             kinds=harness.events,
-            news=lambda report: _subagent_change(_look_up(harness.subagent_events, report), report),
+            news=lambda report: _subagent_change(look_up(harness.subagent_events, vars(report)), report),
             render=lambda report, reply: harness.reply(report.hook_event_name, reply.action, reply.text),
             echoes=harness.echoes_reprompt,
             marks_subagents=harness.marks_subagents,
         )
 
     def read(self, report: HookReport, *, subagent_running: bool = False) -> Event:
-        kind = _look_up(self.kinds, report) or Kind.OTHER
+        if report.moved == "out":
+            return Event(Kind.END)
+        kind = look_up(self.kinds, vars(report)) or Kind.OTHER
         news = self.news(report)
         # What is said in reply to a tool call that may be a subagent's might never reach the main agent.
         unattributed = subagent_running and not self.marks_subagents and kind is Kind.TOOL_RESULT and news is None
@@ -42,14 +42,9 @@ class Adapter:
             turn_key=report.prompt_id or report.turn_id,
             in_subagent=bool(report.agent_id) or unattributed,
             writes_board=report.tool_name.endswith(BOARD_TOOL),
+            moved_in=report.moved == "in",
             news=news,
         )
-
-
-def _look_up(table: Mapping[str, T], report: HookReport) -> T | None:
-    details = report.notification_type, report.source, report.child_status, report.tool_name
-    keys = [*(f"{report.hook_event_name}:{detail}" for detail in details), report.hook_event_name]
-    return next((table[key] for key in keys if key in table), None)
 
 
 def _subagent_change(kind: SubagentKind | None, report: HookReport) -> SubagentChange | None:

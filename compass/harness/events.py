@@ -48,6 +48,7 @@ class Event:
     turn_key: str = ""
     in_subagent: bool = False
     writes_board: bool = False
+    moved_in: bool = False  # Until now the conversation was another agent's.
     news: SubagentChange | None = None
 
 

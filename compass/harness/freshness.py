@@ -8,7 +8,7 @@ from datetime import datetime, timedelta
 from enum import Flag, StrEnum, auto
 
 from compass.agent.harnesses.base import Kind
-from compass.harness.events import Event
+from compass.harness.events import Ended, Event
 
 
 class Phase(StrEnum):
@@ -40,6 +40,8 @@ class Progress:
     ran_tool: bool = False
     nudged: bool = False
     blocked: bool = False  # In this turn.
+    nudged_at_start: bool = False  # It was shown an old or empty board, which serves as its first turn's nudge.
+    waits_while_idle: bool = False  # The permission is for a subagent that outlasted its parent's turn.
 
 
 @dataclass(frozen=True)
@@ -55,37 +57,51 @@ def advance(progress: Progress, event: Event, facts: Facts) -> tuple[Progress, S
         refused = event.kind is Kind.TOOL_CALL and event.writes_board
         return _after_subagent_event(progress, event), Say.REFUSAL if refused else Say.NOTHING
     if _begins_turn(progress, event):
-        progress = _outside_turn(progress, Phase.WORKING)
-        progress = replace(progress, turns=progress.turns + 1, turn_key=event.turn_key, turn_started_at=facts.now)
+        progress = replace(
+            _outside_turn(progress, Phase.WORKING),
+            turns=progress.turns + 1,
+            turn_key=event.turn_key,
+            turn_started_at=facts.now,
+            nudged=progress.nudged_at_start,
+        )
+    if event.kind is Kind.START:
+        return replace(_outside_turn(progress, Phase.IDLE), greeted=True, nudged_at_start=_is_old(facts)), Say.BOARD
 
+    say = Say.NOTHING
+    if event.kind is Kind.COMPACTED or event.moved_in or (event.kind in _PROMPTS and not progress.greeted):
+        progress, say = replace(progress, greeted=True, nudged=progress.nudged or _is_old(facts)), Say.BOARD
     notices = Say.NOTICES if facts.has_notices else Say.NOTHING
     match event.kind:
-        case Kind.START:
-            return replace(_outside_turn(progress, Phase.IDLE), greeted=True), Say.BOARD
-        case Kind.COMPACTED:
-            return replace(progress, greeted=True), Say.BOARD
         case Kind.PROMPT | Kind.ECHO:
-            board = Say.NOTHING if progress.greeted else Say.BOARD
-            return replace(progress, phase=Phase.WORKING, greeted=True), board | notices
+            return replace(progress, phase=Phase.WORKING), say | notices
         case Kind.TOOL_CALL:
-            return replace(progress, phase=Phase.WORKING, ran_tool=True), Say.NOTHING
+            return replace(progress, phase=Phase.WORKING, ran_tool=True), say
         case Kind.TOOL_RESULT:
-            nudge = not (progress.nudged or progress.blocked) and _is_old(facts)
-            progress = replace(progress, phase=Phase.WORKING, ran_tool=True, nudged=progress.nudged or nudge)
-            return progress, notices | Say.NUDGE if nudge else notices
+            if not (progress.nudged or progress.blocked) and _is_old(facts):
+                progress, say = replace(progress, nudged=True), Say.NUDGE
+            return replace(progress, phase=Phase.WORKING, ran_tool=True), say | notices
         case Kind.STOP:
             return _stop(progress, facts, notices)
-    if progress.phase is Phase.ENDED:
-        return progress, Say.NOTHING
-    return replace(progress, phase=_PHASE_AFTER.get(event.kind, progress.phase)), Say.NOTHING
+    return _after_silent_event(progress, event.kind), say
 
 
-_PHASE_AFTER = {
-    Kind.PERMISSION_ASKED: Phase.WAITING,
-    Kind.PERMISSION_SETTLED: Phase.WORKING,
-    Kind.INTERRUPTED: Phase.IDLE,
-    Kind.END: Phase.ENDED,
-}
+_PROMPTS = Kind.PROMPT, Kind.ECHO
+
+
+def _after_silent_event(progress: Progress, kind: Kind) -> Progress:
+    """The end of a permission prompt may be reported late, so it counts only while the conversation still waits."""
+    match kind, progress.phase:
+        case _, Phase.ENDED:
+            return progress
+        case Kind.PERMISSION_ASKED, Phase.WORKING | Phase.IDLE:
+            return replace(progress, phase=Phase.WAITING, waits_while_idle=progress.phase is Phase.IDLE)
+        case Kind.PERMISSION_SETTLED, Phase.WAITING:
+            return replace(progress, phase=Phase.IDLE if progress.waits_while_idle else Phase.WORKING)
+        case (Kind.PERMISSION_DISMISSED, Phase.WAITING) | (Kind.INTERRUPTED, _):
+            return replace(progress, phase=Phase.IDLE)
+        case Kind.END, _:
+            return replace(progress, phase=Phase.ENDED)
+    return progress
 
 
 def _begins_turn(progress: Progress, event: Event) -> bool:
@@ -125,9 +141,9 @@ def _is_old(facts: Facts) -> bool:
 
 
 def _after_subagent_event(progress: Progress, event: Event) -> Progress:
-    """A subagent neither starts nor ends a turn, but its wait for permission holds up its parent's."""
-    if progress.phase is Phase.WORKING and event.kind is Kind.PERMISSION_ASKED:
-        return replace(progress, phase=Phase.WAITING)
-    if progress.phase is Phase.WAITING and event.kind in (Kind.TOOL_RESULT, Kind.PERMISSION_SETTLED):
-        return replace(progress, phase=Phase.WORKING)
+    """A subagent neither starts nor ends a turn, but its wait for permission shows as its parent's."""
+    if event.kind in (Kind.PERMISSION_ASKED, Kind.PERMISSION_SETTLED, Kind.PERMISSION_DISMISSED):
+        return _after_silent_event(progress, event.kind)
+    if event.kind is Kind.TOOL_RESULT or isinstance(event.news, Ended):
+        return _after_silent_event(progress, Kind.PERMISSION_SETTLED)
     return progress

@@ -1,5 +1,5 @@
 from datetime import datetime
-from typing import Annotated, Any, Self
+from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
@@ -49,6 +49,8 @@ class HookReport(Input):
     repository: Name = ""
     """`owner/name` of the worktree's remote."""
     branch: Name = ""
+    moved: Literal["in", "out"] | None = None
+    """With this event the conversation came from another agent's worktree, or left for one."""
 
 
 class HookAnswer(BaseModel):

@@ -7,6 +7,7 @@ from typing import Any
 from compass.accounts import idempotency, status
 from compass.accounts.models import Account
 from compass.accounts.tool_registry import FOOTERS, TOOLS, Call, Repeats, Result, Tool
+from compass.agent import harnesses
 from compass.core.errors import NotFound
 from compass.core.fence import quoted
 from compass.core.flat_schema import flat_schema
@@ -14,7 +15,7 @@ from compass.core.schemas import Input
 from compass.core.threads import Deferred, run_in_tenant
 from compass.mcp.arguments import tidy
 
-_CALL_ID_KEYS = ("claudecode/toolUseId", "callId")
+_CALL_ID_KEYS = [key for name in harnesses.NAMES if (key := harnesses.get(name).call_id_key)]
 
 
 @cache

@@ -60,4 +60,8 @@ def _scope(context: ServerRequestContext[Any, Any]) -> Any:
 
 def _describe(tool: Tool) -> types.Tool:
     hints = types.ToolAnnotations(read_only_hint=tool.read_only, destructive_hint=None if tool.read_only else False)
-    return types.Tool(name=tool.name, description=tool.description, input_schema=input_schema(tool), annotations=hints)
+    # Claude Code makes the model search for a tool before using it. That suits only the forge tools, which are many.
+    meta = None if tool.name.startswith("forge_") else {"anthropic/alwaysLoad": True}
+    return types.Tool(
+        name=tool.name, description=tool.description, input_schema=input_schema(tool), annotations=hints, _meta=meta
+    )

@@ -31,7 +31,7 @@ def client(machine, stand_in):
     def mcp(request):
         if request.body["params"].get("name") == "slow":
             stand_in.closing.wait()
-        result = {"protocolVersion": "2025-11-25", "tools": [{"name": "compass_tree"}]}
+        result = {"protocolVersion": "2025-11-25", "tools": [{"name": "compass_tree"}], "content": []}
         return Response({"jsonrpc": "2.0", "id": request.body["id"], "result": result})
 
     stand_in.routes["mcp"] = mcp
@@ -74,6 +74,17 @@ def test_tools_appear_when_a_server_that_was_down_at_the_start_returns(client, s
     stand_in.start()
     assert client.read()["method"] == "notifications/tools/list_changed"
     assert client.ask("tools/list")["result"]["tools"] == [{"name": "compass_tree"}]
+
+
+@pytest.mark.parametrize("answer", [{}, {"result": []}, {"result": {"tools": 1}}, {"error": "No."}, "<html>", "hang"])
+def test_a_harness_starts_without_an_error_whatever_the_server_answers(client, stand_in, answer):
+    stand_in.routes["mcp"] = stand_in.hang if answer == "hang" else Response(answer)
+
+    client.send("initialize", INITIALIZE, id=1)
+    client.send("tools/list", id=2)
+
+    results = {reply["id"]: reply["result"] for reply in (client.read(), client.read())}
+    assert (results[1]["protocolVersion"], results[2]) == ("2025-11-25", {"tools": []})
 
 
 def test_a_refusal_reaches_the_model_as_a_tool_error(client, stand_in):

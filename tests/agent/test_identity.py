@@ -98,3 +98,32 @@ def test_claude_stays_the_same_agent_when_its_shell_leaves_the_folder(machine, s
     machine.connect("claude", stand_in.url, TOKEN)
 
     assert acts_as(machine.folder("elsewhere"), "claude", CLAUDE_PROJECT_DIR=str(machine.project)) == TOKEN
+
+
+def entered(machine, folder, **fields):
+    started_in = {"CLAUDE_PROJECT_DIR": str(machine.project)}
+    machine.hook("claude", "PostToolUse", cwd=folder, env=started_in, tool_name="EnterWorktree", **fields)
+
+
+def test_a_move_is_one_conversations_alone_and_both_agents_are_told(machine, stand_in, acts_as):
+    machine.connect("claude", stand_in.url, KEY)
+    acts_as(machine.project, "claude")
+
+    entered(machine, machine.worktree("locks"), session_id="s2")
+
+    moves = [(sent.headers["Authorization"], sent.body["moved"]) for sent in stand_in.sent("hooks")[1:]]
+    assert moves == [("Bearer token-of-locks-2", "in"), ("Bearer token-of-api-1", "out")]
+    assert acts_as(machine.project, "claude") == "token-of-api-1"
+
+
+@pytest.mark.parametrize(("token", "fields"), [(TOKEN, {}), (KEY, {"agent_id": "a1"})], ids=["unconnected", "subagent"])
+def test_neither_an_unconnected_worktree_nor_a_subagents_move_changes_the_agent(
+    machine, stand_in, acts_as, token, fields
+):
+    machine.connect("claude", stand_in.url, token)
+    before = acts_as(machine.project, "claude")
+
+    entered(machine, machine.worktree("locks"), **fields)
+
+    assert {sent.headers["Authorization"] for sent in stand_in.sent("hooks")} == {f"Bearer {before}"}
+    assert acts_as(machine.project, "claude") == before

@@ -68,6 +68,7 @@ class Cli:
             timeout=120,
         )
         assert done.returncode == 0, done.stdout + done.stderr
+        self.output = done.stdout
         return self.model.prompts
 
 

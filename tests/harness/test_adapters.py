@@ -60,7 +60,7 @@ def test_claudes_replies_have_the_documented_shapes():
     def render(name, action):
         return ADAPTERS["claude"].render(report("claude", name), Reply(action, "Text"))
 
-    assert render("Stop", "block") == {"decision": "block", "reason": "Text"}
+    assert render("Stop", "block") == {"hookSpecificOutput": {"hookEventName": "Stop", "additionalContext": "Text"}}
     assert render("PostToolUseFailure", "context") == {
         "hookSpecificOutput": {"hookEventName": "PostToolUseFailure", "additionalContext": "Text"}
     }

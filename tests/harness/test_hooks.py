@@ -8,6 +8,7 @@ from django.utils import timezone
 from boards.models import WorkedBranch
 from compass.harness import tasks
 from compass.harness.models import Conversation
+from compass.harness.wording import REPROMPT
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.support.tasks import run
@@ -68,6 +69,7 @@ def test_the_nudge_comes_after_twenty_minutes_and_once_a_turn(conversation, agen
 def test_parallel_tool_calls_share_one_nudge(conversation):
     claude = conversation()
     claude.send("UserPromptSubmit")
+    claude.send("UserPromptSubmit")
 
     replies = at_once(*[lambda: claude.told("PostToolUse")] * 4)
 
@@ -80,7 +82,7 @@ def test_an_automatic_patch_is_not_an_update(conversation):
     claude.send("PreToolUse", tool_name="Agent")
     claude.send("SubagentStart", agent_id="a1", agent_type="Explore")
 
-    assert claude.send("Stop")["decision"] == "block"
+    assert REPROMPT in claude.told("Stop")
 
 
 def test_turns_are_numbered_for_the_agent_across_its_conversations(conversation, api, agent):
@@ -106,6 +108,7 @@ def test_a_subagent_may_not_write_the_board(conversation):
 def test_gemini_is_told_nothing_while_a_subagent_might_be_the_one_to_hear_it(conversation):
     gemini, invoke = conversation("gemini"), {"tool_name": "invoke_agent", "tool_input": {"agent_name": "helper"}}
     gemini.send("BeforeAgent")
+    gemini.send("BeforeAgent")  # The first turn's start stands in for its nudge.
     gemini.send("BeforeTool", **invoke)
 
     assert gemini.send("AfterTool", tool_name="read_file") == {}

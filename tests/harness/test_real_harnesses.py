@@ -1,17 +1,17 @@
-"""The real Codex and Gemini CLIs against a real server, set up by nothing but `compass-agent connect`."""
+"""The real coding agents against a real server, set up by nothing but `compass-agent connect`."""
 
 import pytest
 
 from boards.models import WorkedBranch
 from compass.harness.wording import REFUSAL, REPROMPT
-from tests.harness.real_clis import Codex, Gemini
+from tests.harness.real_clis import Claude, Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
 from tests.support.clients import eventually
 
 WRITE = Call("compass_update_board", {"tasks": [{"key": "store", "title": "Board store"}], "focus": "store"})
 
 
-@pytest.fixture(params=[Codex, Gemini])
+@pytest.fixture(params=[Claude, Codex, Gemini])
 def cli(request, machine, server, api, user):
     with ScriptedModel() as model:
         cli = request.param(machine, model)
@@ -26,9 +26,14 @@ def re_prompts(prompts):
 def test_it_is_given_the_tools_and_the_skill_and_a_turn_that_writes_is_not_re_prompted(cli, api, user):
     prompts = cli.converse(cli.work, WRITE, "Done.")
 
-    for expected in ("compass_roster", "compass/SKILL.md", "You are @api.", "Compass is the status board"):
+    for expected in (
+        "compass_roster",
+        "How to keep your Compass board" if cli.name == "claude" else "compass/SKILL.md",
+        "You are @api.",
+        "Compass is the status board",
+    ):
         assert expected in prompts[0]
-    assert "Your board is empty" in prompts[1]
+    assert "Your board is empty" not in prompts[1]
     assert (len(prompts), re_prompts(prompts)) == (3, 0)
     board = api(user).get("boards/api")
     assert (board["focus"], board["written_turn"], board["presence"]) == ("store", 1, "offline")

@@ -11,12 +11,13 @@ from pathlib import Path
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
-    from typing import Any, Literal
+    from typing import Any, Literal, TypeVar
 
     from compass.agent.connect.edits import Edit
 
     # Add text to the conversation, keep the turn from ending, or refuse a tool call.
     Action = Literal["context", "block", "deny"]
+    T = TypeVar("T")
 
 
 class Kind(Enum):
@@ -29,7 +30,8 @@ class Kind(Enum):
     TOOL_CALL = auto()
     TOOL_RESULT = auto()
     PERMISSION_ASKED = auto()
-    PERMISSION_SETTLED = auto()
+    PERMISSION_SETTLED = auto()  # The person has answered, and the work goes on.
+    PERMISSION_DISMISSED = auto()  # The person has closed the prompt, which ends the turn.
     STOP = auto()
     INTERRUPTED = auto()  # The turn is over, and can no longer be kept from ending.
     END = auto()
@@ -48,6 +50,13 @@ class SubagentKind(Enum):
     ALL_ENDED = auto()
 
 
+def look_up(table: Mapping[str, T], event: Mapping[str, Any]) -> T | None:
+    """The row for an event, or for its report, in one of a harness's tables."""
+    name = event["hook_event_name"]
+    details = (event.get(field) for field in ("notification_type", "source", "child_status", "tool_name"))
+    return next((table[key] for key in (*(f"{name}:{detail}" for detail in details), name) if key in table), None)
+
+
 class Harness:
     """All that Compass knows about one coding agent. `compass-agent` and the server both read it.
 
@@ -63,6 +72,7 @@ class Harness:
     subagent_events: Mapping[str, SubagentKind] = {}
     echoes_reprompt = False  # Its prompt event also fires for Compass's re-prompt.
     marks_subagents = True  # A subagent's events carry `agent_id`.
+    call_id_key = ""  # Where an MCP call's `_meta` has the `tool_use_id` of its hooks.
 
     can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.
     hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.
@@ -79,6 +89,14 @@ class Harness:
     def folder(self, event: dict[str, Any]) -> Path:
         """The conversation's folder, which decides the agent that it acts as."""
         return Path(event.get("cwd") or Path.cwd())
+
+    def moved_to(self, event: dict[str, Any]) -> Path | None:
+        """The conversation's folder, if this event may be the first since it moved. A passing `cd` is no move."""
+        return None
+
+    def calls_compass(self, event: dict[str, Any]) -> bool:
+        """Whether a call to one of Compass's tools is about to be made. Only needed together with `moved_to`."""
+        return False
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         """For each `child_*` field of the report, its dotted path in an event. These values are sent to the server."""
@@ -98,6 +116,10 @@ class Harness:
     def is_headless(self) -> bool:
         """Whether this run has no terminal, and ends with its turn instead of going idle."""
         return False
+
+    def watch_permission_prompt(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        """For a harness that sends no event when this prompt closes: waits until it does, and returns such an event."""
+        return None
 
     def wake(self, session_id: str, text: str) -> bool:
         """Starts a turn in an idle conversation. Returns whether the agent was given `text` itself."""

@@ -2,8 +2,11 @@
 
 from __future__ import annotations
 
+import json
 import os
+import re
 import sys
+import time
 from pathlib import Path
 
 from compass.agent.harnesses.base import Harness, Kind, SubagentKind
@@ -14,6 +17,11 @@ if TYPE_CHECKING:
     from typing import Any
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.harnesses.base import Action
+
+_OUR_TOOLS = "mcp__compass__"
+_PROMPT_APPEARS_SECONDS = 2
+_POLL_SECONDS = 0.2
 
 _LAUNCH_FIELDS = {
     "child_type": "tool_input.subagent_type",
@@ -35,8 +43,11 @@ class ClaudeCode(Harness):
         "PreToolUse": Kind.TOOL_CALL,
         "PostToolUse": Kind.TOOL_RESULT,
         "PostToolUseFailure": Kind.TOOL_RESULT,
-        "Notification:permission_prompt": Kind.PERMISSION_ASKED,
-        "Notification:idle_prompt": Kind.INTERRUPTED,  # The only sign that its user pressed Escape.
+        "PermissionRequest": Kind.PERMISSION_ASKED,
+        "PermissionRequest:answered": Kind.PERMISSION_SETTLED,  # These two come from `watch_permission_prompt`.
+        "PermissionRequest:dismissed": Kind.PERMISSION_DISMISSED,
+        "Notification:permission_prompt": Kind.PERMISSION_ASKED,  # Seconds later, and for any kind of prompt.
+        "Notification:idle_prompt": Kind.INTERRUPTED,  # The only sign that its user interrupted a turn.
         "Stop": Kind.STOP,
         "StopFailure": Kind.INTERRUPTED,
         "SessionEnd": Kind.END,
@@ -51,6 +62,7 @@ class ClaudeCode(Harness):
         "PostToolUse:TaskStop": SubagentKind.ABORTED,
         "Stop": SubagentKind.LISTED,
     }
+    call_id_key = "claudecode/toolUseId"
 
     can_wake = True
     wake_status = 2  # An `asyncRewake` hook that exits with 2 starts a turn with its stderr.
@@ -58,17 +70,20 @@ class ClaudeCode(Harness):
     def settings(self, program: Path) -> list[Edit]:
         from compass.agent.connect import edits, entries
 
-        folder = entries.folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+        folder = _settings_folder()
         hook = entries.hook(program, "hook claude", entries.HOOK_TIMEOUT_SECONDS)
-        waiter = entries.hook(program, "wait claude", entries.WAIT_TIMEOUT_SECONDS)
-        events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure", "Notification"]
+        waiter = {**entries.hook(program, "wait claude", entries.WAIT_TIMEOUT_SECONDS), "async": True}
+        events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
         events += ["SubagentStart", "SubagentStop", "StopFailure", "SessionEnd"]
         settings = [
             *(entries.on(event, hook) for event in events),
             # Every other tool is counted when it ends, which halves the cost of a call.
-            entries.on("PreToolUse", hook, matcher=f"Agent|Task|mcp__{entries.SERVER_NAME}__compass_update_board"),
-            entries.on("Stop", hook, {**waiter, "async": True, "asyncRewake": True}),
-            edits.Entry(("permissions", "allow"), None, f"mcp__{entries.SERVER_NAME}__*"),
+            entries.on("PreToolUse", hook, matcher=f"^(Agent|Task|{_OUR_TOOLS}.*)$"),
+            # In the background, because a subagent's prompt is not shown until its hooks have returned.
+            entries.on("PermissionRequest", hook, waiter),
+            entries.on("Notification", hook, waiter),
+            entries.on("Stop", hook, {**waiter, "asyncRewake": True}),
+            edits.Entry(("permissions", "allow"), None, f"{_OUR_TOOLS}*"),
         ]
         servers = entries.folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
         return [
@@ -85,15 +100,65 @@ class ClaudeCode(Harness):
         # `cwd` follows the agent's shell around, while the MCP server stays where the conversation began.
         return Path(os.environ.get("CLAUDE_PROJECT_DIR") or super().folder(event))
 
+    def moved_to(self, event: dict[str, Any]) -> Path | None:
+        name, cwd = event["hook_event_name"], super().folder(event)
+        if name == "PostToolUse" and event.get("tool_name") in ("EnterWorktree", "ExitWorktree"):
+            return cwd
+        if name not in ("SessionStart", "UserPromptSubmit"):
+            return None
+        # A conversation that is cleared or resumed in a worktree calls no tool to get there. Its transcript is filed
+        # under the name of the folder that it belongs to, which a `cd` does not change.
+        filed_under = Path(event.get("transcript_path") or "").parent.name
+        return next((folder for folder in (cwd, *cwd.parents) if _transcripts_name(folder) == filed_under), None)
+
+    def calls_compass(self, event: dict[str, Any]) -> bool:
+        return event["hook_event_name"] == "PreToolUse" and str(event.get("tool_name")).startswith(_OUR_TOOLS)
+
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         return _SUBAGENT_FIELDS.get(tool_name, {})
+
+    def reply(self, event_name: str, action: Action, text: str) -> dict[str, Any]:
+        # Context keeps the turn going as a block does, and is not shown to the person as a hook's error.
+        return super().reply(event_name, "context" if action == "block" else action, text)
 
     def is_headless(self) -> bool:
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
 
+    def watch_permission_prompt(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        pid, appears_by = int(os.environ["CLAUDE_PID"]), time.monotonic() + _PROMPT_APPEARS_SECONDS
+        while _status(pid) != "waiting" and time.monotonic() < appears_by:
+            time.sleep(_POLL_SECONDS)
+        # Two readings must agree, because it may be busy for a moment on its way to being idle.
+        earlier = None
+        while (status := _status(pid)) in ("waiting", None) or status != earlier:
+            earlier = status
+            time.sleep(_POLL_SECONDS)
+        outcome = "dismissed" if status == "idle" else "answered"
+        return {**event, "hook_event_name": "PermissionRequest", "source": outcome}
+
     def wake(self, session_id: str, text: str) -> bool:
         print(text, file=sys.stderr, flush=True)
         return True
+
+
+def _settings_folder() -> Path:
+    return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+
+
+def _transcripts_name(folder: Path) -> str:
+    return re.sub(r"[^a-zA-Z0-9]", "-", str(folder))
+
+
+def _status(pid: int) -> str | None:
+    """`busy`, `waiting` or `idle`, from the file that Claude Code keeps for each running process.
+
+    None while the file is half written. Raises `OSError` once the process or the file is gone.
+    """
+    os.kill(pid, 0)
+    try:
+        return str(json.loads((_settings_folder() / f"sessions/{pid}.json").read_bytes())["status"])
+    except ValueError:
+        return None
 
 
 HARNESS = ClaudeCode()

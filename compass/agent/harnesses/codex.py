@@ -41,6 +41,7 @@ class Codex(Harness):
         "SubagentStop": SubagentKind.COMPLETED,
         "PostToolUse:multi_agent_v1close_agent": SubagentKind.ABORTED,
     }
+    call_id_key = "callId"
 
     can_wake = True
     hook_starts_waiter = True
