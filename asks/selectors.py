@@ -17,7 +17,6 @@ from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.blocks import AnswerBlock, AskBlock
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
-from forge import grants
 from forge.selectors import rows_by_ref
 from mirroring import selectors as mirrors
 
@@ -63,8 +62,7 @@ def waiting_on(account: Account) -> list[WaitingAsk]:
     asks = [WaitingAsk(*row) for row in _answerable(viewer=account.pk)]
     if not (refs := {ask.ref for ask in asks if ask.ref}):
         return asks
-    reach = grants.reach(account)
-    states = {ref: row.forge_state for ref, row in rows_by_ref(refs).items() if reach.allows(row.repo)}
+    states = {ref: row.forge_state for ref, row in rows_by_ref(refs, viewer=account).items()}
     return [ask._replace(ref_state=states.get(ask.ref or "")) for ask in asks]
 
 

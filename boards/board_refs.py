@@ -23,6 +23,7 @@ class BoardRef(NamedTuple):
     named_as: str | None
     """The ref as the board names it, which may be one from before a rename. None if the board does not name it."""
     ref: str
+    service: str
     repo: str
     url: str
     title: str

@@ -18,9 +18,9 @@ from boards.models import Board, IndexedTask, NamedRef, WorkedBranch
 from compass.accounts.models import Account
 from compass.core import prepared
 from forge.gates import WAITING_ON_OPERATOR, Gate
-from forge.grants import may_read_sql
 from forge.models import Issue, PullRequest, RefName, Repository, Row
 from forge.observations import ForgeState
+from forge.queries import may_read
 
 P = ParamSpec("P")
 
@@ -108,7 +108,9 @@ _IS_OPEN = _sql("forge_state = {open}", open=Literal(ForgeState.OPEN.value))
 _NOT_THE_DEFAULT_BRANCH = _sql("head_branch <> (SELECT default_branch FROM {repositories} WHERE id = repository_id)")
 
 # The fields of `BoardRef` from `ref` on.
-_SHARED_COLUMNS = SQL("ref, repo, url, title, forge_state, item.owner_id IS NOT DISTINCT FROM agent.id, observed_at, ")
+_SHARED_COLUMNS = SQL(
+    "ref, service, repo, url, title, forge_state, item.owner_id IS NOT DISTINCT FROM agent.id, observed_at, "
+)
 _PULL_REQUEST_COLUMNS = _SHARED_COLUMNS + SQL("""
     NULL::text, NULL::text, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
     merge_queue_state, head_repo, head_branch, base_branch
@@ -263,7 +265,7 @@ def _from_agents() -> Composable:
         not_the_default_branch=_NOT_THE_DEFAULT_BRANCH,
         pull_request_columns=_PULL_REQUEST_COLUMNS,
         issue_columns=_ISSUE_COLUMNS,
-        may_read=_may_read(),
+        may_read=may_read("agent", "item"),
     )
 
 
@@ -276,7 +278,7 @@ def _from_rows(model: type[Row], condition: Composable, is_open: Composable = _I
         foreign_key=Identifier("pull_request_id" if model is PullRequest else "issue_id"),
         is_open=is_open,
         by_branch=by_branch if model is PullRequest else SQL(""),
-        may_read=_may_read(),
+        may_read=may_read("agent", "item"),
     )
 
 
@@ -286,7 +288,3 @@ def _from_waiting_rows() -> Composable:
 
 def _at_gates(gates: Iterable[Gate]) -> Composable:
     return SQL("gate IN ({})").format(SQL(", ").join(Literal(gate.value) for gate in gates))
-
-
-def _may_read() -> Composable:
-    return SQL(may_read_sql("agent", "item.repo"))

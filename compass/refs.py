@@ -1,10 +1,10 @@
-"""The grammar of refs: `ENG-12` names a tracker issue, `acme/api#7` a GitHub issue or pull request."""
+"""The grammar of refs: `ENG-12` names a tracker issue, `acme/api#7` an issue or pull request on a code host."""
 
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import NamedTuple
-from urllib.parse import urlsplit
+from urllib.parse import SplitResult, urlsplit
 
 MAX_LENGTH = 200
 MAX_NUMBER = 2**53 - 1  # The largest integer that every JSON reader keeps exact.
@@ -14,7 +14,6 @@ _TEAM = re.compile(r"[A-Z][A-Z0-9]{1,9}")
 _TRACKER_REF = re.compile(r"(?P<team>[A-Za-z0-9]+)-(?P<number>[0-9]+)")
 _FORGE_REF = re.compile(r"(?P<owner>[A-Za-z0-9_.-]+)/(?P<name>[A-Za-z0-9_.-]+)#(?P<number>[0-9]+)")
 _BARE_NUMBER = re.compile(r"(?:[A-Za-z0-9_.-]*#)?(?P<number>[0-9]+)")
-_GITHUB_PATH = re.compile(r"/(?P<repo>[^/]+/[^/]+)/(?:issues|pull)/(?P<number>[0-9]+)(?:/.*)?")
 _LINEAR_PATH = re.compile(r"/[^/]+/issue/(?P<key>[^/]+)(?:/.*)?")
 
 # Every alternative starts at a boundary and never gives characters back, so scanning is linear.
@@ -34,6 +33,11 @@ class BadRef(ValueError):
     """The message says what is wrong and shows the right form."""
 
 
+def is_repository(name: str) -> bool:
+    """Tells `owner/name`, which is on a code host, from a team's key."""
+    return "/" in name
+
+
 class Ref(NamedTuple):
     repo: str
     """`owner/name` in lower case, or a team key."""
@@ -47,16 +51,33 @@ class Ref(NamedTuple):
 
     @property
     def on_github(self) -> bool:
-        return "/" in self.repo
+        """Deprecated, since it is true on any code host. Use `is_repository(ref.repo)`."""
+        return is_repository(self.repo)
 
     def __str__(self) -> str:
-        return f"{self.repo}{'#' if self.on_github else '-'}{self.number}"
+        return f"{self.repo}{'#' if is_repository(self.repo) else '-'}{self.number}"
 
 
 class Span(NamedTuple):
     start: int
     end: int
     ref: Ref
+
+
+class Site(NamedTuple):
+    """A code host's web site."""
+
+    url: str
+    pull_request_path: str = "pull"
+    repos: frozenset[str] = frozenset()
+    """The repositories known to be on it."""
+
+    def ref_at(self, address: SplitResult) -> tuple[str, str] | None:
+        """Returns the repository and the number, if this is the address of an issue or pull request here."""
+        own = urlsplit(self.url)
+        path = rf"{re.escape(own.path)}/([^/]+/[^/]+)/(?:issues|{self.pull_request_path})/([0-9]+)(?:/.*)?"
+        match = re.fullmatch(path, address.path) if _host(address) == _host(own) else None
+        return (match[1], match[2]) if match else None
 
 
 @dataclass(frozen=True)
@@ -68,6 +89,15 @@ class Grammar:
     """Keys of the subscribed Linear teams."""
     linear_workspace: str = ""
     """The Linear organisation's `urlKey`."""
+    code_hosts: tuple[Site, ...] = ()
+    """The first has every repository that no other lists. If there are none, that site is at `github_url`."""
+
+    @property
+    def sites(self) -> tuple[Site, ...]:
+        return self.code_hosts or (Site(self.github_url),)
+
+    def site_of(self, repo: str) -> Site:
+        return next((site for site in self.sites if repo in site.repos), self.sites[0])
 
     def parse(self, text: str) -> Ref:
         """Reads a whole string by the strict grammar."""
@@ -105,9 +135,9 @@ class Grammar:
                     continue
 
     def url(self, ref: Ref) -> str | None:
-        """Where the ref lives, or None for a key of no subscribed team, which may as well be `UTF-8`."""
-        if ref.on_github:
-            return f"{self.github_url}/{ref.repo}/issues/{ref.number}"  # GitHub redirects if it is a pull request.
+        """Returns the ref's address, or None for a key of no subscribed team, which may be a word like `UTF-8`."""
+        if is_repository(ref.repo):
+            return f"{self.site_of(ref.repo).url}/{ref.repo}/issues/{ref.number}"  # A pull request's redirects.
         if ref.repo in self.teams and self.linear_workspace:
             return f"https://{LINEAR_HOST}/{self.linear_workspace}/issue/{ref}"
         return None
@@ -116,22 +146,30 @@ class Grammar:
         return key in self.teams or _TEAM.fullmatch(key) is not None
 
     def _from_address(self, text: str) -> str:
-        github_host = urlsplit(self.github_url).netloc.lower()
+        hosts = ", ".join(urlsplit(site.url).netloc.lower() for site in self.sites)
         refusal = BadRef(
             f"{text[:MAX_LENGTH]!r} is neither a ref nor the address of an issue or pull request on "
-            f"{github_host} or {LINEAR_HOST}. Write one like ENG-12 or owner/repo#12."
+            f"{hosts} or {LINEAR_HOST}. Write one like ENG-12 or owner/repo#12."
         )
         try:
             address = urlsplit(text if "://" in text else f"https://{text}")
         except ValueError:
             raise refusal from None
-        host = address.netloc.lower().removeprefix("www.")
-        if address.scheme in ("http", "https"):
-            if host == github_host and (match := _GITHUB_PATH.fullmatch(address.path)):
-                return f"{match['repo']}#{match['number']}"
-            if host == LINEAR_HOST and (match := _LINEAR_PATH.fullmatch(address.path)):
-                return match["key"].upper()
+        if address.scheme not in ("http", "https"):
+            raise refusal
+        for site in self.sites:
+            if found := site.ref_at(address):
+                repo, number = found
+                if (meant := self.site_of(repo.lower())) != site:
+                    raise BadRef(f"{repo} means a repository on {meant.url}. Subscribe the one on {site.url} first.")
+                return f"{repo}#{number}"
+        if _host(address) == LINEAR_HOST and (match := _LINEAR_PATH.fullmatch(address.path)):
+            return match["key"].upper()
         raise refusal
+
+
+def _host(address: SplitResult) -> str:
+    return address.netloc.lower().removeprefix("www.")
 
 
 def _numbered(repo: str, digits: str) -> Ref:

@@ -19,6 +19,9 @@ MODULES = {
     "compass.accounts.doors.tools": "compass.accounts.tool_registry",
     "compass.core.hot": "compass.core.prepared",
     "compass.harness.lapses": "compass.harness.timeouts",
+    "forge.calls.once": "forge.deprecated",
+    "forge.calls.visit": "forge.deprecated",
+    "forge.services.news": "forge.services.changes",
 }
 
 NAMES = {
@@ -38,6 +41,20 @@ NAMES = {
     "compass.inbox.tasks.look_for_news": "compass.inbox.tasks.queue_notifications",
     "compass.inbox.tasks.send_news": "compass.inbox.tasks.send_notification",
     "compass.ops.tasks.note_pulse": "compass.ops.tasks.record_heartbeat",
+    "forge.hints.read_hint": "forge.refreshes.run_pending_refresh",
+    "forge.models.Hint": "forge.models.PendingRefresh",
+    "forge.models.Watched": "forge.models.HealthTracked",
+    "forge.models.access.Watched": "forge.models.access.HealthTracked",
+    "forge.models.work.Hint": "forge.models.work.PendingRefresh",
+    "forge.services.health.heard_from": "forge.services.health.record_webhook",
+    "forge.services.names.bury": "forge.services.names.mark_deleted",
+    "forge.services.names.name_row": "forge.services.names.record_refs",
+    "forge.services.names.place": "forge.services.names.record_repository",
+    "forge.services.names.place_subscription": "forge.services.names.link_subscription",
+    "forge.tasks.sweep_strays": "forge.tasks.refresh_unsubscribed_rows",
+    "linear_ingest.services.resolve_state": "linear_ingest.receivers.resolve_state",
+    "linear_ingest.services.start_with_one_rule": "linear_ingest.receivers.create_default_rule",
+    "merge_queue.services.read_entry_soon": "merge_queue.receivers.read_entry_soon",
 }
 
 _OLD_MODULES = {*MODULES, *(name.rpartition(".")[0] for name in NAMES)}

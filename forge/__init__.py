@@ -1,1 +1,1 @@
-"""GitHub and Linear: connections, grants, stored pull requests and issues, and the gate."""
+"""Forges: connections, grants, stored pull requests and issues, the gate, and the forge tools."""

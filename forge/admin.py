@@ -1,23 +1,23 @@
 from typing import Any
 
 from django import forms
-from django.conf import settings
 from django.contrib import admin
 from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.timesince import timesince
 
 from compass.accounts.models import Account
-from compass.core.admin import ServiceAdmin
-from forge import sweeps
-from forge.models import AuditEntry, Connection, Grant, Issue, PullRequest, Service, Subscription, Watched
+from compass.core.admin import M, ServiceAdmin
+from forge import sweeps, webhooks
+from forge.models import AuditEntry, Connection, Grant, HealthTracked, Issue, PullRequest, Service, Subscription
+from forge.providers import registry
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
 from forge.services import access
 
 HEALTH_FIELDS = ["last_success_at", "last_error_at", "last_error"]
 
 
-def health(watched: Watched) -> str:
+def health(watched: HealthTracked) -> str:
     success = f"{timesince(watched.last_success_at)} ago" if watched.last_success_at else "never"
     if watched.is_failing:
         return f"Failing: {watched.last_error} Last success: {success}."
@@ -32,7 +32,7 @@ class SecretArea(forms.Textarea):
 
 
 class ConnectionForm(forms.ModelForm[Connection]):
-    """The secrets are named apart from the model's, which the form must neither read nor write."""
+    """Its secret fields have names of their own, so that the form neither reads nor writes the encrypted ones."""
 
     new_secret = forms.CharField(
         label="Secret",
@@ -58,8 +58,9 @@ class ConnectionAdmin(ServiceAdmin[Connection]):
     def get_fields(self, request: HttpRequest, obj: Connection | None = None) -> list[Any]:
         if obj is None:
             return ["service", "client_id", "new_secret", "new_webhook_secret"]
-        webhooks = ["webhook_address", "new_webhook_secret", "refuse_webhooks", "last_webhook_at"]
-        editable = ["new_secret"] if obj.service == Service.TRUNK else ["client_id", "new_secret", *webhooks]
+        editable = ["client_id", "new_secret"] if registry.PROVIDERS[obj.service].app_variables else ["new_secret"]
+        if obj.service in registry.forges():
+            editable += ["webhook_address", "new_webhook_secret", "refuse_webhooks", "last_webhook_at"]
         return ["service", "api_url", *editable, *HEALTH_FIELDS]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Connection | None = None) -> list[str]:
@@ -68,14 +69,14 @@ class ConnectionAdmin(ServiceAdmin[Connection]):
 
     @admin.display(description="health")
     def state(self, connection: Connection) -> str:
-        """One repository that works must not hide the others."""
+        """Also names failing subscriptions, since any one success marks the connection as working."""
         failing = [
             str(each) for each in Subscription.objects.all() if each.service == connection.service and each.is_failing
         ]
         return health(connection) + (f" Not fresh: {', '.join(failing)}." if failing else "")
 
     def webhook_address(self, connection: Connection) -> str:
-        address = f"{settings.BASE_URL}/webhooks/{connection.service}/{connection.tenant.slug}"
+        address = webhooks.address(connection, connection.tenant)
         return address if connection.webhook_secret else f"{address} (refused until there is a webhook secret)"
 
     def save_model(self, request: HttpRequest, obj: Connection, form: Any, change: bool) -> None:
@@ -89,19 +90,29 @@ class ConnectionAdmin(ServiceAdmin[Connection]):
         obj.pk = access.connect(ConnectionChange.parse(fields), new=not change).pk
 
 
+class OnAForgeAdmin(ServiceAdmin[M]):
+    """For a model with a `ServiceField`. It offers only forges, and lets the choice be left to the registry."""
+
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **named: Any) -> Any:
+        if db_field.name == "service":
+            forges = [(service, Service(service).label) for service in registry.forges()]
+            named["choices"] = [("", "The one that the name is on"), *forges]
+        return super().formfield_for_choice_field(db_field, request, **named)
+
+
 @admin.register(Subscription)
-class SubscriptionAdmin(ServiceAdmin[Subscription]):
-    list_display = ["repo", health, "next_sweep_at"]
+class SubscriptionAdmin(OnAForgeAdmin[Subscription]):
+    list_display = ["repo", "service", health, "next_sweep_at"]
     search_fields = ["repo"]
     ordering = ["repo"]
     actions = ["sweep_now"]
 
     def get_readonly_fields(self, request: HttpRequest, obj: Subscription | None = None) -> list[str]:
-        return ["repo", "next_sweep_at", *HEALTH_FIELDS] if obj else []
+        return ["repo", "service", "next_sweep_at", *HEALTH_FIELDS] if obj else []
 
     def save_model(self, request: HttpRequest, obj: Subscription, form: Any, change: bool) -> None:
         if not change:
-            subscription = access.subscribe(NewSubscription.parse({"repo": obj.repo}))
+            subscription = access.subscribe(NewSubscription.parse({"repo": obj.repo, "service": obj.service or None}))
             obj.pk, obj.repo = subscription.pk, subscription.repo
 
     def delete_model(self, request: HttpRequest, obj: Subscription) -> None:
@@ -118,8 +129,8 @@ class SubscriptionAdmin(ServiceAdmin[Subscription]):
 
 
 @admin.register(Grant)
-class GrantAdmin(ServiceAdmin[Grant]):
-    list_display = ["scope", "account", "level"]
+class GrantAdmin(OnAForgeAdmin[Grant]):
+    list_display = ["scope", "service", "account", "level"]
     list_filter = ["level"]
     list_select_related = ["account"]
     search_fields = ["scope", "account__handle"]
@@ -129,7 +140,7 @@ class GrantAdmin(ServiceAdmin[Grant]):
         return super().formfield_for_foreignkey(db_field, request, queryset=Account.objects.order_by("handle"), **named)
 
     def save_model(self, request: HttpRequest, obj: Grant, form: Any, change: bool) -> None:
-        new = NewGrant.parse({"scope": obj.scope, "level": obj.level})
+        new = NewGrant.parse({"scope": obj.scope, "level": obj.level, "service": obj.service or None})
         grant = access.grant(obj.account, new, replacing=obj if change else None)
         obj.pk, obj.scope = grant.pk, grant.scope
 
@@ -156,7 +167,7 @@ class AuditEntryAdmin(ReadOnlyAdmin):
 
 
 class RowAdmin(ReadOnlyAdmin):
-    """The forge is where these change."""
+    """Read-only, because these rows are copies of what the forge holds."""
 
     search_fields = ["ref", "title"]
     ordering = ["-updated_at"]

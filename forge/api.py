@@ -12,8 +12,8 @@ from compass.accounts.viewsets import TenantViewSet
 from compass.core.responses import DeferredResponse
 from compass.core.threads import run_in_network_pool
 from forge import selectors
-from forge.calls import discussion, git, inputs, issues, outputs, pull_requests
-from forge.calls.visit import A, R, Visit, perform
+from forge.operations import discussion, git, inputs, issues, outputs, pull_requests
+from forge.operations.call import A, ForgeCall, R, perform
 from forge.schemas import IssuePage, IssueQuery, LinkRulePage, PullRequestPage, PullRequestQuery
 
 _ERRORS = errors(404, 409, 422)
@@ -153,7 +153,7 @@ class ForgeViewSet(TenantViewSet):
         """A token for one repository's contents, which lasts an hour."""
         return self._perform(git.git_credential, inputs.GitRequest.parse(request.data))
 
-    def _perform(self, operation: Callable[[Visit, A], R], arguments: A, status: int = 200) -> DeferredResponse:
+    def _perform(self, operation: Callable[[ForgeCall, A], R], arguments: A, status: int = 200) -> DeferredResponse:
         work = partial(perform, operation, self.caller, arguments, idempotency_key=self.idempotency_key)
         return DeferredResponse(partial(run_in_network_pool, work), status)
 

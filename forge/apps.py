@@ -1,5 +1,3 @@
-from importlib import import_module
-
 from django.apps import AppConfig
 
 
@@ -8,4 +6,8 @@ class ForgeConfig(AppConfig):
     verbose_name = "Forges"
 
     def ready(self) -> None:
-        import_module("forge.github.sweep")  # Registers GitHub's sweeper and reader.
+        from forge.providers import registry
+        from forge.sync import repositories
+
+        for service in registry.code_hosts():
+            repositories.register(service)

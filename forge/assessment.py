@@ -1,4 +1,4 @@
-"""Applies the pure rules to a pull request's row."""
+"""Derives a stored pull request's gate and related columns from its checks, reviews and queue entry."""
 
 from datetime import datetime
 

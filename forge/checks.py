@@ -1,4 +1,4 @@
-"""Which checks count, and what they add up to."""
+"""Selects the checks that decide a pull request's gate, and combines their results."""
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace

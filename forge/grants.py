@@ -1,74 +1,65 @@
-"""Who may read or write where. The rule appears three times, side by side: for Python, the ORM and hand-written SQL."""
+"""Who may read or write which repositories and teams. `GrantScope.covers` is the rule, and all else calls it."""
 
-from collections.abc import Collection, Iterable
+from collections.abc import Collection
 from dataclasses import dataclass
-from typing import TypeVar
+from typing import Any, Self, TypeVar
 
 from django.conf import settings
-from django.db.models import F, Func, Q, QuerySet, TextField, Value
-from django.db.models.lookups import In
+from django.db.models import Exists, Func, Model, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models.expressions import Combinable
 
 from compass.accounts.models import Account
 from compass.core import events
-from forge.models import Grant, Level, Row
+from forge.models import Grant, Level
 
-R = TypeVar("R", bound=Row)
+M = TypeVar("M", bound=Model)
+
+EVERYTHING = Q(Value(True))
+
+
+class _WholeOwner(Func):
+    """Turns `acme/api` into `acme/*`."""
+
+    template = "(split_part(%(expressions)s, '/', 1) || '/*')"
+    output_field = TextField()
 
 
 @dataclass(frozen=True)
-class Reach:
-    """The grants that one account holds: its own and its owner's."""
+class GrantScope:
+    """What one account may reach: its own grants and its owner's. The members are values or SQL expressions."""
 
-    grants: frozenset[tuple[str, str]]
-    reads_everything: bool
+    account_id: int | Combinable
+    owner_id: int | Combinable | None
+    reads_everything: Q | None = None
+    """When the account may read every stored row without a grant, as a tenant admin may."""
 
-    def allows(self, repo: str, level: Level = Level.READ) -> bool:
-        if settings.FORGE_DISABLE_SCOPE_ENFORCEMENT or (self.reads_everything and level == Level.READ):
-            return True
-        return any((scope, held) in self.grants for scope in scopes_over(repo) for held in (level, Level.WRITE))
+    @classmethod
+    def of(cls, account: Account) -> Self:
+        return cls(account.pk, account.owner_id, EVERYTHING if account.is_admin else None)
 
+    def covers(self, service: str | Combinable, repo: Combinable, level: Level = Level.READ) -> Q:
+        """Returns the condition that the account has this level on the repository or team. Write includes read."""
+        if settings.FORGE_DISABLE_SCOPE_ENFORCEMENT:
+            return EVERYTHING
+        holders: list[Any] = [self.account_id, self.owner_id]
+        held = Grant.objects.filter(account__id__in=holders, service=service, scope__in=[repo, _WholeOwner(repo)])
+        if level == Level.WRITE:
+            return Q(Exists(held.filter(level=Level.WRITE)))
+        return (self.reads_everything or Q()) | Q(Exists(held))
 
-def scopes_over(repo: str) -> list[str]:
-    owner, slash, _ = repo.partition("/")
-    return [repo, f"{owner}/*"] if slash else [repo]
-
-
-def reach(account: Account) -> Reach:
-    return reach_of([account])[account.pk]
-
-
-def reach_of(accounts: Iterable[Account]) -> dict[int, Reach]:
-    """By account id, in one query."""
-    holders = {account: (account.pk, account.owner_id) for account in accounts}
-    held: dict[int | None, set[tuple[str, str]]] = {each: set() for pair in holders.values() for each in pair}
-    for holder, scope, level in Grant.objects.filter(account__in=held).values_list("account_id", "scope", "level"):
-        held[holder].add((scope, level))
-    return {
-        account.pk: Reach(frozenset(held[own] | held[owner]), account.is_admin)
-        for account, (own, owner) in holders.items()
-    }
+    def allows(self, service: str, repo: str, level: Level = Level.READ) -> bool:
+        return Account.objects.filter(self.covers(service, Value(repo), level), pk=self.account_id).exists()
 
 
-def readable(viewer: Account, rows: QuerySet[R]) -> QuerySet[R]:
-    if settings.FORGE_DISABLE_SCOPE_ENFORCEMENT or viewer.is_admin:
-        return rows
-    scopes = Grant.objects.filter(account__in=[viewer.pk, viewer.owner_id]).values("scope")
-    whole_owner = Func(F("repo"), Value("/.*"), Value("/*"), function="regexp_replace", output_field=TextField())
-    return rows.filter(Q(repo__in=scopes) | Q(In(whole_owner, scopes)))
-
-
-def may_read_sql(account: str, repo: str) -> str:
-    """A condition, given the alias of an `accounts_account` row and an expression for the repository or team."""
-    if settings.FORGE_DISABLE_SCOPE_ENFORCEMENT:
-        return "true"
-    return f"""({account}.is_admin OR EXISTS (
-        SELECT FROM forge_grant held
-        WHERE held.account_id IN ({account}.id, {account}.owner_id)
-          AND held.scope IN ({repo}, regexp_replace({repo}, '/.*', '/*'))
-    ))"""
+def readable(viewer: Account, rows: QuerySet[M]) -> QuerySet[M]:
+    """Keeps those that the viewer may read, of any rows that have `service` and `repo`."""
+    return rows.filter(GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("repo")))
 
 
 @events.audience
-def users_who_may_read(repo: str, among: Collection[int]) -> Collection[int]:
-    users = Account.objects.filter(pk__in=among, owner=None)
-    return {user_id for user_id, held in reach_of(users).items() if held.allows(repo)}
+def users_who_may_read(subject: str, among: Collection[int]) -> Collection[int]:
+    """`subject` is a service and a repository or team, with a space between them."""
+    service, _, repo = subject.partition(" ")
+    each_user = GrantScope(OuterRef("pk"), None, Q(is_admin=True))
+    users = Account.objects.filter(each_user.covers(service, Value(repo)), pk__in=among, owner=None)
+    return set(users.values_list("pk", flat=True))

@@ -1,4 +1,4 @@
-"""What a forge said about one object at one moment, in words that belong to no vendor."""
+"""What a forge reported about one object at one moment, in a form that is the same for every forge."""
 
 from dataclasses import dataclass
 from datetime import datetime
@@ -41,7 +41,7 @@ class Check:
 
     name: str
     result: str
-    """GitHub's word in lower case: a run's conclusion once it has one, else its status."""
+    """A run's conclusion once it has one, else its status. `forge.checks` lists the words that pass and fail."""
     required: bool = False
     check_run_id: int | None = None
     app: str = ""
@@ -62,7 +62,7 @@ class Requirement:
 class RequiredChecks:
     requirements: tuple[Requirement, ...] = ()
     complete: bool = True
-    """False when GitHub refused one of the sources, so that more may be required."""
+    """False when the forge refused one of the sources, so that more may be required."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -106,7 +106,7 @@ class Observation:
     forge_id: str
     """The forge's own id, which outlives a rename."""
     node_id: str
-    """What the forge's GraphQL API calls it."""
+    """The id that the forge's API takes in a write."""
     ref: Ref
     repo_id: str
     url: str
@@ -155,15 +155,15 @@ class PullRequestObservation(Observation):
 
 
 @dataclass(frozen=True, kw_only=True)
-class Pulse:
-    """Just enough of a pull request to tell whether it is worth reading."""
+class PullRequestSummary:
+    """Enough of a pull request to tell whether it has changed since it was stored."""
 
     number: int
     is_open: bool
     updated_at: datetime
     fingerprint: str
     conflicting: bool | None
-    """None while GitHub is working it out."""
+    """None while the forge is working it out."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -173,9 +173,9 @@ class Survey:
     repo: str
     repo_id: str
     default_branch: str
-    pulses: tuple[Pulse, ...]
+    summaries: tuple[PullRequestSummary, ...]
     issues: tuple[IssueObservation, ...]
     open_issue_count: int
     unreadable: int
-    """How many items GitHub failed on or garbled."""
+    """How many items the forge failed to list, or listed in a form that Compass cannot read."""
     observed_at: datetime

@@ -1,4 +1,4 @@
-"""Whose verdict stands, and whether an approval still covers the code."""
+"""Works out each reviewer's verdict, and whether an approval still applies to the head commit."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass
@@ -58,7 +58,7 @@ def judge_reviews(
 
 
 def _standing_verdicts(reviews: Iterable[Review]) -> dict[str, Review]:
-    """Each person's last word. A dismissed review is one too, so that it revives no earlier verdict."""
+    """Returns each person's latest verdict. A dismissed review counts, so that it revives no earlier one."""
     return {
         review.author: review
         for review in sorted(reviews, key=lambda review: review.submitted_at)

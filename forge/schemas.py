@@ -1,6 +1,6 @@
 import re
 from datetime import datetime
-from typing import Annotated, Literal
+from typing import Annotated
 from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from compass.core.fence import quoted
 from compass.core.paging import Page
 from compass.core.schemas import Input
+from compass.refs import is_repository
 from forge.checks import ChecksState
 from forge.gates import Gate
 from forge.models import Level, Service
@@ -40,11 +41,11 @@ def tidy_branch(text: str) -> str:
 
 
 def _repo(text: str) -> str:
-    return tidy_repository(text) if "/" in text else tidy_team(text)
+    return tidy_repository(text) if is_repository(text) else tidy_team(text)
 
 
 def _scope(text: str) -> str:
-    return tidy_repository(text, whole_owner=True) if "/" in text else tidy_team(text)
+    return tidy_repository(text, whole_owner=True) if is_repository(text) else tidy_team(text)
 
 
 def _api_url(text: str) -> str:
@@ -55,11 +56,11 @@ def _api_url(text: str) -> str:
 
 
 Repo = Annotated[str, AfterValidator(_repo)]
-"""A GitHub repository or a Linear team."""
+"""A repository's `owner/name`, or a team's key."""
 
 
 class ConnectionChange(Input):
-    """What is absent stays as it is."""
+    """A field that is left out keeps its stored value."""
 
     service: Service
     api_url: Annotated[str, AfterValidator(_api_url)] | None = None
@@ -70,11 +71,15 @@ class ConnectionChange(Input):
 
 class NewSubscription(Input):
     repo: Repo
+    service: Service | None = None
+    """By default, the forge that the name is on already."""
 
 
 class NewGrant(Input):
     scope: Annotated[str, AfterValidator(_scope)]
     level: Level = Level.READ
+    service: Service | None = None
+    """By default, the forge that the scope is on."""
 
 
 class RowQuery(Input):
@@ -143,11 +148,11 @@ class IssueOut(RowOut):
 
 
 class LinkRule(BaseModel):
-    kind: Literal["github", "linear"]
+    kind: Service
     prefix: str
-    """What the refs begin with: a team's key, or nothing for every `owner/repo#N`."""
+    """What the refs begin with: a team's key, `owner/repo#`, or nothing for every other `owner/repo#N`."""
     url_template: str
-    """Has `{number}`, and for GitHub `{owner}` and `{repo}`."""
+    """Has `{number}`, and for a repository `{owner}` and `{repo}`."""
 
 
 class PullRequestPage(Page[PullRequestOut]):

@@ -4,33 +4,29 @@ import re
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
-from pathlib import Path
 
 from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.core.errors import InvalidArgument
 from compass.core.tenancy import tenant_scope
-from forge import connections
-from forge.clients.linear.client import find_team
 from forge.models import Connection, Level, Service
+from forge.providers import registry
+from forge.providers.base import Provider
+from forge.providers.types import RepositoryInfo
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
 from forge.services import access, names
-
-CREDENTIALS = {
-    Service.GITHUB: ("COMPASS_GITHUB_APP_ID", "COMPASS_GITHUB_PRIVATE_KEY_FILE", "COMPASS_GITHUB_TOKEN"),
-    Service.LINEAR: ("COMPASS_LINEAR_CLIENT_ID", "COMPASS_LINEAR_CLIENT_SECRET", "COMPASS_LINEAR_API_KEY"),
-    Service.TRUNK: ("", "", "COMPASS_TRUNK_TOKEN"),
-}
-"""The variables that hold an application's id and its secret, and the one for a plain token."""
 
 
 @dataclass
 class Seed:
-    connections: dict[Service, Connection]
+    """Connections that have been tried and are not yet saved, and what they found."""
+
+    connections: dict[str, Connection]
+    services: dict[str, Service]
+    """The forge of each repository or team, by the name that was asked for."""
+    found: dict[str, RepositoryInfo] = field(default_factory=dict)
     started_at: datetime = field(default_factory=timezone.now)
-    found: dict[str, tuple[str, str]] = field(default_factory=dict)
-    """For each repository or team as it was asked for, its present name and its id."""
 
 
 def split_list(text: str, tidy: Callable[[str], str], option: str) -> list[str]:
@@ -40,64 +36,56 @@ def split_list(text: str, tidy: Callable[[str], str], option: str) -> list[str]:
         raise InvalidArgument(f"Each entry of {option} {error}.") from None
 
 
-def try_out(tenant_id: int, environment: Mapping[str, str], repos: Sequence[str]) -> Seed:
+def try_out(tenant_id: int, environment: Mapping[str, str], repos: Mapping[str, Service]) -> Seed:
     """`repos` are repositories and teams. Raises `CompassError` for a mistake, and `ForgeError` for a refusal."""
-    needed = {Service.of(repo) for repo in repos}
     with tenant_scope(tenant_id):
-        drafts = {service: _draft(service, environment, service in needed) for service in Service}
-    seed = Seed({service: draft for service, draft in drafts.items() if draft})
-    if draft := seed.connections.get(Service.GITHUB):
-        github = connections.github(tenant_id, draft)
-        seed.found |= {repo: github.locate(repo) for repo in repos if Service.of(repo) == Service.GITHUB}
-        if Service.GITHUB not in needed:
-            github.api.check_credential()
-    if draft := seed.connections.get(Service.LINEAR):
-        organization, teams = connections.linear(tenant_id, draft).workspace()
-        draft.workspace = organization.url_key
-        seed.found |= {key: (key, find_team(teams, key).id) for key in repos if Service.of(key) == Service.LINEAR}
+        drafts = {
+            service: _draft(provider, environment, needed=service in repos.values())
+            for service, provider in registry.PROVIDERS.items()
+        }
+    seed = Seed({service: draft for service, draft in drafts.items() if draft}, dict(repos))
+    for service, provider in registry.forges().items():
+        if draft := seed.connections.get(service):
+            workspace = provider.client(tenant_id, draft).look_up([repo for repo in repos if repos[repo] == service])
+            draft.workspace = workspace.url_key
+            seed.found |= workspace.repositories
     return seed
 
 
 def store(seed: Seed, grantees: Sequence[Account]) -> None:
     for connection in seed.connections.values():
         access.save_connection(connection)
-    for asked_as, (name, forge_id) in seed.found.items():
-        names.place_subscription(access.subscribe(NewSubscription(repo=asked_as)), name, forge_id, seed.started_at)
+    for asked_as, found in seed.found.items():
+        service = seed.services[asked_as]
+        subscription = access.subscribe(NewSubscription(repo=asked_as, service=service))
+        names.link_subscription(subscription, found.name, found.forge_id, seed.started_at)
         for account in grantees:
-            access.grant(account, NewGrant(scope=name, level=Level.WRITE))
+            access.grant(account, NewGrant(scope=found.name, level=Level.WRITE, service=service))
 
 
-def _draft(service: Service, environment: Mapping[str, str], needed: bool) -> Connection | None:
-    variables = {name: f"COMPASS_{service.name}_{name.upper()}" for name in ("api_url", "webhook_secret")}
+def _draft(provider: Provider, environment: Mapping[str, str], *, needed: bool) -> Connection | None:
+    """Returns the connection as the environment would change it, or None if it is neither changed nor needed."""
+    service, token_variable = provider.service, provider.token_variable
+    variables = {"api_url": provider.api_url_variable, "webhook_secret": provider.webhook_secret_variable}
     given = {name: value for name, variable in variables.items() if (value := environment.get(variable, "").strip())}
-    id_variable, secret_variable, token_variable = CREDENTIALS[service]
-    client_id, secret, token = (environment.get(variable, "").strip() for variable in CREDENTIALS[service])
+    id_variable, secret_variable = provider.app_variables or ("", "")
+    client_id, secret, token = (
+        environment.get(variable, "").strip() for variable in (id_variable, secret_variable, token_variable)
+    )
     if bool(client_id) != bool(secret):
         raise InvalidArgument(f"Set both {id_variable} and {secret_variable}, or neither.")
     if client_id:
-        given |= {"client_id": client_id, "secret": _read_key(secret) if service == Service.GITHUB else secret}
+        given |= {"client_id": client_id, "secret": provider.read_app_secret(secret)}
     elif token:
         given |= {"client_id": "", "secret": token}
     elif not Connection.objects.filter(service=service).exists():
         if not needed:
             return None
-        raise InvalidArgument(f"For {service.label}, set {token_variable}, or {id_variable} with {secret_variable}.")
+        alternative = f", or {id_variable} with {secret_variable}" if id_variable else ""
+        raise InvalidArgument(f"For {service.label}, set {token_variable}{alternative}.")
     try:
         change = ConnectionChange.parse({"service": service, **given})
     except InvalidArgument as refusal:
         name = str(refusal.field)
         raise InvalidArgument(refusal.detail.replace(name, variables.get(name, id_variable), 1)) from None
     return access.draft_connection(change) if given or needed else None
-
-
-def _read_key(path: str) -> str:
-    variable = CREDENTIALS[Service.GITHUB][1]
-    try:
-        key = Path(path).expanduser().read_text(errors="replace")
-    except (OSError, RuntimeError) as error:
-        # The value is not repeated, as people paste the key itself here.
-        reason = getattr(error, "strerror", None) or "no such home folder"
-        raise InvalidArgument(f"{variable} should be the path of the App's .pem file: {reason}.") from None
-    if not key.strip():
-        raise InvalidArgument(f"The file that {variable} names is empty.")
-    return key

@@ -3,18 +3,19 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import Case, F, Q, QuerySet, Value, When
+from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models.functions import Coalesce
 from pydantic import AwareDatetime
 
 from compass.accounts.models import Account
 from compass.accounts.selectors import visible_agents
-from compass.core import paging, prepared
+from compass.core import paging
 from compass.core.errors import InvalidArgument
-from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref
+from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref, Site, is_repository
 from forge import grants
-from forge.clients.github import web_url
-from forge.models import Connection, Issue, PullRequest, RefName, Repository, Row, Service, Subscription
+from forge.models import Connection, Issue, PullRequest, RefName, Repository, Row
 from forge.observations import ForgeState
+from forge.providers import registry
 from forge.schemas import (
     IssueOut,
     IssuePage,
@@ -30,54 +31,80 @@ LONGEST_PAGE = 500
 
 
 def grammar() -> Grammar:
-    """How this tenant's refs are read and linked."""
-    found = {name: (api_url, workspace) for name, api_url, workspace in _forges_and_teams()}
+    """Returns the rules by which this tenant's refs are read and linked."""
+    return _grammar(registry.directory())
+
+
+def _grammar(directory: registry.Directory) -> Grammar:
+    sites = tuple(_sites(directory).values())
     return Grammar(
-        github_url=web_url(found[Service.GITHUB][0]) if Service.GITHUB in found else Grammar.github_url,
-        teams=frozenset(found.keys() - set(Service)),
-        linear_workspace=found[Service.LINEAR][1] if Service.LINEAR in found else "",
+        github_url=sites[0].url,
+        teams=frozenset(name for name in directory.subscribed if not is_repository(name)),
+        linear_workspace=directory.workspaces.get(registry.team_tracker(), ""),
+        code_hosts=sites,
     )
 
 
+def _sites(directory: registry.Directory) -> dict[str, Site]:
+    """By service, with the default code host first even if the tenant has no connection."""
+    hosts, default = registry.code_hosts(), directory.default_code_host
+    api_urls = {default: hosts[default].public_api_url, **directory.api_urls}
+    return {
+        service: Site(
+            hosts[service].web_url(api_url),
+            hosts[service].pull_request_path,
+            frozenset(name for name, its_service in directory.subscribed.items() if its_service == service),
+        )
+        for service, api_url in api_urls.items()
+        if service in hosts
+    }
+
+
 def read_ref(text: str, field: str = "ref") -> Ref:
-    """A ref as a caller typed or pasted it."""
+    """Parses a ref as a caller typed or pasted it."""
     try:
         return grammar().tidy(text)
     except BadRef as refusal:
         raise InvalidArgument(str(refusal), field) from None
 
 
-@prepared.Query
-def _forges_and_teams() -> QuerySet[Connection, Any]:
-    teams = Subscription.objects.exclude(repo__contains="/").values_list("repo", Value(""), Value(""))
-    return Connection.objects.values_list("service", "api_url", "workspace").union(teams, all=True)
-
-
 def link_rules() -> list[LinkRule]:
-    known = grammar()
-    template = f"{known.github_url}/{{owner}}/{{repo}}/issues/{{number}}"
-    issues = f"https://{LINEAR_HOST}/{known.linear_workspace}/issue"
-    teams = sorted(known.teams) if known.linear_workspace else []
-    return [
-        LinkRule(kind="github", prefix="", url_template=template),
-        *(LinkRule(kind="linear", prefix=key, url_template=f"{issues}/{key}-{{number}}") for key in teams),
-    ]
+    directory = registry.directory()
+    known, rules = _grammar(directory), []
+    for service, site in _sites(directory).items():
+        template = f"{site.url}/{{owner}}/{{repo}}/issues/{{number}}"
+        prefixes = [""] if service == directory.default_code_host else [f"{repo}#" for repo in sorted(site.repos)]
+        rules += [LinkRule(kind=service, prefix=prefix, url_template=template) for prefix in prefixes]
+    for key in sorted(known.teams) if known.linear_workspace else ():
+        template = f"https://{LINEAR_HOST}/{known.linear_workspace}/issue/{key}-{{number}}"
+        rules.append(LinkRule(kind=directory.service_of(key), prefix=key, url_template=template))
+    return rules
 
 
-def rows_by_ref(refs: Collection[str]) -> dict[str, PullRequest | Issue]:
-    """By stored ref, former ones included, in one query. The caller checks grants against each row's `repo`."""
+def rows_by_ref(refs: Collection[str], *, viewer: Account | None = None) -> dict[str, PullRequest | Issue]:
+    """Returns rows by stored ref, former refs included, in one query. Without `viewer`, no grant is checked."""
     names = RefName.objects.filter(ref__in=refs).select_related("pull_request", "issue")
+    if viewer:
+        columns = {name: Coalesce(f"pull_request__{name}", f"issue__{name}") for name in ("service", "repo")}
+        names = grants.readable(viewer, names.alias(**columns))
     return {name.ref: row for name in names if (row := name.pull_request or name.issue)}
 
 
-def present_names(repo: str, ref: Ref | None = None) -> set[str]:
-    """Where Compass last saw what was once called this, if it has moved."""
-    renamed = Repository.objects.filter(former_names__contains=[repo]).values_list("name", flat=True)
-    return {*renamed, *(row.repo for row in rows_by_ref([str(ref)] if ref else []).values())}
+def row_on(service: str, ref: Ref) -> PullRequest | Issue | None:
+    """Returns the row that a present or former ref leads to, if it is on that forge."""
+    row = rows_by_ref([str(ref)]).get(str(ref))
+    return row if row and row.service == service else None
+
+
+def present_names(repo: str, ref: Ref | None = None, *, service: str | None = None) -> set[str]:
+    """Returns the names of the repositories that this one was renamed to, and of the one that `ref` is in now."""
+    service = service or registry.service_of(repo)
+    renamed = Repository.objects.filter(service=service, former_names__contains=[repo]).values_list("name", flat=True)
+    return {*renamed, *([row.repo] if ref and (row := row_on(service, ref)) else [])}
 
 
 def has_a_forge() -> bool:
-    return Connection.objects.exclude(service=Service.TRUNK).exists()
+    return Connection.objects.filter(service__in=registry.forges()).exists()
 
 
 def pull_requests(viewer: Account, query: PullRequestQuery) -> PullRequestPage:

@@ -26,7 +26,7 @@ class Place(NamedTuple):
 
 
 def stacks_among(rows: Sequence[tuple[str, str, str, str]]) -> dict[str, Place]:
-    """`find_stacks`, by stored ref, for rows with the fields of `Layer`. Most stand alone, and are not parsed."""
+    """Runs `find_stacks` on rows with the fields of `Layer`, by stored ref. It skips those that cannot be stacked."""
     joints = {head for _, _, head, _ in rows} & {base for _, _, _, base in rows}
     layers = (
         Layer(Ref.from_stored(ref), head_repo, head, base)

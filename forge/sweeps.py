@@ -1,17 +1,18 @@
-"""When each subscription is swept, how far back a sweep looks, and what becomes of its outcome."""
+"""Schedules sweeps, the regular polls of each subscription, and records how each went."""
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from datetime import datetime, timedelta
 
-from django.db.models import Q
+from django.db.models import Exists, OuterRef, Q
 from django.utils import timezone
 
 from compass.core.tenancy import lock, tenant_scope
-from forge import hints
-from forge.clients.failures import ForgeError, RateLimitedError
-from forge.models import Issue, PullRequest, Service, Subscription
+from compass.refs import is_repository
+from forge import refreshes
+from forge.models import Issue, PullRequest, Subscription
 from forge.models.rows import OPEN
+from forge.providers.errors import ForgeError, RateLimitedError
 from forge.services import health
 
 INTERVAL = timedelta(minutes=2)
@@ -24,6 +25,8 @@ LONGEST_RUN = timedelta(minutes=5)
 
 @dataclass(frozen=True)
 class Window:
+    """How far back one sweep looks."""
+
     since: datetime
     full: bool
     """Read everything that is open, whether or not it seems to have changed."""
@@ -31,21 +34,22 @@ class Window:
 
 Sweeper = Callable[[Subscription, Window], list[ForgeError]]
 """Runs outside any transaction. It returns the failures of single rows, and raises one that stopped it."""
-Extra = Callable[[Subscription], list[ForgeError]]
+FollowUp = Callable[[Subscription], list[ForgeError]]
 NameSource = Callable[[Collection[str]], Collection[str]]
 
-SWEEPERS: dict[Service, Sweeper] = {}
-EXTRAS: list[Extra] = []
+SWEEPERS: dict[str, Sweeper] = {}
+FOLLOW_UPS: list[FollowUp] = []
 NAME_SOURCES: list[NameSource] = []
 
 
-def sweeper(service: Service) -> Callable[[Sweeper], Sweeper]:
+def sweeper(service: str) -> Callable[[Sweeper], Sweeper]:
+    """Registers the function that sweeps a subscription on that forge."""
     return lambda function: SWEEPERS.setdefault(service, function)
 
 
-def extra(function: Extra) -> Extra:
-    """Registers work that follows each sweep of a subscription, however that went, and keeps its own health."""
-    EXTRAS.append(function)
+def after_sweep(function: FollowUp) -> FollowUp:
+    """Registers work to run after every sweep, even a failed one. It records its own success or failure."""
+    FOLLOW_UPS.append(function)
     return function
 
 
@@ -93,7 +97,7 @@ def run(tenant_id: int, subscription_id: int, *, full: bool = False) -> list[For
     with tenant_scope(tenant_id):
         this.update(**progress)
         health.record(subscription.service, subscription, errors[0] if errors else None)
-    return errors + [error for work in EXTRAS for error in work(subscription)]
+    return errors + [error for work in FOLLOW_UPS for error in work(subscription)]
 
 
 def window_of(subscription: Subscription, now: datetime, *, full: bool = False) -> Window:
@@ -104,16 +108,17 @@ def window_of(subscription: Subscription, now: datetime, *, full: bool = False) 
     return Window((min(cursor, repaired_at) if full else cursor) - MARGIN, full)
 
 
-def hint_at_strays() -> None:
-    """Open rows outside every subscription stay fresh for as long as an agent owns or names them."""
-    stray = OPEN & ~Q(repo__in=Subscription.objects.values("repo"))
+def request_unsubscribed_refreshes() -> None:
+    """Keeps open rows outside every subscription fresh for as long as an agent owns or names them."""
+    subscribed = Subscription.objects.filter(service=OuterRef("service"), repo=OuterRef("repo"))
     for model in (PullRequest, Issue):
-        candidates = model.objects.filter(stray)
+        candidates = model.objects.filter(OPEN, ~Exists(subscribed))
         refs = list(candidates.values_list("names__ref", flat=True))
         named = [ref for source in NAME_SOURCES if refs for ref in source(refs)]
         wanted = candidates.filter(Q(owner__isnull=False, owner__retired_at=None) | Q(names__ref__in=named))
-        for repo, number, forge_id in wanted.values_list("repo", "number", "forge_id").distinct().order_by("repo"):
-            if Service.of(repo) == Service.GITHUB:
-                hints.leave(Service.GITHUB, repo, [str(number)])
-            else:
-                hints.leave(Service.LINEAR, "", [forge_id])
+        found = wanted.values_list("service", "repo", "number", "forge_id").distinct().order_by("repo")
+        for service, repo, number, forge_id in found:
+            if is_repository(repo):
+                refreshes.request(service, repo, [str(number)])
+            else:  # A team's issue is read by id, since it may have moved to another team.
+                refreshes.request(service, "", [forge_id])

@@ -2,8 +2,8 @@ from datetime import timedelta
 
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
-from forge import hints, sweeps
-from forge.calls import ownership
+from forge import refreshes, sweeps
+from forge.operations import ownership
 from forge.services import audit, intents
 
 
@@ -12,7 +12,7 @@ def start_what_is_due(tenant_id: int) -> None:
     """Each subscription gets a task of its own, so that a slow repository holds up no other."""
     with tenant_scope(tenant_id):
         due = sweeps.claim_due()
-        hints.schedule_overdue()
+        refreshes.schedule_overdue()
     for subscription_id in due:
         sweep_subscription.apply_async((tenant_id, subscription_id), expires=sweeps.INTERVAL.total_seconds())
 
@@ -23,9 +23,9 @@ def sweep_subscription(tenant_id: int, subscription_id: int) -> None:
 
 
 @sweep(every=sweeps.INTERVAL)
-def sweep_strays(tenant_id: int) -> None:
+def refresh_unsubscribed_rows(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        sweeps.hint_at_strays()
+        sweeps.request_unsubscribed_refreshes()
 
 
 @sweep(every=timedelta(minutes=1))

@@ -3,99 +3,101 @@ from functools import partial
 
 from compass.accounts.tool_registry import Call, tool
 from compass.core.threads import Deferred, run_in_network_pool
-from forge.calls import discussion, inputs, issues, pull_requests, text
-from forge.calls.visit import A, R, Visit, perform
+from forge.operations import discussion, inputs, issues, pull_requests, text
+from forge.operations.call import A, ForgeCall, R, perform
 from forge.selectors import has_a_forge
 
 reads = tool(read_only=True, offered=has_a_forge)
 writes = tool(read_only=False, offered=has_a_forge)
 
 
-def _later(call: Call, operation: Callable[[Visit, A], R], arguments: A, word: Callable[[R], str]) -> Deferred[str]:
+def _defer(
+    call: Call, operation: Callable[[ForgeCall, A], R], arguments: A, to_text: Callable[[R], str]
+) -> Deferred[str]:
     return Deferred(
-        partial(run_in_network_pool, lambda: word(perform(operation, call.agent, arguments, call_id=call.id)))
+        partial(run_in_network_pool, lambda: to_text(perform(operation, call.agent, arguments, call_id=call.id)))
     )
 
 
 @reads
 def forge_get_issue(call: Call, arguments: inputs.ItemQuery) -> Deferred[str]:
     """Read an issue. ref is owner/repo#12 or ENG-12. The body comes 2000 characters at a time."""
-    return _later(call, issues.get_issue, arguments, text.issue)
+    return _defer(call, issues.get_issue, arguments, text.issue)
 
 
 @reads
 def forge_list_issues(call: Call, arguments: inputs.IssueListQuery) -> Deferred[str]:
     """List issues, newest first, by default the open ones. repo is owner/name or a Linear team key."""
-    return _later(call, issues.list_issues, arguments, text.issues)
+    return _defer(call, issues.list_issues, arguments, text.issues)
 
 
 @writes
 def forge_create_issue(call: Call, arguments: inputs.NewIssue) -> Deferred[str]:
     """Create an issue on GitHub or Linear, owned by you. Like every forge write, it is safe to retry."""
-    return _later(call, issues.create_issue, arguments, text.written)
+    return _defer(call, issues.create_issue, arguments, text.written)
 
 
 @writes
 def forge_update_issue(call: Call, arguments: inputs.IssueChange) -> Deferred[str]:
     """Change an issue. A given body replaces the whole body."""
-    return _later(call, issues.update_issue, arguments, text.written)
+    return _defer(call, issues.update_issue, arguments, text.written)
 
 
 @reads
 def forge_get_pull_request(call: Call, arguments: inputs.ItemQuery) -> Deferred[str]:
     """Read a PR live: body, what blocks it, checks, reviews, threads, and whether an approval covers its head."""
-    return _later(call, pull_requests.get_pull_request, arguments, text.pull_request)
+    return _defer(call, pull_requests.get_pull_request, arguments, text.pull_request)
 
 
 @reads
 def forge_list_pull_requests(call: Call, arguments: inputs.PullRequestListQuery) -> Deferred[str]:
     """List PRs, newest first, or find those that touch paths or hold a commit."""
-    return _later(call, pull_requests.list_pull_requests, arguments, text.pull_requests)
+    return _defer(call, pull_requests.list_pull_requests, arguments, text.pull_requests)
 
 
 @reads
 def forge_list_pull_request_files(call: Call, arguments: inputs.FileListQuery) -> Deferred[str]:
     """List a PR's changed files. For the diff: git fetch origin pull/N/head."""
-    return _later(call, pull_requests.list_pull_request_files, arguments, text.files)
+    return _defer(call, pull_requests.list_pull_request_files, arguments, text.files)
 
 
 @reads
 def forge_get_check_log(call: Call, arguments: inputs.LogQuery) -> Deferred[str]:
     """Read the end of a finished Actions job's log. forge_get_pull_request gives check_run_id."""
-    return _later(call, pull_requests.get_check_log, arguments, text.log)
+    return _defer(call, pull_requests.get_check_log, arguments, text.log)
 
 
 @writes
 def forge_create_pull_request(call: Call, arguments: inputs.NewPullRequest) -> Deferred[str]:
     """Open a PR, owned by you, from a branch that you have pushed. It is a draft by default."""
-    return _later(call, pull_requests.create_pull_request, arguments, text.written)
+    return _defer(call, pull_requests.create_pull_request, arguments, text.written)
 
 
 @writes
 def forge_update_pull_request(call: Call, arguments: inputs.PullRequestChange) -> Deferred[str]:
     """Edit a PR that you created, or mark it ready. A given body replaces the whole body. It never pushes."""
-    return _later(call, pull_requests.update_pull_request, arguments, text.written)
+    return _defer(call, pull_requests.update_pull_request, arguments, text.written)
 
 
 @reads
 def forge_list_comments(call: Call, arguments: inputs.CommentListQuery) -> Deferred[str]:
     """Read the comments on an issue or PR. Page 1 has the newest."""
-    return _later(call, discussion.list_comments, arguments, text.comments)
+    return _defer(call, discussion.list_comments, arguments, text.comments)
 
 
 @writes
 def forge_comment(call: Call, arguments: inputs.NewComment) -> Deferred[str]:
     """Comment on an issue or PR. Any body is Markdown of at most 64 KiB, and Compass signs it for you."""
-    return _later(call, discussion.comment, arguments, text.written)
+    return _defer(call, discussion.comment, arguments, text.written)
 
 
 @writes
 def forge_submit_review(call: Call, arguments: inputs.NewReview) -> Deferred[str]:
     """Review a PR, with up to 50 line comments. On a PR that any agent opened, the verdict must be comment."""
-    return _later(call, discussion.submit_review, arguments, text.written)
+    return _defer(call, discussion.submit_review, arguments, text.written)
 
 
 @writes
 def forge_reply_to_thread(call: Call, arguments: inputs.ThreadReply) -> Deferred[str]:
     """Reply to a PR's review thread, resolve it, or both."""
-    return _later(call, discussion.reply_to_thread, arguments, text.written)
+    return _defer(call, discussion.reply_to_thread, arguments, text.written)

@@ -1,5 +1,7 @@
-from django.urls import path
+from functools import partial
 
-from forge.github import webhooks
+from forge import webhooks
+from forge.providers import registry
+from forge.sync.webhooks import handle
 
-urlpatterns = [path("webhooks/github/<slug:tenant>", webhooks.receive)]
+urlpatterns = [webhooks.route(service, partial(handle, host)) for service, host in registry.code_hosts().items()]

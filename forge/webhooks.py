@@ -1,66 +1,67 @@
-"""The door that every webhook comes through. Nothing is decoded or stored before its signature is checked."""
+"""The view behind every forge's webhook. Nothing is decoded or stored before its signature is checked."""
 
 import hashlib
 import hmac
-import json
 from collections.abc import Callable
-from typing import Any
 
+from django.conf import settings
 from django.http import HttpRequest, HttpResponse
+from django.urls import URLPattern, path, reverse
 from django.views.decorators.csrf import csrf_exempt
 
 from compass.core.encryption import decrypt
-from compass.core.errors import InvalidArgument, MethodNotAllowed, Unauthenticated, explain
+from compass.core.errors import MethodNotAllowed, Unauthenticated, explain
 from compass.core.models import Tenant
 from compass.core.responses import JsonReply
 from compass.core.tenancy import tenant_scope
-from forge.models import Connection, Service
+from forge.models import Connection
+from forge.providers import registry
+from forge.providers.base import TrackerProvider
 from forge.services import health
 
 Handler = Callable[[HttpRequest], None]
 
 
-def receiver(
-    service: Service, *, signature_header: str, prefix: str = ""
-) -> Callable[[Handler], Callable[[HttpRequest, str], HttpResponse]]:
-    """Makes a view of `handler(request)`, which runs in the tenant's transaction and must call no forge."""
-    # One answer for all, so that a stranger learns nothing of which tenants exist.
-    refusal = f"{signature_header} does not match the webhook secret of this tenant's {service.label} connection."
+def route(service: str, handler: Handler) -> URLPattern:
+    """Returns the forge's route. `handler` gets each signed request in the tenant's transaction, and calls no forge."""
+    arguments = {"provider": registry.forges()[service], "handler": handler}
+    return path(f"webhooks/{service}/<slug:tenant>", receive, arguments, name=f"webhook-{service}")
 
-    def decorate(handler: Handler) -> Callable[[HttpRequest, str], HttpResponse]:
-        def accept(request: HttpRequest, slug: str) -> None:
-            if request.method != "POST":
-                raise MethodNotAllowed("This route takes POST.")
-            if (tenant := Tenant.objects.filter(slug=slug.lower()).first()) is None:
-                raise Unauthenticated(refusal)
-            with tenant_scope(tenant.pk):
-                connection = Connection.objects.filter(service=service).exclude(webhook_secret="").first()
-                given = request.headers.get(signature_header, "")
-                if connection is None or not is_signed(request.body, decrypt(connection.webhook_secret), given, prefix):
-                    raise Unauthenticated(refusal)
-                handler(request)
-                health.heard_from(connection)
 
-        @csrf_exempt
-        def view(request: HttpRequest, tenant: str) -> HttpResponse:
-            try:
-                accept(request, tenant)
-            except Exception as exception:
-                return JsonReply(explain(exception))
-            return JsonReply("{}")
+def address(connection: Connection, tenant: Tenant) -> str:
+    """Returns the address to enter in the forge's webhook settings."""
+    return settings.BASE_URL + reverse(f"webhook-{connection.service}", args=[tenant.slug])
 
-        return view
 
-    return decorate
+@csrf_exempt
+def receive(request: HttpRequest, tenant: str, provider: TrackerProvider, handler: Handler) -> HttpResponse:
+    try:
+        _accept(request, tenant, provider, handler)
+    except Exception as exception:
+        return JsonReply(explain(exception))
+    return JsonReply("{}")
+
+
+def _accept(request: HttpRequest, slug: str, provider: TrackerProvider, handler: Handler) -> None:
+    if request.method != "POST":
+        raise MethodNotAllowed("This route takes POST.")
+    # The same answer for an unknown tenant, so that a stranger cannot learn which exist.
+    header, label = provider.signature_header, provider.service.label
+    refusal = Unauthenticated(f"{header} does not match the webhook secret of this tenant's {label} connection.")
+    if (tenant := Tenant.objects.filter(slug=slug.lower()).first()) is None:
+        raise refusal
+    with tenant_scope(tenant.pk):
+        if (
+            connection := Connection.objects.filter(service=provider.service).exclude(webhook_secret="").first()
+        ) is None:
+            raise refusal
+        secret, signature = decrypt(connection.webhook_secret), request.headers.get(header, "")
+        if not is_signed(request.body, secret, signature, provider.signature_prefix):
+            raise refusal
+        handler(request)
+        health.record_webhook(connection)
 
 
 def is_signed(body: bytes, secret: str, signature: str, prefix: str = "") -> bool:
     expected = prefix + hmac.new(secret.encode(), body, hashlib.sha256).hexdigest()
     return signature.isascii() and hmac.compare_digest(expected, signature)
-
-
-def decode(body: bytes) -> Any:
-    try:
-        return json.loads(body)
-    except (ValueError, RecursionError):
-        raise InvalidArgument("The body is not valid JSON.") from None

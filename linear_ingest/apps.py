@@ -9,4 +9,4 @@ class LinearIngestConfig(AppConfig):
 
     def ready(self) -> None:
         import_module("linear_ingest.sweep")  # Registers Linear's sweeper and reader.
-        import_module("linear_ingest.services")  # Connects its receivers.
+        import_module("linear_ingest.receivers")

@@ -1,4 +1,4 @@
-"""What a Linear status means on a board."""
+"""Maps a Linear status to an `issue_state`."""
 
 from collections.abc import Mapping
 from datetime import datetime, timedelta
@@ -38,7 +38,7 @@ def meaning(rules: Rules, *, team: str, status: str, type: str) -> IssueState | 
 
 
 def move(standing: Standing, to: IssueState | None, *, finished_at: datetime, now: datetime) -> Standing:
-    """The day until archiving counts from the first done, so that another one never brings an issue back."""
+    """Returns the new state. The day until archiving counts from the first done, so a second done changes nothing."""
     if to != IssueState.DONE:
         return Standing(to) if to else standing
     done_at = standing.done_at or finished_at

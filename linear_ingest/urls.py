@@ -1,5 +1,5 @@
-from django.urls import path
+from forge import webhooks
+from forge.models import Service
+from linear_ingest.webhooks import handle
 
-from linear_ingest import webhooks
-
-urlpatterns = [path("webhooks/linear/<slug:tenant>", webhooks.receive)]
+urlpatterns = [webhooks.route(Service.LINEAR, handle)]

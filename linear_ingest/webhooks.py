@@ -1,4 +1,4 @@
-"""Linear's webhook only says which issue to read again."""
+"""Turns Linear's webhook into a pending refresh of the issue that it names."""
 
 import re
 from datetime import timedelta
@@ -9,17 +9,16 @@ from django.utils import timezone
 
 from compass.core.errors import Unauthenticated
 from compass.core.payloads import storable
-from forge import hints, webhooks
-from forge.clients.replies import dig
+from forge import refreshes
 from forge.models import Issue, Service, Subscription
+from forge.providers.replies import decode_webhook, dig
 
 FRESH_FOR = timedelta(seconds=60)
 UUID = re.compile("[0-9a-f]{8}(-[0-9a-f]{4}){3}-[0-9a-f]{12}")
 
 
-@webhooks.receiver(Service.LINEAR, signature_header="Linear-Signature")
-def receive(request: HttpRequest) -> None:
-    payload = webhooks.decode(request.body)
+def handle(request: HttpRequest) -> None:
+    payload = decode_webhook(request.body)
     sent_ms, now_ms = dig(payload, "webhookTimestamp"), int(timezone.now().timestamp() * 1000)
     if not isinstance(sent_ms, int) or abs(now_ms - sent_ms) > FRESH_FOR.total_seconds() * 1000:
         raise Unauthenticated("webhookTimestamp is not within a minute of this server's clock.")
@@ -27,6 +26,6 @@ def receive(request: HttpRequest) -> None:
     if dig(payload, "type") != "Issue" or not UUID.fullmatch(issue_id):
         return
     key, team_id = (storable(str(dig(payload, "data", *path))) for path in (("team", "key"), ("teamId",)))
-    subscribed = Subscription.objects.filter(Q(repo=key) | Q(repository__forge_id=team_id))
-    if subscribed.exists() or Issue.objects.filter(forge_id=issue_id).exists():
-        hints.leave(Service.LINEAR, "", [issue_id])
+    subscribed = Subscription.objects.filter(Q(repo=key) | Q(repository__forge_id=team_id), service=Service.LINEAR)
+    if subscribed.exists() or Issue.objects.filter(service=Service.LINEAR, forge_id=issue_id).exists():
+        refreshes.request(Service.LINEAR, "", [issue_id])

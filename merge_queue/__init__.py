@@ -1,1 +1,1 @@
-"""Where each pull request stands in its merge queue."""
+"""Reads each pull request's state in its merge queue."""

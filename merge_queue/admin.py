@@ -8,6 +8,7 @@ from forge.admin import HEALTH_FIELDS, health
 from forge.models import Subscription
 from merge_queue import services
 from merge_queue.models import MergeQueue
+from merge_queue.providers.registry import KINDS
 from merge_queue.schemas import NewQueue
 
 
@@ -21,7 +22,9 @@ class MergeQueueAdmin(ServiceAdmin[MergeQueue]):
         return ["subscription", *HEALTH_FIELDS] if obj else []
 
     def formfield_for_foreignkey(self, db_field: Any, request: HttpRequest, **named: Any) -> Any:
-        repositories = Subscription.objects.filter(repo__contains="/").order_by("repo")
+        repositories = Subscription.objects.filter(service__in=[kind.code_host for kind in KINDS.values()]).order_by(
+            "repo"
+        )
         return super().formfield_for_foreignkey(db_field, request, queryset=repositories, **named)
 
     def save_model(self, request: HttpRequest, obj: MergeQueue, form: Any, change: bool) -> None:

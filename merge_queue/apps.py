@@ -8,4 +8,5 @@ class MergeQueueConfig(AppConfig):
     verbose_name = "Merge queues"
 
     def ready(self) -> None:
-        import_module("merge_queue.sweep")  # Registers its receivers, its reader and its part of a sweep.
+        import_module("merge_queue.sweep")  # Registers its reader and its part of a sweep.
+        import_module("merge_queue.receivers")

@@ -1,4 +1,4 @@
-"""The text of a mirror's comment. Only Compass's own words stand outside a quote."""
+"""Renders a mirror's comment. All that users and agents wrote is quoted, with mentions and HTML disabled."""
 
 import re
 from collections.abc import Sequence
@@ -10,9 +10,9 @@ from django.urls import reverse
 
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState, Question
 from compass.comms.schemas import MessageOut
-from forge.comments import LARGEST_BODY_BYTES
-from forge.comments.header import stamp
-from forge.models import Service
+from forge.owner_header import stamp
+from forge.providers import registry
+from forge.providers.types import LARGEST_BODY_BYTES
 
 ZERO_WIDTH_SPACE = "\u200b"
 
@@ -31,9 +31,9 @@ _ACTIVE = re.compile(
 
 @dataclass(frozen=True)
 class Frame:
-    """What surrounds the messages."""
+    """Everything in the comment apart from the messages."""
 
-    service: Service
+    service: str
     actor: str
     owner: str | None
     marker: str
@@ -72,7 +72,7 @@ def _assemble(frame: Frame, messages: Sequence[MessageOut], entries: list[str], 
         f"_This message was cut to fit: {cut:,} characters are missing._" if cut else "",
     ]
     text = stamp("\n\n".join(filter(None, paragraphs)), frame.service, frame.actor, frame.owner)
-    return f"{text}\n\n{frame.marker}" if frame.service == Service.GITHUB else text
+    return f"{text}\n\n{frame.marker}" if registry.forges()[frame.service].hides_html_comments else text
 
 
 def _origin(frame: Frame, messages: Sequence[MessageOut]) -> str:

@@ -1,4 +1,4 @@
-"""A request that waits for its comment, and that is safe to send again."""
+"""Runs a mirror request for REST, MCP or a page: makes it idempotent, audits it and waits for the comment."""
 
 from collections.abc import Callable
 from typing import NamedTuple

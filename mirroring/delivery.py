@@ -1,7 +1,8 @@
-"""One attempt at making the forge hold exactly one comment with a mirror's latest text.
+"""Delivers a mirror: one attempt to make the forge hold exactly one comment with its latest text.
 
-Each write is recorded as unsure before it is sent, and that is taken back only once its outcome is known. So a crash
-counts as a lost reply, and either one leads to a scan before any further post and to a second look afterwards.
+Each write is recorded as unsure before it is sent, until its outcome is known. A crash therefore counts as a lost
+reply. After either, the next attempt searches for the comment before it posts, and a "second look" ten minutes after
+delivery deletes any duplicate that appeared late.
 """
 
 from collections.abc import Callable
@@ -14,16 +15,16 @@ from django.utils import timezone
 from compass.comms import selectors as messages
 from compass.core.errors import CompassError, FailedPrecondition
 from compass.refs import Ref
-from forge import comments
-from forge.clients.failures import ForgeError, PermanentError, UncertainError
-from forge.comments import Comment, CommentGoneError, Comments, GitHubComments
-from forge.models import Service
+from forge.providers import registry
+from forge.providers.base import Comments
+from forge.providers.errors import CommentGoneError, ForgeError, PermanentError, UncertainError
+from forge.providers.types import Comment, PostKey
 from mirroring import body, outbox, outcomes, permission
 from mirroring.lease import Lease, LeaseLostError
 from mirroring.models import Mirror, State
 
 LATE_POST = timedelta(minutes=2)
-"""How long GitHub is given to show a post whose reply was lost."""
+"""How long a forge is given to show a post whose reply was lost."""
 CLOCK_DRIFT = timedelta(minutes=1)
 
 Outcome = Callable[[Mirror], None]
@@ -37,7 +38,7 @@ def deliver(lease: Lease) -> None:
         with lease.renewed():
             outcome = attempt.run()
         with lease.checked() as mirror:
-            attempt.note_what_is_known(mirror)
+            attempt.record_progress(mirror)
             mirror.lease = mirror.leased_until = None
             outcome(mirror)
     except LeaseLostError:
@@ -51,6 +52,7 @@ class _Attempt:
     def __init__(self, lease: Lease, mirror: Mirror) -> None:
         self.lease = lease
         self.claimed = mirror
+        self.key = PostKey(mirror.linear_id, mirror.marker)
         self.comment = Comment(mirror.comment_id, mirror.url) if mirror.comment_id else None
         self.sent_at: datetime | None = None
         self.unsure = False
@@ -67,7 +69,7 @@ class _Attempt:
         except ForgeError as error:
             return partial(outcomes.failed, error=error)
 
-    def note_what_is_known(self, mirror: Mirror) -> None:
+    def record_progress(self, mirror: Mirror) -> None:
         if self.comment is not None:
             mirror.comment_id, mirror.url = self.comment
         if self.posted_revision is not None:
@@ -80,12 +82,14 @@ class _Attempt:
     def _bring_up_to_date(self) -> Outcome:
         mirror, ref, began = self.claimed, Ref.from_stored(self.claimed.ref), timezone.now()
         may_still_land = mirror.unsure_since and mirror.unsure_since + LATE_POST
-        if ref.on_github and self.comment is None and may_still_land and began < may_still_land:
+        may_duplicate = not registry.forges()[mirror.service].accepts_client_ids
+        if may_duplicate and self.comment is None and may_still_land and began < may_still_land:
             return partial(outcomes.postponed, until=may_still_land, reason=mirror.error)
-        target, second_look = comments.on(self.lease.tenant_id, ref), mirror.state == State.DONE
+        target = registry.tracker(self.lease.tenant_id, mirror.service).locate_comments(ref)
+        second_look = mirror.state == State.DONE
         found: list[Comment] = []
-        if isinstance(target, GitHubComments) and mirror.first_sent_at and (second_look or self.comment is None):
-            found = target.find(mirror.marker, mirror.first_sent_at - CLOCK_DRIFT)
+        if may_duplicate and mirror.first_sent_at and (second_look or self.comment is None):
+            found = target.find(self.key, mirror.first_sent_at - CLOCK_DRIFT)
         self.comment = found[0] if found else self.comment
         self._write(target)
         for copy in found[1:]:
@@ -99,10 +103,8 @@ class _Attempt:
         try:
             if self.comment is not None:
                 self.comment = target.edit(self.comment.id, text)
-            elif isinstance(target, GitHubComments):
-                self.comment = target.post(text)
             else:
-                self.comment = target.post(self.claimed.linear_id, text)
+                self.comment = target.post(self.key, text)
         except UncertainError:
             self.unsure = True
             raise
@@ -114,7 +116,7 @@ class _Attempt:
             if mirror.state == State.REFUSED:
                 raise FailedPrecondition(mirror.error)
             mirror.subscription_id = permission.require_still(mirror, ref)
-            text, now = _body(mirror, ref), timezone.now()
+            text, now = _body(mirror), timezone.now()
             self.unsure_before, mirror.unsure_since = mirror.unsure_since, now
             mirror.first_sent_at = mirror.first_sent_at or now
             mirror.save()
@@ -122,10 +124,10 @@ class _Attempt:
         return text, mirror.revision
 
 
-def _body(mirror: Mirror, ref: Ref) -> str:
+def _body(mirror: Mirror) -> str:
     actor, everything = mirror.actor, messages.messages()
     frame = body.Frame(
-        service=Service.of(ref.repo),
+        service=mirror.service,
         actor=actor.handle,
         owner=actor.owner.handle if actor.owner else None,
         marker=mirror.marker,

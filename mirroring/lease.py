@@ -1,4 +1,4 @@
-"""The right of one worker to deliver one mirror."""
+"""A renewable lease, so that only one worker at a time delivers a mirror."""
 
 import logging
 import threading
@@ -41,7 +41,7 @@ class Lease:
 
     @contextmanager
     def checked(self) -> Iterator[Mirror]:
-        """A transaction with the row locked and the lease renewed. Another worker's taking it ends ours."""
+        """Opens a transaction with the row locked and the lease renewed. Raises if another worker has taken it."""
         with self.transaction():
             held = self._held().select_for_update(of=["self"]).select_related("actor__owner", "agent")
             if (mirror := held.first()) is None:

@@ -10,6 +10,7 @@ from compass.comms.models import Message, Topic
 from compass.core.models import TenantModel
 from compass.core.schemas import Choice
 from forge.models import Subscription
+from forge.models.access import ServiceField
 
 
 class Mode(Choice):
@@ -25,9 +26,9 @@ class State(Choice):
     PENDING = "pending"
     DONE = "done"
     FAILED = "failed"
-    """It will be tried again."""
+    """Its quick retries have failed. It is still tried again, more slowly."""
     REFUSED = "refused"
-    """It will not."""
+    """It is not tried again until someone requests it again."""
 
 
 class MirrorSetting(TenantModel):
@@ -47,7 +48,7 @@ class MirrorSetting(TenantModel):
 
 
 class Mirror(TenantModel):
-    """One source, one target and one comment. The row is its own outbox entry."""
+    """The copy of an ask, a topic or some messages as one comment on an issue. The row is also its outbox entry."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)
     """In the marker, so it must differ from those of other installations that share a repository."""
@@ -56,6 +57,7 @@ class Mirror(TenantModel):
     ask = models.OneToOneField(Message, models.CASCADE, null=True, related_name="mirror")
     topic = models.ForeignKey(Topic, models.CASCADE, null=True, related_name="+", db_index=False)
     ref = models.TextField(db_collation="C")
+    service = ServiceField(guess_from="ref")
     subscription = models.ForeignKey(Subscription, models.SET_NULL, null=True, related_name="+")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -75,7 +77,7 @@ class Mirror(TenantModel):
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)
     due_at = models.DateTimeField(null=True)
-    """When a worker should next look. For a mirror that is done, that is its second look."""
+    """When a worker should next look. For a mirror that is done, it then checks for a duplicate comment."""
     lease = models.UUIDField(null=True)
     leased_until = models.DateTimeField(null=True)
 
@@ -84,6 +86,7 @@ class Mirror(TenantModel):
     comment_id = models.TextField(blank=True)
     url = models.TextField(blank=True)
     linear_id = models.UUIDField(default=uuid4)
+    """The id that the comment gets on a forge that lets the client choose it, as Linear does."""
     first_sent_at = models.DateTimeField(null=True)
     """None only while it is certain that nothing was ever posted."""
     unsure_since = models.DateTimeField(null=True)

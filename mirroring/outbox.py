@@ -15,7 +15,7 @@ from compass.core.tenancy import current_tenant
 from mirroring.models import Mirror, State
 
 DELIVER = "mirroring.tasks.deliver"
-"""By name, because that task's own code comes back here."""
+"""The task is sent by name, because its module imports this one."""
 
 _LONGEST_COUNTDOWN = timedelta(seconds=20)  # A worker keeps a delayed task in memory. Later ones are the sweep's.
 
@@ -46,7 +46,7 @@ def save(mirror: Mirror, state: str, *, due_at: datetime | None, error: str = ""
 
 
 def revise(mirror: Mirror) -> None:
-    """There is new text to post. A mirror that is waiting, perhaps for a rate limit, keeps its time."""
+    """Schedules the posting of new text. A mirror that is already waiting, as for a rate limit, keeps its time."""
     waiting = mirror.state == State.PENDING and mirror.due_at is not None
     mirror.revision, mirror.failures = mirror.revision + 1, 0
     save(

@@ -1,11 +1,11 @@
-"""What becomes of a mirror after an attempt. Each function is given the locked row, freed of its lease."""
+"""Records the outcome of a delivery attempt. Each function takes the locked row, with its lease released."""
 
 from datetime import datetime, timedelta
 from uuid import uuid4
 
 from django.utils import timezone
 
-from forge.clients.failures import ForgeError, RateLimitedError
+from forge.providers.errors import ForgeError, RateLimitedError
 from mirroring import outbox
 from mirroring.models import Mirror, State
 
@@ -24,7 +24,7 @@ def delivered(mirror: Mirror) -> None:
 
 
 def postponed(mirror: Mirror, until: datetime, reason: str = "") -> None:
-    """Uses no attempt."""
+    """Schedules the next attempt without counting a failure."""
     if mirror.state == State.REFUSED:
         mirror.save()
     elif mirror.state == State.DONE:
@@ -49,7 +49,7 @@ def failed(mirror: Mirror, error: ForgeError) -> None:
 def refused(mirror: Mirror, reason: str, *, attempted: int) -> None:
     """`attempted` is the revision that the worker set out with. A request made since gets an attempt of its own."""
     if mirror.state == State.DONE:
-        outbox.save(mirror, State.DONE, due_at=None)  # Only its second look is off.
+        outbox.save(mirror, State.DONE, due_at=None)  # This cancels only the check for duplicates.
     elif mirror.requested_revision > attempted:
         postponed(mirror, timezone.now())
     else:

@@ -16,9 +16,10 @@ def settings(viewer: Account) -> Settings:
     return Settings(results=results, can_edit=viewer.is_admin)
 
 
-def mode_of(repo: str) -> tuple[int | None, Mode]:
-    """The id of the repository's or team's subscription, and its mode."""
-    found = Subscription.objects.filter(repo=repo).values_list("pk", "mirror_setting__mode").first()
+def mode_of(repo: str, *, service: str | None = None) -> tuple[int | None, Mode]:
+    """Returns the id and the mode of the name's subscription. With `service`, one on another forge does not count."""
+    subscriptions = Subscription.objects.filter(service=service) if service else Subscription.objects.all()
+    found = subscriptions.filter(repo=repo).values_list("pk", "mirror_setting__mode").first()
     return (found[0], Mode(found[1] or Mode.OFF)) if found else (None, Mode.OFF)
 
 

@@ -1,4 +1,4 @@
-"""Modes, and the three ways in which a mirror is requested."""
+"""Sets mirror modes, and creates and revises mirrors: on request, for a new ask, and for an answer."""
 
 from typing import Any
 
@@ -11,7 +11,8 @@ from compass.comms.models import Message
 from compass.core import prepared
 from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound, PermissionDenied
 from compass.refs import Ref
-from forge.models import Subscription
+from forge.models import Service, Subscription
+from forge.providers import registry
 from mirroring import outbox, permission, sources
 from mirroring.models import Mirror, MirrorSetting, Mode, State
 from mirroring.schemas import ModeChange
@@ -20,7 +21,7 @@ from mirroring.sources import Source
 
 
 def set_mode(actor: Account, change: ModeChange) -> MirrorSetting:
-    """What the new mode forbids is refused here and now, so that raising it again publishes no old text."""
+    """Also refuses unfinished mirrors that the new mode forbids, so that raising it again publishes no old text."""
     if not actor.is_admin:
         raise PermissionDenied("Only a tenant admin can change where Compass mirrors.")
     if (subscription := Subscription.objects.filter(repo=change.repo).first()) is None:
@@ -36,8 +37,9 @@ def set_mode(actor: Account, change: ModeChange) -> MirrorSetting:
 def request(actor: Account, source: Source, ref: Ref, note: str = "") -> Mirror:
     """An agent's request needs `auto`, and a user's `manual`. The caller holds the source's lock."""
     needs = Mode.AUTO if actor.is_agent else Mode.MANUAL
-    subscription_id = permission.require(actor, source.channel_id, ref, needs)
-    mirror = _existing(source, ref) or _new(source, ref)
+    service = registry.service_of(ref.repo)
+    subscription_id = permission.require(actor, source.channel_id, service, ref, needs)
+    mirror = _existing(source, service, ref) or _new(source, service, ref)
     mirror.actor, mirror.needs, mirror.subscription_id = actor, needs, subscription_id
     mirror.agent = source.ask.author if source.ask else actor if actor.is_agent else None
     mirror.note, mirror.message_ids, mirror.requested_revision = note, source.message_ids, mirror.revision + 1
@@ -46,7 +48,7 @@ def request(actor: Account, source: Source, ref: Ref, note: str = "") -> Mirror:
 
 
 def mirror_new_ask(ask: Message, stored_ref: str) -> None:
-    """Only under `auto`. If the asker lacks the grant the ask still stands, and its mirror says why it was refused."""
+    """Mirrors the ask if the mode is `auto`. A refusal is recorded on the mirror, and does not fail the ask."""
     ref = sources.present(stored_ref)
     if mode_of(ref.repo)[1] != Mode.AUTO:
         return
@@ -54,13 +56,13 @@ def mirror_new_ask(ask: Message, stored_ref: str) -> None:
     try:
         request(ask.author, source, ref)
     except CompassError as refusal:
-        mirror = _new(source, ref)
+        mirror = _new(source, registry.service_of(ref.repo), ref)
         mirror.actor, mirror.agent, mirror.needs = ask.author, ask.author, Mode.AUTO
         outbox.refuse(mirror, refusal.detail)
 
 
 def follow_ask(ask: Message, answer: Message | None) -> None:
-    """The ask was answered, or withdrawn. Its comment follows, unless that would publish without leave."""
+    """Updates the comment of an ask that was answered or withdrawn, if the mode and the grant still allow it."""
     sources.lock_source(sources.ask_key(ask))
     if (mirror := outbox.locked().filter(ask=ask).exclude(state=State.REFUSED).first()) is None:
         return
@@ -80,7 +82,7 @@ def follow_ask(ask: Message, answer: Message | None) -> None:
 
 
 def retry(actor: Account, mirror: Mirror) -> Mirror:
-    """Drives a failed mirror again, with fresh attempts. One that is pending or done stays as it is."""
+    """Retries a failed mirror now, with its failure count reset. One that is pending or done stays as it is."""
     if actor.pk != mirror.actor_id:
         channels.require_poster(actor, mirror.channel)
     mirror = outbox.locked().get(pk=mirror.pk)
@@ -93,7 +95,7 @@ def retry(actor: Account, mirror: Mirror) -> Mirror:
 
 
 def drive_failed(agent: Account) -> None:
-    """For a board write: one more attempt at each of the agent's failed mirrors. With none, it is one query."""
+    """Retries each of the agent's failed mirrors once. Every board write calls it, so with none it is one query."""
     if failed := [mirror_id for (mirror_id,) in _lock_failed(agent=agent.pk, now=timezone.now())]:
         for mirror in Mirror.objects.filter(pk__in=failed):
             outbox.save(mirror, State.FAILED, due_at=timezone.now(), error=mirror.error)
@@ -107,9 +109,11 @@ def _lock_failed() -> QuerySet[Mirror, Any]:
     return failed.select_for_update(skip_locked=True).values_list("pk")
 
 
-def _existing(source: Source, ref: Ref) -> Mirror | None:
+def _existing(source: Source, service: str, ref: Ref) -> Mirror | None:
     for mirror in outbox.locked().filter(source=source.key).order_by("pk"):
         if sources.present(mirror.ref) == ref:
+            if mirror.service != service:  # The name has changed forge since, where that comment's id means another.
+                raise Conflict(f"This was mirrored to {mirror.ref} on {Service(mirror.service).label} before.", "ref")
             return mirror
         if source.ask is not None:
             if mirror.state != State.REFUSED or mirror.first_sent_at is not None:
@@ -118,7 +122,7 @@ def _existing(source: Source, ref: Ref) -> Mirror | None:
     return None
 
 
-def _new(source: Source, ref: Ref) -> Mirror:
+def _new(source: Source, service: str, ref: Ref) -> Mirror:
     mirror = Mirror(source=source.key, channel_id=source.channel_id, ask=source.ask, topic=source.topic, ref=str(ref))
-    mirror.message_ids = source.message_ids
+    mirror.service, mirror.message_ids = service, source.message_ids
     return mirror

@@ -1,22 +1,22 @@
-from forge.models.access import Connection, Grant, Level, Service, Subscription, Watched
+from forge.models.access import Connection, Grant, HealthTracked, Level, Service, Subscription
 from forge.models.calls import AuditEntry, Intent
 from forge.models.rows import BranchRules, Issue, PullRequest, RefName, Repository, Row
-from forge.models.work import Hint
+from forge.models.work import PendingRefresh
 
 __all__ = [
     "AuditEntry",
     "BranchRules",
     "Connection",
     "Grant",
-    "Hint",
+    "HealthTracked",
     "Intent",
     "Issue",
     "Level",
+    "PendingRefresh",
     "PullRequest",
     "RefName",
     "Repository",
     "Row",
     "Service",
     "Subscription",
-    "Watched",
 ]

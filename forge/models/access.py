@@ -1,4 +1,6 @@
-"""What a tenant is connected to, what it follows there, and who may see it."""
+"""A tenant's connections, its subscriptions and its grants."""
+
+from typing import Any
 
 from django.db import models
 from django.utils import timezone
@@ -6,9 +8,12 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.core.models import TenantModel
 from compass.core.schemas import Choice
+from compass.refs import is_repository
 
 
 class Service(Choice):
+    """The stored name of an outside service. `forge.providers.registry` has the provider of each."""
+
     GITHUB = "github"
     LINEAR = "linear"
     TRUNK = "trunk"
@@ -23,8 +28,30 @@ class Service(Choice):
 
     @classmethod
     def of(cls, repo: str) -> "Service":
-        """Where `owner/name`, or a team key, lives."""
-        return cls.GITHUB if "/" in repo else cls.LINEAR
+        """Guesses from the form of a name. Use `registry.service_of`, which knows the tenant's forges."""
+        return cls.GITHUB if is_repository(repo) else cls.LINEAR
+
+
+class ServiceField(models.TextField):
+    """The forge that a row is about. A row that is saved without one gets a guess from its `repo`, `scope` or `ref`."""
+
+    def __init__(self, *arguments: Any, guess_from: str = "repo", **options: Any) -> None:
+        self.guess_from = guess_from
+        options = {"verbose_name": "forge", "choices": Service.choices, "blank": True, **options}
+        super().__init__(*arguments, **options)
+
+    def deconstruct(self) -> Any:
+        """Omits `choices`, so that a new forge needs no migration of each table."""
+        name, path, arguments, options = super().deconstruct()
+        kept = {
+            option: value for option, value in options.items() if option not in ("verbose_name", "choices", "blank")
+        }
+        return name, path, arguments, kept | {"guess_from": self.guess_from}
+
+    def pre_save(self, model_instance: models.Model, add: bool) -> Any:
+        if not getattr(model_instance, self.attname):
+            setattr(model_instance, self.attname, Service.of(getattr(model_instance, self.guess_from)))
+        return super().pre_save(model_instance, add)
 
 
 class Level(Choice):
@@ -32,8 +59,8 @@ class Level(Choice):
     WRITE = "write"
 
 
-class Watched(TenantModel):
-    """Something that Compass keeps calling, with how that last went."""
+class HealthTracked(TenantModel):
+    """A connection, subscription or merge queue, with the last success and last error of Compass's calls for it."""
 
     last_success_at = models.DateTimeField(null=True, editable=False)
     last_error_at = models.DateTimeField(null=True, editable=False)
@@ -49,7 +76,7 @@ class Watched(TenantModel):
         return self.last_success_at is None or self.last_error_at > self.last_success_at
 
 
-class Connection(Watched):
+class Connection(HealthTracked):
     """`secret`, `webhook_secret` and `access_token` are encrypted."""
 
     service = models.TextField(choices=Service.choices())
@@ -70,11 +97,12 @@ class Connection(Watched):
         return Service(self.service).label
 
 
-class Subscription(Watched):
+class Subscription(HealthTracked):
     """A repository or team whose issues and pull requests Compass stores. It follows a rename."""
 
     repo = models.CharField("repository or team", max_length=200, db_collation="C")
-    """`owner/name` in lower case, or a team key."""
+    """`owner/name` in lower case, or a team key. One name can be subscribed on only one forge."""
+    service = ServiceField()
     repository = models.ForeignKey("Repository", models.SET_NULL, null=True, editable=False, related_name="+")
     next_sweep_at = models.DateTimeField(default=timezone.now, editable=False)
     cursor = models.DateTimeField(null=True, editable=False)
@@ -88,18 +116,17 @@ class Subscription(Watched):
     def __str__(self) -> str:
         return self.repo
 
-    @property
-    def service(self) -> Service:
-        return Service.of(self.repo)
-
 
 class Grant(TenantModel):
+    """Lets an account read or write a repository, all of an owner's repositories, or a team, on one forge."""
+
     account = models.ForeignKey(Account, models.CASCADE, related_name="grants", db_index=False)
     scope = models.CharField(max_length=200, db_collation="C", help_text="owner/name, owner/* or a Linear team's key.")
+    service = ServiceField(guess_from="scope")
     level = models.TextField(choices=Level.choices(), default=Level.READ.value)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["account", "scope"], name="grant_scope")]
+        constraints = [models.UniqueConstraint(fields=["account", "scope", "service"], name="grant_scope")]
 
     def __str__(self) -> str:
         return f"{self.level} on {self.scope} for {self.account}"

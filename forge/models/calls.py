@@ -1,4 +1,4 @@
-"""The record of what agents asked of a forge."""
+"""The audit log of forge tools, and the records that make their writes safe to retry."""
 
 from uuid import uuid4
 
@@ -8,6 +8,7 @@ from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.core.models import TenantModel
+from forge.models.access import ServiceField
 
 
 class AuditEntry(TenantModel):
@@ -34,11 +35,12 @@ class Intent(TenantModel):
     """A write that must happen only once. It is committed before anything is sent."""
 
     id = models.UUIDField(primary_key=True, default=uuid4)
-    """Travels with the write, so that it can be found again: as a marker on GitHub, and as the id on Linear."""
+    """Is sent with the write, as a marker or as its id, so that what it made can be found again."""
     agent = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
     fingerprint = models.TextField()
     keys = ArrayField(models.TextField(), default=list)
     """The call ids and idempotency keys under which it was asked for."""
+    service = ServiceField()
     repo = models.TextField()
     creates_row = models.BooleanField()
     head_branch = models.TextField(blank=True)

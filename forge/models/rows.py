@@ -1,4 +1,4 @@
-"""What the forges last said. Only `forge.services` writes these tables."""
+"""The stored repositories, pull requests and issues. Only `forge.services` writes these tables."""
 
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
@@ -9,7 +9,7 @@ from compass.accounts.models import Account
 from compass.core.models import TenantModel
 from forge.checks import ChecksState
 from forge.gates import Gate
-from forge.models.access import Service
+from forge.models.access import Service, ServiceField
 from forge.observations import Check, ForgeState, IssueState, QueueEntry, QueueState, RequiredChecks, Review, Thread
 from forge.reviews import Coverage
 
@@ -23,7 +23,7 @@ OPEN = Q(forge_state=ForgeState.OPEN.value)
 
 
 class Repository(TenantModel):
-    """A GitHub repository or a Linear team, under every name that it has had."""
+    """A repository or team, with every name that it has had."""
 
     service = models.TextField(choices=Service.choices())
     forge_id = models.TextField()
@@ -41,6 +41,9 @@ class Repository(TenantModel):
 
 
 class Row(TenantModel):
+    """What a stored pull request and a stored issue have in common."""
+
+    service = ServiceField()
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+")
     forge_id = models.TextField()
     node_id = models.TextField()
@@ -90,7 +93,7 @@ class PullRequest(Row):
     queue_entry = models.JSONField(null=True)
     queue_observed_at = models.DateTimeField(null=True)
 
-    # The rest follows from the above, and is stored so that SQL can filter and count by it.
+    # `forge.assessment` derives the rest from the above. It is stored so that SQL can filter and count by it.
     gate = models.TextField(choices=Gate.choices())
     gate_reason = models.TextField()
     gate_since = models.DateTimeField()
@@ -104,7 +107,7 @@ class PullRequest(Row):
     """Null as well when the entry no longer applies: it was about an earlier head, or the pull request closed."""
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["tenant", "forge_id"], name="pull_request_forge_id")]
+        constraints = [models.UniqueConstraint(fields=["tenant", "forge_id", "service"], name="pull_request_forge_id")]
         indexes = [
             models.Index(fields=["owner"], condition=OPEN, name="pull_request_open_by_owner"),
             models.Index(fields=["tenant", "repo"], condition=OPEN, name="pull_request_open_by_repo"),
@@ -130,7 +133,7 @@ class Issue(Row):
     done_at = models.DateTimeField(null=True)
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["tenant", "forge_id"], name="issue_forge_id")]
+        constraints = [models.UniqueConstraint(fields=["tenant", "forge_id", "service"], name="issue_forge_id")]
         indexes = [
             models.Index(fields=["owner"], condition=OPEN, name="issue_open_by_owner"),
             models.Index(fields=["tenant", "-updated_at", "-id"], name="issue_by_update"),
@@ -138,7 +141,10 @@ class Issue(Row):
 
 
 class RefName(TenantModel):
-    """Every ref that leads to a row: its present one, and those from before a rename or a move."""
+    """Every ref that leads to a row: its present one, and those from before a rename or a move.
+
+    A ref does not name its forge. If two forges have the same one, it leads to the row where the name is subscribed.
+    """
 
     ref = models.TextField(db_collation="C")
     pull_request = models.ForeignKey(PullRequest, models.CASCADE, null=True, related_name="names")

@@ -4,8 +4,8 @@ from django.db import models
 from compass.core.models import TenantModel
 
 
-class Hint(TenantModel):
-    """What is worth reading again in one repository. `forge.hints` explains its life."""
+class PendingRefresh(TenantModel):
+    """What needs reading again in one repository. `forge.refreshes` creates, claims and deletes these."""
 
     reader = models.TextField()
     repo = models.TextField(blank=True)
@@ -17,6 +17,7 @@ class Hint(TenantModel):
     failures = models.PositiveSmallIntegerField(default=0)
 
     class Meta:
+        db_table = "forge_hint"
         constraints = [models.UniqueConstraint(fields=["tenant", "reader", "repo"], name="hint_once")]
 
     def __str__(self) -> str:

@@ -1,32 +1,31 @@
 """Connections, subscriptions and grants."""
 
+from typing import Any
+
 from django.db.models import F
 from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.core.encryption import encrypt
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument
-from forge.clients import github, linear
-from forge.clients.failures import PermanentError
 from forge.models import Connection, Grant, Issue, PullRequest, Service, Subscription
+from forge.providers import registry
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
-from forge.services.news import lock_rows
-
-PUBLIC_API_URLS = {
-    Service.GITHUB: github.PUBLIC_API_URL,
-    Service.LINEAR: linear.PUBLIC_API_URL,
-    Service.TRUNK: "https://api.trunk.io/v1",
-}
+from forge.services import names
+from forge.services.changes import lock_rows
 
 
 def draft_connection(change: ConnectionChange) -> Connection:
-    """The connection as it would be, unsaved, so that it can be tried first."""
+    """Returns the changed connection without saving it, so that it can be tried first."""
+    provider = registry.PROVIDERS[change.service]
     stored = Connection.objects.filter(service=change.service).first()
-    connection = stored or Connection(service=change.service, api_url=PUBLIC_API_URLS[change.service])
+    connection = stored or Connection(service=change.service, api_url=provider.public_api_url)
     connection.api_url = change.api_url or connection.api_url
+    if not connection.api_url:
+        raise InvalidArgument(f"{connection} has no public address. Set {provider.api_url_variable} for seed_forges.")
     client_id = connection.client_id if change.client_id is None else change.client_id
     if change.secret:
-        _check_secret(change.service, client_id, change.secret)
+        provider.check_secret(client_id, change.secret)
         connection.client_id, connection.secret, connection.access_token = client_id, encrypt(change.secret), ""
     elif not stored or client_id != connection.client_id:
         raise InvalidArgument(f"The {connection} connection needs its token, key or secret.", "secret")
@@ -42,57 +41,54 @@ def connect(change: ConnectionChange, *, new: bool = False) -> Connection:
 
 
 def save_connection(connection: Connection) -> Connection:
-    retry_failing()  # First, because a sweep that ends locks its subscription and then the connection.
+    lock_rows()  # `subscribe` may follow, and a rename takes this lock before it changes a subscription.
+    retry_failing()  # Before the save, because a sweep locks its subscription and then the connection.
     connection.save()
     return connection
 
 
 def retry_failing() -> None:
-    """Something changed that may have been the cause."""
+    """Makes every failing subscription due now, after a change that may have removed the cause."""
     Subscription.objects.filter(last_error_at__isnull=False).exclude(last_success_at__gt=F("last_error_at")).update(
         next_sweep_at=timezone.now()
     )
 
 
 def set_workspace(url_key: str) -> None:
-    Connection.objects.filter(service=Service.LINEAR).exclude(workspace=url_key).update(workspace=url_key)
+    Connection.objects.filter(service=registry.team_tracker()).exclude(workspace=url_key).update(workspace=url_key)
 
 
 def subscribe(new: NewSubscription) -> Subscription:
     """Repeatable. The first sweep follows within seconds."""
-    if not Connection.objects.filter(service=Service.of(new.repo)).exists():
-        raise FailedPrecondition(f"Add a {Service.of(new.repo).label} connection before subscribing {new.repo}.")
-    return Subscription.objects.get_or_create(repo=new.repo)[0]
+    service = registry.service_of(new.repo, new.service)
+    if not Connection.objects.filter(service=service).exists():
+        raise FailedPrecondition(f"Add a {service.label} connection before subscribing {new.repo}.")
+    lock_rows()
+    subscription, created = Subscription.objects.get_or_create(repo=new.repo, defaults={"service": service})
+    if subscription.service != service:
+        taken = Service(subscription.service).label
+        raise Conflict(f"{new.repo} is subscribed on {taken}, and one name can be on only one forge.", "repo")
+    if created:
+        names.assign_name(new.repo, service)
+    return subscription
 
 
 def unsubscribe(subscription: Subscription) -> None:
-    """Its rows would never be refreshed again, so only those that an agent owns are kept."""
+    """Also deletes its rows, which would go stale, except those that an agent owns."""
     lock_rows()
     subscription.delete()
     for model in (PullRequest, Issue):
-        model.objects.filter(repo=subscription.repo, owner=None).delete()
+        model.objects.filter(service=subscription.service, repo=subscription.repo, owner=None).delete()
 
 
 def grant(account: Account, new: NewGrant, *, replacing: Grant | None = None) -> Grant:
     """Sets the account's level on that scope."""
+    service = registry.service_of(new.scope, new.service)
+    key: dict[str, Any] = {"account": account, "service": service, "scope": new.scope}
     if replacing is None:
-        return Grant.objects.update_or_create(account=account, scope=new.scope, defaults={"level": new.level})[0]
-    if Grant.objects.filter(account=account, scope=new.scope).exclude(pk=replacing.pk).exists():
+        return Grant.objects.update_or_create(**key, defaults={"level": new.level})[0]
+    if Grant.objects.filter(**key).exclude(pk=replacing.pk).exists():
         raise Conflict(f"@{account} already has a grant on {new.scope}. Change that one.", "scope")
-    replacing.account, replacing.scope, replacing.level = account, new.scope, new.level
-    replacing.save()
+    Grant.objects.filter(pk=replacing.pk).update(**key, level=new.level)
+    replacing.refresh_from_db()
     return replacing
-
-
-def _check_secret(service: Service, client_id: str, secret: str) -> None:
-    if service == Service.TRUNK and client_id:
-        raise InvalidArgument("Trunk takes a token and no client id.", "client_id")
-    if service == Service.GITHUB and client_id:
-        try:
-            github.AppKey(client_id, secret).load()
-        except PermanentError as refusal:
-            raise InvalidArgument(str(refusal), "secret") from None
-    elif "PRIVATE KEY" in secret:
-        raise InvalidArgument("A private key goes with the id of its GitHub App.", "client_id")
-    elif not all("!" <= character <= "~" for character in secret):
-        raise InvalidArgument(f"The {service.label} token holds a space or a character that no token has.", "secret")

@@ -1,25 +1,25 @@
-"""Records how the last call went, on the things that an admin looks at."""
+"""Records the last success, the last error and the last webhook, for the admin and `doctor`."""
 
 import logging
 from datetime import timedelta
 
 from django.utils import timezone
 
-from forge.clients.failures import ForgeError
-from forge.models import Connection, Service, Watched
+from forge.models import Connection, HealthTracked
+from forge.providers.errors import ForgeError
 
 logger = logging.getLogger(__name__)
 
 
-def heard_from(connection: Connection) -> None:
-    """To the minute, so that the webhooks of a burst do not queue for this row."""
+def record_webhook(connection: Connection) -> None:
+    """Writes at most once a minute, so that a burst of webhooks does not wait on this row's lock."""
     now = timezone.now()
     if connection.last_webhook_at is None or now - connection.last_webhook_at > timedelta(minutes=1):
         Connection.objects.filter(pk=connection.pk).update(last_webhook_at=now)
 
 
-def record(service: Service, watched: Watched | None, error: ForgeError | None) -> None:
-    """On the service's connection, and on the subscription or queue that the call was for."""
+def record(service: str, watched: HealthTracked | None, error: ForgeError | None) -> None:
+    """Records a call's outcome on the service's connection, and on the subscription or queue that it was for."""
     now = timezone.now()
     outcome = {"last_error_at": now, "last_error": str(error)} if error else {"last_success_at": now}
     if watched:

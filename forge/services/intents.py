@@ -9,8 +9,8 @@ from django.utils import timezone
 from compass.accounts.idempotency import REPEAT_WINDOW, fingerprint
 from compass.core.errors import Conflict
 from compass.core.tenancy import lock
-from forge.clients.transport import DEADLINE_SECONDS
 from forge.models import Intent
+from forge.providers.http import DEADLINE_SECONDS
 
 KEPT_FOR = timedelta(days=7)
 HOLD = timedelta(seconds=2 * DEADLINE_SECONDS)
@@ -20,7 +20,7 @@ SETTLING = timedelta(seconds=3)
 
 
 def recall_or_record(new: Intent, *, call_id: str | None, idempotency_key: str | None) -> Intent:
-    """The intent that `new` repeats, or else `new` itself, saved. An idempotency key alone decides, if there is one."""
+    """Returns the earlier intent that `new` repeats, or else saves `new`. An idempotency key, if given, decides."""
     lock(f"intents {new.agent_id}")
     own = Intent.objects.filter(agent=new.agent).order_by("-created_at")
     if idempotency_key:
@@ -53,7 +53,7 @@ def release(intent: Intent, *, in_doubt: bool) -> None:
 
 
 def withdraw(intent: Intent) -> None:
-    """That attempt was refused outright. If it was the only one, the call's key is free for a corrected call."""
+    """Deletes an intent whose only attempt was refused, which frees its key for a corrected call."""
     Intent.objects.filter(pk=intent.pk, attempts=1, finished_at=None).delete()
 
 
@@ -67,7 +67,7 @@ def with_owner_due() -> list[Intent]:
 
 
 def owner_settled(intent: Intent) -> None:
-    """It stays unfinished, so that a late retry still finds its row and makes no second one."""
+    """Ends the search for what it created. It stays unfinished, so that a late retry finds that and makes no copy."""
     Intent.objects.filter(pk=intent.pk, attempts=intent.attempts).update(owner_due=False)
 
 

@@ -23,17 +23,20 @@ from forge.observations import (
     RequiredChecks,
 )
 from forge.services import names
-from forge.services.news import announce, lock_rows
+from forge.services.changes import announce, lock_rows
 
 
 def store_pull_request(
-    seen: PullRequestObservation, required: RequiredChecks, *, owner: Account | None = None
+    seen: PullRequestObservation, required: RequiredChecks, *, owner: Account | None = None, service: str | None = None
 ) -> PullRequest:
-    """`owner` is the agent that has just created it. A row never changes owner."""
-    repository = names.place(seen.ref.repo, seen.repo_id, seen.observed_at)
-    before = PullRequest.objects.filter(forge_id=seen.forge_id).first()
+    """Stores what `service` said, which by default is the forge that the name is on.
+
+    `owner` is the agent that has just created it. A row never changes owner.
+    """
+    repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=service)
+    before = PullRequest.objects.filter(service=repository.service, forge_id=seen.forge_id).first()
     row = copy(before) or PullRequest()
-    if _is_news(seen, before):
+    if _is_newer(seen, before):
         _take_detail(row, seen, required)
         _take_basics(row, seen, repository)
         assess(row, timezone.now() if before else min(seen.updated_at, timezone.now()))
@@ -41,12 +44,12 @@ def store_pull_request(
     return row
 
 
-def store_issue(seen: IssueObservation, *, owner: Account | None = None) -> Issue:
-    """A Linear issue gets its `issue_state` from a receiver of the signal."""
-    repository = names.place(seen.ref.repo, seen.repo_id, seen.observed_at)
-    before = Issue.objects.filter(forge_id=seen.forge_id).first()
+def store_issue(seen: IssueObservation, *, owner: Account | None = None, service: str | None = None) -> Issue:
+    """Like `store_pull_request`. With a workflow state, a receiver of `issue_observed` sets `issue_state`."""
+    repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=service)
+    before = Issue.objects.filter(service=repository.service, forge_id=seen.forge_id).first()
     row = copy(before) or Issue()
-    if _is_news(seen, before):
+    if _is_newer(seen, before):
         _take_basics(row, seen, repository)
         row.labels = list(seen.labels)
         if state := seen.workflow_state:
@@ -91,10 +94,10 @@ def confirm(unchanged: QuerySet[PullRequest] | QuerySet[Issue], observed_at: dat
 
 
 def mark_gone(row: Row, observed_at: datetime, *, successor: Row | None = None) -> None:
-    """The forge no longer has it. A transferred issue gets new ids, so its `successor` inherits refs and owner."""
+    """Records that the forge no longer has it. A transferred issue's `successor` inherits its refs and its owner."""
     lock_rows()
     row.refresh_from_db()
-    names.bury(row, observed_at)
+    names.mark_deleted(row, observed_at)
     if isinstance(row, Issue) and isinstance(successor, Issue):
         successor.refresh_from_db()
         before = copy(successor)
@@ -116,7 +119,7 @@ def forget_branch_rules() -> None:
     BranchRules.objects.all().delete()
 
 
-def _is_news(seen: Observation, row: Row | None) -> bool:
+def _is_newer(seen: Observation, row: Row | None) -> bool:
     """The second test catches a lagging replica, which answers a later request with an earlier state."""
     return row is None or (seen.observed_at >= row.observed_at and seen.updated_at >= row.updated_at)
 
@@ -126,11 +129,11 @@ def _take_basics(row: Row, seen: Observation, repository: Repository) -> None:
     row.ref, row.forge_state = str(Ref(row.repo, row.number)), seen.state
     for name in ("forge_id", "node_id", "url", "title", "author", "created_at", "updated_at", "closed_at"):
         setattr(row, name, getattr(seen, name))
-    row.observed_at = seen.observed_at
+    row.service, row.observed_at = repository.service, seen.observed_at
 
 
 def _take_detail(row: PullRequest, seen: PullRequestObservation, required: RequiredChecks) -> None:
-    # GitHub forgets a conflict whenever the base moves. Following suit would flap the gate and its notices.
+    # GitHub forgets a conflict whenever the base moves. Storing that would flap the gate and its notices.
     same_merge = (row.head_sha, row.base_branch, ForgeState.OPEN) == (seen.head_sha, seen.base_branch, seen.state)
     if not (seen.mergeable_state == "unknown" and same_merge):
         row.mergeable_state = seen.mergeable_state
@@ -149,5 +152,5 @@ def _save(row: Row, before: Row | None, owner: Account | None, former_refs: Coll
         row.owner = owner
     row.save()
     if before is None or before.ref != row.ref or before.forge_state == ForgeState.DELETED:
-        names.name_row(row, former_refs)
+        names.record_refs(row, former_refs)
     announce(row, before)

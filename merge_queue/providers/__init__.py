@@ -1,4 +1,4 @@
-"""Merge queues, each behind the same small protocol."""
+"""The protocol that each kind of merge queue implements. `registry` lists them."""
 
 from collections.abc import Sequence
 from typing import NamedTuple, Protocol

@@ -1,4 +1,4 @@
-"""GitHub's own merge queue, which forgets an entry as it leaves. The timeline remembers why."""
+"""GitHub's own merge queue. It keeps no entry for a pull request that has left, so the timeline gives the reason."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -6,11 +6,13 @@ from datetime import datetime
 
 from pydantic import AwareDatetime, Field
 
-from forge.clients.github.api import GitHubApi, error_path, graphql_failure
-from forge.clients.github.queries import alias
-from forge.clients.github.shapes import Word
-from forge.clients.replies import CamelShape, Nodes
+from forge.models import Connection
 from forge.observations import QueueEntry, QueueState
+from forge.providers.github import GitHubProvider
+from forge.providers.github.api import GitHubApi, error_path, graphql_failure
+from forge.providers.github.payloads import Word
+from forge.providers.github.queries import alias
+from forge.providers.replies import CamelShape, Nodes
 from merge_queue.providers import Candidate
 
 STATES = {
@@ -87,6 +89,10 @@ class GitHubQueue:
         }
 
 
+def connect(connection: Connection, host: str) -> GitHubQueue:
+    return GitHubQueue(GitHubProvider().client(connection.tenant_id, connection).api)
+
+
 def _entry(pr: _Queueing, last: QueueEntry | None) -> QueueEntry | None:
     if live := pr.merge_queue_entry:
         state = STATES.get(live.state, QueueState.QUEUED)
@@ -115,7 +121,7 @@ def _entry(pr: _Queueing, last: QueueEntry | None) -> QueueEntry | None:
 
 
 def _head_that_left(pr: _Queueing, left_at: datetime, last: QueueEntry | None) -> str | None:
-    """The event does not say, so the last entry or the date of the head has to. None if it was some earlier head."""
+    """Infers which head left the queue, from the last entry or the head's date. None if it was an earlier head."""
     if last and (last.in_flight or last.changed_at >= left_at):
         return last.head_sha
     return None if any(each.commit.committed_date > left_at for each in pr.commits.nodes) else pr.head_ref_oid

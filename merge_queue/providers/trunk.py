@@ -2,14 +2,17 @@
 
 from collections.abc import Sequence
 from contextlib import suppress
+from functools import lru_cache
 from typing import Any
 
 from pydantic import AwareDatetime
 
-from forge.clients.failures import NotFoundError
-from forge.clients.replies import CamelShape, Reply
-from forge.clients.transport import Call, Caller, Transport
+from forge.models import Connection
 from forge.observations import QueueEntry, QueueState
+from forge.providers.connections import CLIENTS_KEPT, decrypt_secret
+from forge.providers.errors import NotFoundError
+from forge.providers.http import ApiRequest, Caller, Transport
+from forge.providers.replies import CamelShape, Reply
 from merge_queue.providers import Candidate
 
 STATES = {
@@ -79,4 +82,15 @@ class Trunk:
     def _post(self, operation: str, repo: str, branch: str, **members: Any) -> Reply:
         owner, name = repo.split("/")
         body = {"repo": {"host": self._github_host, "owner": owner, "name": name}, "targetBranch": branch, **members}
-        return self._transport.request(Call("POST", f"{self._transport.api_url}/{operation}", json=body), self._caller)
+        return self._transport.request(
+            ApiRequest("POST", f"{self._transport.api_url}/{operation}", json=body), self._caller
+        )
+
+
+def connect(connection: Connection, host: str) -> Trunk:
+    return _client(connection.api_url, connection.secret, host)
+
+
+@lru_cache(CLIENTS_KEPT)
+def _client(api_url: str, encrypted_token: str, github_host: str) -> Trunk:
+    return Trunk(api_url, decrypt_secret(encrypted_token), github_host=github_host)

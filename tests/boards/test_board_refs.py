@@ -7,10 +7,10 @@ from boards import services
 from boards.models import WorkedBranch
 from compass.core.tenancy import tenant_scope
 from forge.gates import Gate
-from forge.models import Hint
+from forge.models import PendingRefresh
 from forge.observations import QueueState
 from forge.services import rows
-from forge.tasks import sweep_strays
+from forge.tasks import refresh_unsubscribed_rows
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.factories import grant, issue, pull_request
 from tests.support.tasks import run
@@ -166,5 +166,5 @@ def test_a_queue_failure_that_may_recover_is_no_news_until_it_is_final(tenant, a
 def test_a_named_row_outside_the_subscriptions_is_kept_fresh(tenant, agent):
     pull_request(tenant, "acme/named#1"), pull_request(tenant, "acme/other#1")
     name(agent, "acme/named#1")
-    run(sweep_strays, tenant.pk)
-    assert [hint.repo for hint in Hint.objects.all()] == ["acme/named"]
+    run(refresh_unsubscribed_rows, tenant.pk)
+    assert [hint.repo for hint in PendingRefresh.objects.all()] == ["acme/named"]

@@ -4,9 +4,10 @@ from uuid import uuid4
 import pytest
 
 from compass.refs import Ref
-from forge.clients.github import AppKey, GitHub, GitHubApi, PersonalToken
-from forge.clients.linear import ApiKey, Linear, LinearApi
-from forge.comments import CommentGoneError, GitHubComments, LinearComments
+from forge.providers.errors import CommentGoneError
+from forge.providers.github import AppKey, GitHub, GitHubApi, PersonalToken
+from forge.providers.linear import ApiKey, Linear, LinearApi
+from forge.providers.types import PostKey
 from tests.contracts.vendors import graphql_violations, rest_violations
 from tests.fakes.github.rest.comment_routes import add_comment
 
@@ -15,12 +16,13 @@ from tests.fakes.github.rest.comment_routes import add_comment
 def test_comment_calls_and_their_replies_fit_githubs_schema(github, as_app):
     issue = github.add_repo("acme/api").open_issue()
     credential = AppKey(str(github.app.id), github.app.private_key) if as_app else PersonalToken(github.token)
-    comments = GitHubComments.locate(GitHub(GitHubApi(github.url, credential)), Ref("acme/api", issue.number))
+    comments = GitHub(GitHubApi(github.url, credential)).locate_comments(Ref("acme/api", issue.number))
     add_comment(issue, "By a deleted account: end", None)
 
-    posted = comments.post("First")
+    key = PostKey(uuid4(), "end")
+    posted = comments.post(key, "First")
     comments.edit(posted.id, "The end")
-    assert comments.find("end", datetime.now(UTC) - timedelta(minutes=1)) == [posted]
+    assert comments.find(key, datetime.now(UTC) - timedelta(minutes=1)) == [posted]
     for _ in range(2):
         comments.delete(posted.id)
     with pytest.raises(CommentGoneError):
@@ -32,10 +34,10 @@ def test_comment_calls_and_their_replies_fit_githubs_schema(github, as_app):
 
 def test_comment_calls_and_their_replies_fit_linears_schema(linear):
     linear.add_team("ENG").create_issue()
-    comments = LinearComments.locate(Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key))), Ref("ENG", 1))
-    chosen = uuid4()
+    comments = Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key))).locate_comments(Ref("ENG", 1))
+    chosen = PostKey(uuid4(), "")
     assert comments.post(chosen, "First") == comments.post(chosen, "Again")
-    comments.delete(str(chosen))
+    comments.delete(str(chosen.id))
     with pytest.raises(CommentGoneError):
         comments.post(chosen, "Too late")
 

@@ -4,8 +4,8 @@ import pytest
 import requests
 
 from compass.refs import Ref
-from forge.clients.failures import NotFoundError
-from forge.clients.github import AppKey, GitHub, GitHubApi
+from forge.providers.errors import NotFoundError
+from forge.providers.github import AppKey, GitHub, GitHubApi
 from merge_queue.providers import Candidate
 from merge_queue.providers.github import GitHubQueue
 from tests.contracts.vendors import graphql_violations, rest_violations

@@ -1,6 +1,6 @@
 from datetime import UTC, datetime, timedelta
 
-from forge.clients.linear import ApiKey, Linear, LinearApi
+from forge.providers.linear import ApiKey, Linear, LinearApi
 from tests.contracts.vendors import graphql_violations
 
 

@@ -1,8 +1,8 @@
 import json
 from functools import cache
 
-from forge.github.webhooks import subject_of
-from forge.models import Hint
+from forge.models import PendingRefresh
+from forge.providers.github.webhooks import subject_of
 from tests.contracts.vendors import contract
 from tests.fakes.github.webhooks import GitHubDelivery
 from tests.forge.factories import subscribe
@@ -44,9 +44,9 @@ def test_every_sample_webhook_is_accepted_and_names_the_right_object(application
             expected = [f"{prefix}{payload[member][name]}"]
         elif event == "repository":
             expected = ["survey"]
-        hinted = list(Hint.objects.values_list("repo", "targets"))
+        hinted = list(PendingRefresh.objects.values_list("repo", "targets"))
         assert hinted == ([(payload["repository"]["full_name"].lower(), expected)] if expected else []), event
-        Hint.objects.all().delete()
+        PendingRefresh.objects.all().delete()
 
 
 def test_a_sample_push_names_its_branch_and_a_tag_none():

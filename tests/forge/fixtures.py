@@ -5,7 +5,7 @@ from unittest import mock
 
 import pytest
 
-from forge.clients.github import auth
+from forge.providers.github import auth
 from tests.forge.factories import connect, grant, subscribe
 from tests.forge.steps import WEBHOOK_SECRET
 

@@ -1,7 +1,7 @@
 """What the worker and the web server would do, done now and in this process."""
 
-from forge import hints, sweeps
-from forge.models import Hint, RefName, Subscription
+from forge import refreshes, sweeps
+from forge.models import PendingRefresh, RefName, Subscription
 from tests.support.clients import Http
 from tests.support.threads import elsewhere
 
@@ -14,10 +14,10 @@ def sweep(tenant, *, full=False):
     return elsewhere(lambda: [error for each in ids for error in sweeps.run(tenant.pk, each, full=full)])
 
 
-def follow_hints(tenant):
+def run_refreshes(tenant):
     """Reads the hints that are waiting, without the pause that lets a burst end. Returns the failures."""
-    waiting = list(Hint.objects.order_by("reader").values_list("reader", "repo"))
-    return elsewhere(lambda: [error for each in waiting if (error := hints.follow(tenant.pk, *each, early=True))])
+    waiting = list(PendingRefresh.objects.order_by("reader").values_list("reader", "repo"))
+    return elsewhere(lambda: [error for each in waiting if (error := refreshes.run(tenant.pk, *each, early=True))])
 
 
 def deliver(tenant, delivery, secret=WEBHOOK_SECRET, **signing):
@@ -30,7 +30,7 @@ def deliver(tenant, delivery, secret=WEBHOOK_SECRET, **signing):
 def deliver_all(tenant, fake):
     for delivery in fake.outbox.take():
         assert deliver(tenant, delivery).status_code == 200
-    assert follow_hints(tenant) == []
+    assert run_refreshes(tenant) == []
 
 
 def stored(item):

@@ -6,7 +6,7 @@ import random
 import pytest
 
 from forge.models import Issue, PullRequest, RefName, Repository, Subscription
-from tests.forge.steps import deliver, follow_hints, sweep
+from tests.forge.steps import deliver, run_refreshes, sweep
 
 HISTORY_OF_THE_ROW = {"id", "repository_id", "observed_at", "gate_since"}
 NAMES = itertools.count()
@@ -65,7 +65,7 @@ def test_the_rows_do_not_depend_on_how_webhooks_arrived(application, tenant, git
         while in_the_post and chance.random() < 0.5:
             assert deliver(tenant, in_the_post.pop()).status_code == 200
         if chance.random() < 0.4:
-            assert follow_hints(tenant) == []
+            assert run_refreshes(tenant) == []
     assert sweep(tenant) == []
     arrived_at = snapshot()
     assert set(RefName.objects.values_list("ref", flat=True)) >= {row["ref"] for row in arrived_at}

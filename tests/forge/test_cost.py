@@ -10,7 +10,7 @@ from merge_queue.models import MergeQueue
 from tests.fakes.github import limits
 from tests.fakes.graph.operation import Operation
 from tests.forge.factories import subscribe
-from tests.forge.steps import follow_hints, sweep
+from tests.forge.steps import run_refreshes, sweep
 
 # Repositories are swept independently, so by default one is swept and its cost multiplied, which takes far less time.
 SWEPT = int(os.environ.get("SWEPT_REPOSITORIES", 1))
@@ -24,13 +24,13 @@ def test_twenty_quiet_repositories_with_200_open_pull_requests_cost_under_1000_r
             each.open_pull_request(base="main" if number % 2 else f"change-{number - 1}").check("lint")
         each.open_issue()
         MergeQueue.objects.create(subscription=subscribe(tenant, each.full_name), provider="github")
-    sweep(tenant), follow_hints(tenant)
+    sweep(tenant), run_refreshes(tenant)
     github.log.clear()
 
     with time_machine.travel(timezone.now()) as clock:
         for _ in range(30):
             clock.shift(sweeps.INTERVAL)
-            assert sweep(tenant) + follow_hints(tenant) == []
+            assert sweep(tenant) + run_refreshes(tenant) == []
 
     requests = len(github.log) * 20 / SWEPT
     points = sum(limits.cost(Operation(query).fields) for query in github.log.requests("/graphql")) * 20 / SWEPT

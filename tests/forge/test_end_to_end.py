@@ -3,7 +3,7 @@
 import pytest
 
 from forge import tasks
-from forge.models import Hint, Subscription
+from forge.models import PendingRefresh, Subscription
 from merge_queue.models import MergeQueue
 from tests.factories import UserFactory, write_board
 from tests.fakes import faults
@@ -76,7 +76,7 @@ def test_fifty_webhooks_about_one_pull_request_cost_at_most_three_refreshes(serv
     github.outbox.connect(f"{server.url}/webhooks/github/{tenant.slug}", WEBHOOK_SECRET)
     for number in range(25):
         pr.status(f"shard {number}"), pr.edit(title=f"Take {number}")
-    eventually(lambda: not Hint.objects.exists())
+    eventually(lambda: not PendingRefresh.objects.exists())
     assert [status for _, status in github.outbox.sent] == [200] * 50
     assert (stored(pr).title, len(stored(pr).checks)) == ("Take 24", 25)
     print(f"{len(github.log)} requests, {github.log.count('Items')} of them refreshes")

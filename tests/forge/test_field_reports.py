@@ -4,7 +4,7 @@ import pytest
 
 from tests.fakes import faults
 from tests.fakes.wire import json_reply
-from tests.forge.steps import follow_hints, stored, sweep
+from tests.forge.steps import run_refreshes, stored, sweep
 
 REFUSED = faults.reply(json_reply({"message": "Resource not accessible by integration"}, 403))
 
@@ -114,5 +114,5 @@ def test_mergeability_that_is_not_known_yet_is_read_again_soon(tenant, repo, pr,
     pr.compute_mergeability(reads=2)
     first = row()
     assert (first.mergeable_state, first.gate) == ("unknown", "awaiting_review")
-    follow_hints(tenant)
+    run_refreshes(tenant)
     assert (stored(pr).mergeable_state, stored(pr).gate) == ("dirty" if conflicting else "blocked", settled)

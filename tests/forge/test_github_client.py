@@ -4,9 +4,9 @@ import pytest
 import time_machine
 
 from compass.refs import Ref
-from forge.clients.failures import NotFoundError, PermanentError, RetryableError
-from forge.clients.github import AppKey, GitHub, GitHubApi
 from forge.observations import RequiredChecks, Requirement
+from forge.providers.errors import NotFoundError, PermanentError, RetryableError
+from forge.providers.github import AppKey, GitHub, GitHubApi
 from tests.fakes import faults
 from tests.fakes.github.accounts import APP_PERMISSIONS
 
@@ -132,7 +132,7 @@ def test_a_survey_pages_through_what_is_open_but_stops_at_old_closed_pull_reques
     for _ in range(55):
         repo.open_pull_request(), repo.open_issue()
     survey = as_app(github).survey("acme/api", since=YESTERDAY)
-    assert (sum(pulse.is_open for pulse in survey.pulses), len(survey.issues)) == (55, 55)
+    assert (sum(summary.is_open for summary in survey.summaries), len(survey.issues)) == (55, 55)
     assert github.log.count("Survey") == 2
 
 

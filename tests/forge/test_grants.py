@@ -1,8 +1,8 @@
 import pytest
 from django.db import connection
 
-from forge import grants
-from forge.models import Issue, Level
+from forge import grants, queries
+from forge.models import Issue, Level, Service
 from tests.factories import AgentFactory, UserFactory
 from tests.forge.factories import grant, issue
 
@@ -16,15 +16,15 @@ def rows(tenant):
 
 
 def may(account, level, repo):
-    return grants.reach(account).allows(repo, level)
+    return grants.GrantScope.of(account).allows(Service.of(repo), repo, level)
 
 
 def readable_by(account):
-    """By all three spellings of the rule, which must agree."""
+    """Through all three entry points to the rule."""
     in_python = {row.ref for row in Issue.objects.all() if may(account, Level.READ, row.repo)}
     in_orm = {row.ref for row in grants.readable(account, Issue.objects.all())}
     with connection.cursor() as cursor:
-        condition = grants.may_read_sql("a", "i.repo")
+        condition = queries.may_read("a", "i").as_string()
         cursor.execute(
             f"SELECT ref FROM forge_issue i, accounts_account a WHERE a.id = %s AND {condition}", [account.pk]
         )

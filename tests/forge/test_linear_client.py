@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from forge.clients.failures import PermanentError, RateLimitedError
-from forge.clients.linear import ApiKey, Linear, LinearApi, OAuthClient
+from forge.providers.errors import PermanentError, RateLimitedError
+from forge.providers.linear import ApiKey, Linear, LinearApi, OAuthClient
 from tests.fakes.linear import rate_limit
 
 

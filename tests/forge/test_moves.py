@@ -32,7 +32,7 @@ def test_a_renamed_repository_keeps_its_rows_refs_subscription_and_grants(tenant
         "acme/api#2": Issue.objects.get(),
     }
     assert Subscription.objects.get().repo == "acme/core"
-    assert grants.reach(agent).allows(row.repo, Level.READ)
+    assert grants.GrantScope.of(agent).allows(row.service, row.repo, Level.READ)
 
 
 def test_a_transferred_repository_is_read_through_its_new_owner_and_needs_a_new_grant(

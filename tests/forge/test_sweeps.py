@@ -5,13 +5,14 @@ import time_machine
 from django.utils import timezone
 
 from compass.core.tenancy import tenant_scope
-from forge import connections, sweeps, tasks
-from forge.github.refresh import refresh
-from forge.models import Connection, Hint, Issue, PullRequest, Subscription
+from forge import sweeps, tasks
+from forge.models import Connection, Issue, PendingRefresh, PullRequest, Subscription
+from forge.providers import registry
+from forge.sync.items import refresh
 from tests.fakes import faults
 from tests.fakes.github import primary_rate_limit
 from tests.forge.factories import connect, subscribe
-from tests.forge.steps import follow_hints, stored, sweep
+from tests.forge.steps import run_refreshes, stored, sweep
 from tests.support import tasks as held
 from tests.support.threads import elsewhere
 
@@ -82,9 +83,9 @@ def test_a_conflict_is_not_forgotten_while_github_thinks_again(tenant, repo):
     sweep(tenant)
     pr.compute_mergeability(reads=100)
     sweep(tenant, full=True)
-    follow_hints(tenant)
+    run_refreshes(tenant)
     assert stored(pr).gate == "conflicts"
-    assert not Hint.objects.exists()
+    assert not PendingRefresh.objects.exists()
 
 
 FAULTS = {
@@ -103,7 +104,7 @@ def test_a_failing_github_leaves_the_last_good_state_and_its_age(tenant, github,
     sweep(tenant)
     before, cursor = list(PullRequest.objects.values()), Subscription.objects.get().cursor
     pr.merge()
-    transport = connections.github(tenant.pk).api.transport
+    transport = registry.code_host(tenant.pk, "github").api.transport
     with github.inject(FAULTS[fault], times=None):
         transport.deadline = 0.2 if fault == "slow" else 30
         (error,) = sweep(tenant)
@@ -143,10 +144,10 @@ def test_a_slow_reply_does_not_replace_a_newer_one(tenant, github, repo):
 
     def overtake():
         pr.check("lint", "failure")
-        elsewhere(lambda: refresh(tenant.pk, "acme/api", [pr.number]))
+        elsewhere(lambda: refresh(tenant.pk, "github", "acme/api", [pr.number]))
 
     github.inject(faults.after(overtake), when="Items")
-    elsewhere(lambda: refresh(tenant.pk, "acme/api", [pr.number]))
+    elsewhere(lambda: refresh(tenant.pk, "github", "acme/api", [pr.number]))
     assert stored(pr).gate == "checks_failed"
 
 
@@ -170,12 +171,12 @@ def test_a_row_outside_every_subscription_stays_fresh_while_an_agent_owns_or_nam
 ):
     other = github.add_repo("acme/other")
     owned, named, forgotten = prs = [other.open_pull_request() for _ in range(3)]
-    elsewhere(lambda: refresh(tenant.pk, "acme/other", [1, 2, 3]))
+    elsewhere(lambda: refresh(tenant.pk, "github", "acme/other", [1, 2, 3]))
     PullRequest.objects.filter(number=owned.number).update(owner=agent)
     monkeypatch.setattr(sweeps, "NAME_SOURCES", [lambda refs: {named.ref} & {*refs}])
     for pr in prs:
         pr.merge()
     with tenant_scope(tenant.pk):
-        sweeps.hint_at_strays()
-    follow_hints(tenant)
+        sweeps.request_unsubscribed_refreshes()
+    run_refreshes(tenant)
     assert [stored(pr).gate for pr in (owned, named, forgotten)] == ["merged", "merged", "awaiting_review"]

@@ -8,10 +8,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compass.accounts.models import Account
-from forge.calls import bodies, text
-from forge.calls.outputs import CommentList
-from forge.clients.browsing import Post
 from forge.models import Service
+from forge.operations import bodies, text
+from forge.operations.outputs import CommentList
+from forge.providers.types import Post
 
 MIRA = Account(handle="mira", owner=Account(handle="ada"))
 STACK = "<!-- compass:stack -->\n1. acme/api#1\n<!-- /compass:stack -->"

@@ -4,8 +4,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from forge.clients.failures import ForgeError, PermanentError, RateLimitedError, RetryableError, UncertainError
-from forge.clients.github import GitHub, GitHubApi, PersonalToken, web_url
+from forge.providers.errors import ForgeError, PermanentError, RateLimitedError, RetryableError, UncertainError
+from forge.providers.github import GitHub, GitHubApi, PersonalToken, web_url
 from tests.fakes import faults
 from tests.fakes.github import FakeGitHub, primary_rate_limit, secondary_rate_limit
 from tests.fakes.wire import json_reply

@@ -4,14 +4,14 @@ import pytest
 import time_machine
 from django.utils import timezone
 
-from forge import hints, tasks
-from forge.models import Connection, Hint, PullRequest, Subscription
+from forge import refreshes, tasks
+from forge.models import Connection, PendingRefresh, PullRequest, Subscription
 from forge.webhooks import is_signed
 from tests.fakes import faults
 from tests.fakes.github import primary_rate_limit
 from tests.fakes.github.webhooks import GitHubDelivery
 from tests.forge.factories import connect
-from tests.forge.steps import WEBHOOK_SECRET, deliver, deliver_all, follow_hints, stored, sweep
+from tests.forge.steps import WEBHOOK_SECRET, deliver, deliver_all, run_refreshes, stored, sweep
 from tests.support import tasks as held
 from tests.support.clients import Http
 
@@ -36,7 +36,7 @@ def test_a_webhook_is_answered_without_a_call_and_believed_in_nothing(tenant, gi
     opened.payload["pull_request"] |= {"title": "Something else", "merged": True}
     assert deliver(tenant, opened, form=form).status_code == 200
     assert len(github.log) == 0
-    follow_hints(tenant)
+    run_refreshes(tenant)
     assert (stored("acme/api#1").title, stored("acme/api#1").gate) == ("100% + ünïcode & more", "awaiting_review")
 
 
@@ -47,7 +47,7 @@ def test_a_bad_signature_stores_nothing(tenant, new_tenant, opened):
     connect(tenant, "github", webhook_secret="")
     answers += [deliver(tenant, opened), deliver(tenant, opened, ""), deliver(type(tenant)(slug="nobody"), opened)]
     assert {(answer.status_code, answer.text) for answer in answers} == {(401, answers[0].text)}
-    assert (Hint.objects.count(), held.take()) == (0, [])
+    assert (PendingRefresh.objects.count(), held.take()) == (0, [])
 
 
 @pytest.mark.parametrize(
@@ -62,7 +62,7 @@ def test_a_bad_signature_stores_nothing(tenant, new_tenant, opened):
 def test_a_signed_webhook_about_nothing_that_is_followed_leaves_no_hint(tenant, repo, payload):
     for event in ("pull_request", "status", "push", "star"):
         assert deliver(tenant, GitHubDelivery(event, payload)).status_code == 200
-    assert not Hint.objects.exists()
+    assert not PendingRefresh.objects.exists()
 
 
 def test_only_post_is_taken(tenant):
@@ -98,7 +98,7 @@ def test_a_webhook_that_arrives_during_the_read_causes_another(tenant, github, r
     github.inject(faults.after(fail_meanwhile), when="Items")
     deliver_all(tenant, github)
     assert stored(pr).gate == "awaiting_review"
-    follow_hints(tenant)
+    run_refreshes(tenant)
     assert stored(pr).gate == "checks_failed"
 
 
@@ -106,15 +106,15 @@ def test_a_burst_is_read_once_it_has_ended_or_has_lasted_too_long(tenant, github
     def let_pass(time):
         clock.shift(time)
         for _, arguments, _ in held.take():
-            held.run(hints.read_hint, *arguments)
+            held.run(refreshes.run_pending_refresh, *arguments)
 
     with time_machine.travel(timezone.now(), tick=False) as clock:
         for _ in range(15):
             deliver(tenant, opened)
-            let_pass(hints.QUIET * 0.9)
+            let_pass(refreshes.QUIET * 0.9)
         assert github.log.count("Items") == 1
-        let_pass(hints.QUIET)
-    assert (github.log.count("Items"), Hint.objects.count()) == (2, 0)
+        let_pass(refreshes.QUIET)
+    assert (github.log.count("Items"), PendingRefresh.objects.count()) == (2, 0)
 
 
 @pytest.mark.parametrize(("fault", "pause"), [(faults.status(502), 5), (primary_rate_limit(900), 900)])
@@ -123,7 +123,7 @@ def test_a_failed_read_is_tried_again_when_its_time_comes(tenant, github, opened
     github.inject(fault, when="Items")
     with time_machine.travel(timezone.now(), tick=False) as clock:
         deliver(tenant, opened)
-        assert len(follow_hints(tenant)) == 1
+        assert len(run_refreshes(tenant)) == 1
         for seconds, rows in ((pause - 2, 0), (4, 1)):
             clock.shift(seconds)
             held.take()
@@ -134,11 +134,11 @@ def test_a_failed_read_is_tried_again_when_its_time_comes(tenant, github, opened
 
 def test_the_hint_of_a_worker_that_died_is_taken_over(tenant, github, opened):
     deliver(tenant, opened)
-    Hint.objects.update(claimed=["1"], targets=[], claimed_until=timezone.now() + hints.CLAIM)
-    follow_hints(tenant)
+    PendingRefresh.objects.update(claimed=["1"], targets=[], claimed_until=timezone.now() + refreshes.CLAIM)
+    run_refreshes(tenant)
     assert not PullRequest.objects.exists()
-    with time_machine.travel(timezone.now() + hints.CLAIM):
-        follow_hints(tenant)
+    with time_machine.travel(timezone.now() + refreshes.CLAIM):
+        run_refreshes(tenant)
     assert PullRequest.objects.exists()
 
 

@@ -5,7 +5,7 @@ import time_machine
 from django.utils import timezone
 
 from forge import selectors
-from forge.models import Hint, Issue, Subscription
+from forge.models import Issue, PendingRefresh, Subscription
 from tests.fakes import faults
 from tests.fakes.linear import rate_limit
 from tests.forge.factories import subscribe
@@ -63,7 +63,7 @@ def test_a_webhook_that_was_answered_and_lost_heals_with_the_next_sweep(tenant, 
     sweep(tenant)
     issue.move_to("Done")
     assert deliver(tenant, linear.outbox.take()[-1]).status_code == 200
-    Hint.objects.get().delete()
+    PendingRefresh.objects.get().delete()
     linear.log.clear()
     sweep(tenant)
     assert (stored(issue).issue_state, len(linear.log)) == ("done", 1)
@@ -114,4 +114,4 @@ def test_a_forged_or_replayed_webhook_stores_nothing(tenant, linear, team):
     (delivery,) = linear.outbox.take()
     assert deliver(tenant, delivery, "another secret").status_code == 401
     assert deliver(tenant, delivery, sent_at=timezone.now() - timedelta(seconds=90)).status_code == 401
-    assert not Hint.objects.exists()
+    assert not PendingRefresh.objects.exists()

@@ -3,8 +3,8 @@ from datetime import UTC, datetime, timedelta
 import pytest
 import time_machine
 
-from forge.clients.failures import NotFoundError, PermanentError
-from forge.clients.github import GitHubApi, PersonalToken
+from forge.providers.errors import NotFoundError, PermanentError
+from forge.providers.github import GitHubApi, PersonalToken
 from merge_queue.providers import Candidate
 from merge_queue.providers.github import GitHubQueue
 from merge_queue.providers.trunk import Trunk

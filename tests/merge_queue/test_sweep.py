@@ -8,7 +8,7 @@ from merge_queue.models import MergeQueue
 from merge_queue.schemas import parse_queues
 from tests.fakes import faults
 from tests.forge.factories import connect
-from tests.forge.steps import deliver, deliver_all, follow_hints, stored, sweep
+from tests.forge.steps import deliver, deliver_all, run_refreshes, stored, sweep
 
 
 def use_queues(tenant, text):
@@ -46,7 +46,7 @@ def gates():
 def test_only_a_change_of_entry_is_announced(tenant, queue, pr, gates):
     for state in ("pending", None, "pending_failure", None, "cancelled"):
         state and queue.set(pr.number, state, sha=pr.head_sha)
-        assert sweep(tenant) + follow_hints(tenant) == []
+        assert sweep(tenant) + run_refreshes(tenant) == []
     assert gates == ["awaiting_enqueue", "queued", "queue_failed", "queue_removed"]
 
 
@@ -84,7 +84,7 @@ def test_without_a_queue_there_is_no_entry_and_no_call(tenant, github, trunk, qu
     sweep(tenant)
     use_queues(tenant, "")
     trunk.log.clear()
-    sweep(tenant, full=True), follow_hints(tenant)
+    sweep(tenant, full=True), run_refreshes(tenant)
     assert (stored(pr).gate, len(trunk.log), github.log.count("Queue")) == ("awaiting_enqueue", 0, 0)
 
 
@@ -107,7 +107,7 @@ def test_sweeps_alone_follow_githubs_queue(tenant, pr):
         (pr.merge, "merged"),
     ]:
         change()
-        assert sweep(tenant) + follow_hints(tenant) == []
+        assert sweep(tenant) + run_refreshes(tenant) == []
         assert stored(pr).merge_queue_state == state
 
 
@@ -115,9 +115,9 @@ def test_sweeps_alone_follow_githubs_queue(tenant, pr):
 def test_leaving_githubs_queue_by_merging_is_a_merge_in_either_order(application, tenant, github, pr, gates, order):
     use_queues(tenant, "acme/api=github:main")
     pr.enqueue()
-    deliver_all(tenant, github), follow_hints(tenant)
+    deliver_all(tenant, github), run_refreshes(tenant)
     pr.merge()
     for delivery in github.outbox.take()[::order]:
         deliver(tenant, delivery)
-        follow_hints(tenant), follow_hints(tenant)
+        run_refreshes(tenant), run_refreshes(tenant)
     assert list(dict.fromkeys(gates)) == ["awaiting_enqueue", "queued", "merged"]

@@ -9,8 +9,8 @@ from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
 from compass.comms.schemas import MessageOut
-from forge.comments.header import stamp
 from forge.models import Service
+from forge.owner_header import stamp
 from mirroring.body import Frame, render
 
 MARKER = "<!-- compass-mirror:1 -->"

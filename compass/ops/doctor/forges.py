@@ -4,37 +4,27 @@ from collections.abc import Iterator
 from datetime import timedelta
 from urllib.parse import urlsplit
 
-from django.conf import settings
 from django.db.models import Q
 from django.utils import timezone
 from django.utils.timesince import timesince
-from pydantic import BaseModel
 
 from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
 from compass.ops.doctor.findings import Finding, fail, ok, warn
-from forge import connections
-from forge.clients.failures import ForgeError, PermanentError
-from forge.clients.github import GitHub
-from forge.clients.linear.client import find_team
-from forge.clients.transport import Call
-from forge.models import Connection, PullRequest, Service, Subscription
+from forge import webhooks
+from forge.models import Connection, Subscription
 from forge.models.rows import OPEN
-from merge_queue.models import MergeQueue, ProviderName
+from forge.providers import connections, registry
+from forge.providers.errors import ForgeError, PermanentError
+from merge_queue.models import MergeQueue
 from merge_queue.providers import Candidate
-from merge_queue.providers.trunk import Trunk
+from merge_queue.providers.registry import KINDS
 from mirroring.models import Mirror, MirrorSetting, Mode, State
 
 STUCK_AFTER = timedelta(minutes=5)
 QUIET_AFTER = timedelta(days=7)
 
-_READS = ("metadata", "pull_requests", "issues", "checks", "statuses", "contents")
-_COMMENTS = ("pull_requests", "issues")
 _ENTER_AGAIN = "Enter the credentials again, with `compass seed_forges` or under Connections in /admin/."
-
-
-class _Installation(BaseModel):
-    permissions: dict[str, str]
 
 
 def examine(tenant: Tenant) -> Iterator[Finding]:
@@ -44,9 +34,8 @@ def examine(tenant: Tenant) -> Iterator[Finding]:
         mirrors = _mirrors()
     for connection in stored:
         followed = [each for each in subscriptions if each.service == connection.service]
-        check = {Service.GITHUB: _github, Service.LINEAR: _linear, Service.TRUNK: _trunk}[Service(connection.service)]
         try:
-            yield from check(connection, followed)
+            yield from _forge(connection, followed) if connection.service in registry.forges() else _queues(connection)
         except ForgeError as error:
             yield _refused(str(connection), error, _ENTER_AGAIN)
         if followed:
@@ -54,61 +43,37 @@ def examine(tenant: Tenant) -> Iterator[Finding]:
     yield mirrors
 
 
-def _github(connection: Connection, followed: list[Subscription]) -> Iterator[Finding]:
-    github = connections.github(connection.tenant_id, connection)
-    github.api.check_credential()
-    yield ok("GitHub", "It accepts the credentials.")
+def _forge(connection: Connection, followed: list[Subscription]) -> Iterator[Finding]:
+    client = registry.forges()[connection.service].client(connection.tenant_id, connection)
+    client.check_credentials()
+    yield ok(str(connection), "It accepts the credentials.")
+    with tenant_scope(connection.tenant_id):
+        mirrored = set(MirrorSetting.objects.exclude(mode=Mode.OFF).values_list("subscription", flat=True))
     for subscription in followed:
         repo = subscription.repo
         try:
-            if connection.client_id and (missing := _missing_permissions(github, subscription)):
-                mend = "Add that in the App's settings on GitHub, and have the repository's owner approve it."
-                yield fail(repo, f"The App lacks {', '.join(missing)}.", mend)
-                continue
-            github.survey(repo, since=timezone.now())
+            problem = client.check_access(repo, to_comment=subscription.pk in mirrored)
         except ForgeError as error:
-            yield _refused(repo, error, "Give the credentials access to it on GitHub, or unsubscribe in /admin/.")
+            yield _refused(
+                repo, error, f"Give the credentials access to it on {connection}, or unsubscribe in /admin/."
+            )
         else:
-            yield _readable(subscription)
+            yield fail(repo, *problem) if problem else _readable(subscription)
 
 
-def _missing_permissions(github: GitHub, subscription: Subscription) -> list[str]:
-    """Only an App can ask what it may do. A token's limits show when it is used."""
-    api = github.api
-    api.identity.caller_for(subscription.repo)  # Explains an App that is not installed there.
-    call = Call("GET", f"{api.transport.api_url}/repos/{subscription.repo}/installation")
-    granted = api.transport.request(call, api.identity).read(_Installation).permissions
-    needed = dict.fromkeys(_READS, "read")
-    with tenant_scope(subscription.tenant_id):
-        if MirrorSetting.objects.filter(subscription=subscription).exclude(mode=Mode.OFF).exists():
-            needed |= dict.fromkeys(_COMMENTS, "write")
-    return [f"{name}: {level}" for name, level in needed.items() if granted.get(name) not in (level, "write")]
-
-
-def _linear(connection: Connection, followed: list[Subscription]) -> Iterator[Finding]:
-    _, teams = connections.linear(connection.tenant_id, connection).workspace()
-    yield ok("Linear", "It accepts the credentials.")
-    for subscription in followed:
-        try:
-            find_team(teams, subscription.repo)
-        except ForgeError as error:
-            yield _refused(subscription.repo, error, "Give the credentials that team, or unsubscribe in /admin/.")
-        else:
-            yield _readable(subscription)
-
-
-def _trunk(connection: Connection, followed: list[Subscription]) -> Iterator[Finding]:
-    """Trunk can only be asked about a pull request."""
-    token = connections.reveal(connection.secret)
+def _queues(connection: Connection) -> Iterator[Finding]:
+    """Tries a merge queue's token on one open pull request of each queue, since it can be asked nothing else."""
+    connections.decrypt_secret(connection.secret)  # Fails under another secret key, even with no pull request to try.
     with tenant_scope(connection.tenant_id):
-        queues = MergeQueue.objects.filter(provider=ProviderName.TRUNK).values_list("subscription__repo", "branch")
-        found = [PullRequest.objects.filter(OPEN, repo=repo, base_branch=branch).first() for repo, branch in queues]
+        queues = MergeQueue.objects.filter(provider=connection.service).select_related("subscription")
+        found = [queue.pull_requests().filter(OPEN, base_branch=queue.branch).first() for queue in queues]
+    name = str(connection)
     if not (samples := [each for each in found if each]):
-        yield warn("Trunk", "The token was not tried.", "Run this again when a pull request for its queue is open.")
+        yield warn(name, "The token was not tried.", "Run this again when a pull request for its queue is open.")
     for sample in samples:
-        trunk = Trunk(connection.api_url, token, github_host=urlsplit(sample.url).netloc)
-        trunk.entries(sample.repo, sample.base_branch, [Candidate(sample.number)])
-        yield ok("Trunk", f"It answers for {sample.repo}.")
+        provider = KINDS[connection.service].connect(connection, urlsplit(sample.url).netloc)
+        provider.entries(sample.repo, sample.base_branch, [Candidate(sample.number)])
+        yield ok(name, f"It answers for {sample.repo}.")
 
 
 def _readable(subscription: Subscription) -> Finding:
@@ -124,11 +89,12 @@ def _refused(subject: str, error: ForgeError, mend: str) -> Finding:
 
 
 def _webhooks(tenant: Tenant, connection: Connection) -> Finding:
-    """Never a failure, as sweeps bring the same news within two minutes."""
+    """Warns but never fails, since sweeps find the same changes within two minutes."""
     subject, last = f"{connection} webhooks", connection.last_webhook_at
-    point = f"{connection}'s webhook at {settings.BASE_URL}/webhooks/{connection.service}/{tenant}"
+    point = f"{connection}'s webhook at {webhooks.address(connection, tenant)}"
     if not connection.webhook_secret:
-        mend = f"Set COMPASS_{connection.service.upper()}_WEBHOOK_SECRET, run `compass seed_forges`, and point {point}."
+        variable = registry.PROVIDERS[connection.service].webhook_secret_variable
+        mend = f"Set {variable}, run `compass seed_forges`, and point {point}."
         return warn(subject, "There is no secret, so changes take up to two minutes to show.", mend)
     if last is None or timezone.now() - last > QUIET_AFTER:
         detail = f"None has arrived for {timesince(last)}." if last else "None has arrived."

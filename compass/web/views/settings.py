@@ -57,8 +57,7 @@ def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpRe
 
 
 def _subscriptions(user: Account) -> list[Subscription]:
-    reach = grants.reach(user)
-    return [each for each in Subscription.objects.order_by("repo") if reach.allows(each.repo)]
+    return list(grants.readable(user, Subscription.objects.order_by("repo")))
 
 
 @require_POST

@@ -9,18 +9,21 @@ from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import account_named
 from compass.core.tenancy import tenant_scope
 from forge import seeding
-from forge.clients.failures import ForgeError
+from forge.models import Service
+from forge.providers import registry
+from forge.providers.errors import ForgeError
 from forge.schemas import tidy_repository, tidy_team
 
 
 class Command(TenantCommand):
     """`merge_queue` extends it under the same name, as Django lets an earlier app do."""
 
-    help = "Connect GitHub, Linear and Trunk from the COMPASS_* settings, and subscribe."
+    help = "Connect forges and merge queues from the COMPASS_* settings, and subscribe."
 
     def add_arguments(self, parser: CommandParser) -> None:
-        self.add_list(parser, "--github-repos", "a/b,c/d", "COMPASS_FORGE_REPOS")
-        self.add_list(parser, "--linear-teams", "ENG,OPS", "COMPASS_FORGE_LINEAR_TEAMS")
+        for provider in registry.forges().values():
+            option = provider.seed_option
+            self.add_list(parser, option.flag, option.example, option.variable)
         help = "who may write there; default: the only user"
         parser.add_argument("--grant", nargs="+", action="extend", default=[], metavar="HANDLE", help=help)
 
@@ -31,14 +34,17 @@ class Command(TenantCommand):
     def given(self, words: list[str] | None, variable: str) -> str | None:
         return os.environ.get(variable, "").strip() or None if words is None else " ".join(words)
 
-    def repos(self, options: dict[str, Any]) -> list[str]:
-        """The repositories and teams to subscribe."""
-        repos = self.given(options["github_repos"], "COMPASS_FORGE_REPOS") or ""
-        teams = self.given(options["linear_teams"], "COMPASS_FORGE_LINEAR_TEAMS") or ""
-        return [
-            *seeding.split_list(repos, tidy_repository, "--github-repos"),
-            *seeding.split_list(teams, tidy_team, "--linear-teams"),
-        ]
+    def repos(self, options: dict[str, Any]) -> dict[str, Service]:
+        """Returns the repositories and teams to subscribe, each with its forge."""
+        found: dict[str, Service] = {}
+        for service, provider in registry.forges().items():
+            flag, variable, _ = provider.seed_option
+            text = self.given(options[flag.removeprefix("--").replace("-", "_")], variable) or ""
+            tidy = tidy_repository if service in registry.code_hosts() else tidy_team
+            for name in seeding.split_list(text, tidy, flag):
+                if found.setdefault(name, provider.service) != service:
+                    raise CommandError(f"{name} is given for two forges, and one name can be on only one.")
+        return found
 
     def store(self, seed: seeding.Seed, options: dict[str, Any]) -> list[str]:
         """Runs in the tenant's transaction, and returns the lines to print."""
@@ -46,10 +52,11 @@ class Command(TenantCommand):
         users = Account.objects.filter(owner=None, retired_at=None)
         grantees = [account_named(handle) for handle in handles] or (list(users) if users.count() == 1 else [])
         if handles and not seed.found:
-            raise CommandError("--grant needs --github-repos or --linear-teams, to say on what.")
+            flags = " or ".join(provider.seed_option.flag for provider in registry.forges().values())
+            raise CommandError(f"--grant needs {flags}, to say on what.")
         seeding.store(seed, grantees)
         lines = [f"Connected {connection} at {connection.api_url}." for connection in seed.connections.values()]
-        if names := ", ".join(dict.fromkeys(name for name, _ in seed.found.values())):
+        if names := ", ".join(dict.fromkeys(each.name for each in seed.found.values())):
             lines.append(f"Subscribed {names}.")
             granted = ", ".join(f"@{account}" for account in grantees)
             lines.append(

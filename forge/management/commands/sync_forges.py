@@ -1,13 +1,15 @@
 from typing import Any
 
 from django.core.management import CommandError
+from django.db.models import Q
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn, TimeElapsedColumn
 
 from compass.accounts.management.base import TenantCommand
 from compass.core.tenancy import tenant_scope
-from forge import hints, sweeps
-from forge.models import Hint, Issue, PullRequest, Subscription
+from compass.refs import is_repository
+from forge import refreshes, sweeps
+from forge.models import Issue, PendingRefresh, PullRequest, Subscription
 from forge.models.rows import OPEN
 from forge.services import rows
 
@@ -27,7 +29,7 @@ class Command(TenantCommand):
                 if errors := sweeps.run(tenant_id, subscription.pk, full=True):
                     failures[subscription.repo] = str(errors[0])
                 progress.advance(bar)
-        failures = _follow_hints(tenant_id) | failures
+        failures = _run_refreshes(tenant_id) | failures
         with tenant_scope(tenant_id):
             for subscription in Subscription.objects.order_by("repo").exclude(repo__in=failures):
                 self.stdout.write(f"{subscription}: {_summary(subscription)}")
@@ -43,23 +45,24 @@ def _progress_bar() -> Progress:
     return Progress(*columns, console=console, transient=True, disable=not console.is_terminal)
 
 
-def _follow_hints(tenant_id: int) -> dict[str, str]:
-    """The second round reads what the first one hinted at, such as a refreshed pull request's queue entry."""
+def _run_refreshes(tenant_id: int) -> dict[str, str]:
+    """Runs two rounds, since the first can request more, such as a refreshed pull request's queue entry."""
     with tenant_scope(tenant_id):
-        sweeps.hint_at_strays()
+        sweeps.request_unsubscribed_refreshes()
     failures: dict[str, str] = {}
     for _ in range(2):
         with tenant_scope(tenant_id):
-            waiting = list(Hint.objects.exclude(repo__in=failures).values_list("reader", "repo"))
+            waiting = list(PendingRefresh.objects.exclude(repo__in=failures).values_list("reader", "repo"))
         for reader, repo in waiting:
-            if error := hints.follow(tenant_id, reader, repo, early=True):
+            if error := refreshes.run(tenant_id, reader, repo, early=True):
                 failures[repo or reader] = str(error)
     return failures
 
 
 def _summary(subscription: Subscription) -> str:
-    kinds = (PullRequest, Issue) if "/" in subscription.repo else (Issue,)
-    counts = {kind._meta.verbose_name: kind.objects.filter(OPEN, repo=subscription.repo).count() for kind in kinds}
+    kinds = (PullRequest, Issue) if is_repository(subscription.repo) else (Issue,)
+    its_own = OPEN & Q(service=subscription.service, repo=subscription.repo)
+    counts = {kind._meta.verbose_name: kind.objects.filter(its_own).count() for kind in kinds}
     return ", ".join(f"{count} open {name}{'s' * (count != 1)}" for name, count in counts.items())
 
 

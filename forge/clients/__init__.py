@@ -1,1 +1,0 @@
-"""Talks to GitHub and Linear. Nothing here reads or writes the database."""

@@ -1,1 +1,0 @@
-"""Keeps the rows of GitHub repositories fresh."""

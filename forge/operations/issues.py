@@ -1,0 +1,65 @@
+"""The tools for issues."""
+
+from functools import partial
+
+from forge.models import Intent, Issue, Level
+from forge.observations import ForgeState
+from forge.operations import bodies, items, ownership
+from forge.operations.call import ForgeCall
+from forge.operations.inputs import IssueChange, IssueListQuery, ItemQuery, NewIssue
+from forge.operations.once import once
+from forge.operations.outputs import IssueList, IssueView, Written, page_after
+from forge.providers.types import Created
+
+
+def get_issue(call: ForgeCall, query: ItemQuery) -> IssueView:
+    issue = items.issue(call, call.authorize(query.ref, Level.READ, needs_code_host=False))
+    row = items.stored(call, issue)
+    assert isinstance(row, Issue)
+    return IssueView(
+        ref=row.ref,
+        url=row.url,
+        title=row.title,
+        author=issue.post.author,
+        state=ForgeState(row.forge_state),
+        tracker_status=row.tracker_status or None,
+        labels=row.labels if issue.labels is None else list(issue.labels),
+        owned=row.owner_id == call.account.pk,
+        updated_at=row.updated_at,
+        body=bodies.excerpt(issue.post, query.body_offset),
+    )
+
+
+def list_issues(call: ForgeCall, query: IssueListQuery) -> IssueList:
+    call.authorize_repo(query.repo, Level.READ, needs_code_host=False)
+    found = call.tracker.list_issues(
+        query.repo, state=query.state, labels=query.labels, page=query.page, authorize=call.authorize_moved
+    )
+    return IssueList(results=found.items, next=page_after(query.page, found))
+
+
+def create_issue(call: ForgeCall, new: NewIssue) -> Written:
+    call.authorize_repo(new.repo, Level.WRITE, needs_code_host=False)
+    repository = items.repository(call, new.repo)
+
+    def send(intent: Intent) -> Created:
+        body = bodies.compose(new.body, call.service, call.account, intent=intent.pk)
+        key = bodies.key(intent.pk)
+        return call.tracker.create_issue(repository, key, title=new.title, body=body, labels=new.labels)
+
+    finish = partial(ownership.finish, call)
+    return once(call, repository.name, send=send, find=ownership.find, finish=finish, creates_row=True)
+
+
+def update_issue(call: ForgeCall, change: IssueChange) -> Written:
+    issue = items.issue(call, call.authorize(change.ref, Level.WRITE, needs_code_host=False))
+    body = None
+    if change.body is not None:
+        body = bodies.compose(change.body, call.service, call.account, replacing=issue.post.body)
+    if seen := call.tracker.update_issue(issue, title=change.title, body=body, state=change.state):
+        items.store_issue(call, seen)
+    else:
+        items.refresh_after_write(call, issue.ref)
+    changed = " and ".join(change.model_dump(exclude={"ref"}, exclude_defaults=True))
+    url = seen.url if seen else issue.post.url
+    return Written(ref=str(issue.ref), url=url, summary=f"Set the {changed} of {issue.ref}.")

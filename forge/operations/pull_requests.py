@@ -1,0 +1,150 @@
+"""The tools that read, create and change pull requests."""
+
+from functools import partial
+
+from compass.core.errors import PermissionDenied
+from compass.refs import Ref
+from forge import selectors
+from forge.models import Intent, Level, PullRequest
+from forge.models.rows import REVIEWS
+from forge.operations import bodies, items, ownership
+from forge.operations.call import ForgeCall
+from forge.operations.inputs import (
+    FileListQuery,
+    ItemQuery,
+    LogQuery,
+    NewPullRequest,
+    PullRequestChange,
+    PullRequestFilter,
+    PullRequestListQuery,
+)
+from forge.operations.once import once
+from forge.operations.outputs import (
+    CheckLog,
+    FileList,
+    PullRequestList,
+    PullRequestView,
+    ReviewView,
+    ThreadView,
+    Written,
+    page_after,
+)
+from forge.providers.errors import ForgeError
+from forge.providers.types import Created, Item, Post, ThreadDetail
+
+FROM_THE_ROW = PullRequestView.model_fields.keys() - {"state", "owned", "body", "reviews", "threads"}
+
+
+def get_pull_request(call: ForgeCall, query: ItemQuery) -> PullRequestView:
+    item = items.pull_request(call, call.authorize(query.ref, Level.READ))
+    row = items.stored(call, item)
+    assert isinstance(row, PullRequest)
+    return PullRequestView(
+        **{name: getattr(row, name) for name in FROM_THE_ROW},
+        state=row.forge_state,
+        owned=row.owner_id == call.account.pk,
+        body=bodies.excerpt(item.post, query.body_offset),
+        reviews=_reviews(row, call.code_host.list_reviews(Ref(row.repo, row.number))) if row.reviews else [],
+        threads=[_thread(thread) for thread in call.code_host.list_threads(item.ref)] if row.threads else [],
+    )
+
+
+def list_pull_requests(call: ForgeCall, query: PullRequestListQuery) -> PullRequestList:
+    call.authorize_repo(query.repo, Level.READ)
+    state = query.state or (PullRequestFilter.ALL if query.commit_sha else PullRequestFilter.OPEN)
+    found = call.code_host.list_pull_requests(
+        query.repo,
+        state=state,
+        paths=query.paths,
+        commit_sha=query.commit_sha,
+        page=query.page,
+        authorize=call.authorize_moved,
+    )
+    return PullRequestList(results=found.items, next=page_after(query.page, found))
+
+
+def list_pull_request_files(call: ForgeCall, query: FileListQuery) -> FileList:
+    ref = call.authorize(query.ref, Level.READ)
+    found = call.code_host.list_files(ref, query.page, call.authorize_moved)
+    return FileList(results=found.items, next=page_after(query.page, found), capped=found.capped)
+
+
+def get_check_log(call: ForgeCall, query: LogQuery) -> CheckLog:
+    call.authorize_repo(query.repo, Level.READ)
+    tail = call.code_host.get_check_log(query.repo, query.check_run_id, query.max_bytes, call.authorize_moved)
+    return CheckLog.model_validate(tail, from_attributes=True)
+
+
+def create_pull_request(call: ForgeCall, new: NewPullRequest) -> Written:
+    call.authorize_repo(new.repo, Level.WRITE)
+    text = f"{new.body}\n\nCloses {call.read_ref(new.issue, 'issue')}" if new.issue else new.body
+    repository = items.repository(call, new.repo)
+
+    def send(intent: Intent) -> Created:
+        body = bodies.compose(text, call.service, call.account, intent=intent.pk)
+        return call.code_host.create_pull_request(
+            repository.name,
+            title=new.title,
+            body=body,
+            head=new.head,
+            base=new.base or repository.default_branch,
+            draft=new.draft,
+        )
+
+    finish = partial(ownership.finish, call)
+    return once(
+        call, repository.name, send=send, find=ownership.find, finish=finish, creates_row=True, head_branch=new.head
+    )
+
+
+def update_pull_request(call: ForgeCall, change: PullRequestChange) -> Written:
+    item = _own_pull_request(call, call.authorize(change.ref, Level.WRITE))
+    ref, done = item.ref, []
+    fields = {"title": change.title} if change.title else {}
+    if change.body is not None:
+        fields["body"] = bodies.compose(change.body, call.service, call.account, replacing=item.post.body)
+    if fields:  # First, so that reviewers who are notified see the new text.
+        call.code_host.update_pull_request(item, fields)
+        done.append(f"Set the {' and '.join(fields)} of {ref}.")
+    if change.ready is not None:
+        state = "ready for review" if change.ready else "a draft"
+        try:
+            if change.ready == item.draft:
+                call.code_host.set_ready(item, change.ready)
+        except ForgeError as error:
+            items.refresh_after_write(call, ref)
+            raise call.failure(error, after=" ".join([*done, f"Making {ref} {state} failed."])) from None
+        done.append(f"{ref} is {state}.")
+    items.refresh_after_write(call, ref)
+    return Written(ref=str(ref), url=item.post.url, summary=" ".join(done))
+
+
+def _own_pull_request(call: ForgeCall, ref: Ref) -> Item:
+    with call.scope():
+        row = selectors.row_on(call.service, ref)
+    refusal = PermissionDenied(f"Only the agent that created {ref} through Compass may change it. Comment instead.")
+    if row is None or row.owner_id != call.account.pk:
+        raise refusal
+    item = items.pull_request(call, ref)
+    if item.post.id != row.node_id:  # Another repository has taken the name since.
+        raise refusal
+    return item
+
+
+def _reviews(row: PullRequest, posts: list[Post]) -> list[ReviewView]:
+    """Leaves out reviews with no verdict and no text, in which a forge wraps each reply to a thread."""
+    texts = {post.id: post for post in posts}
+    return [
+        ReviewView(**dict(bodies.view(post, 0, bodies.REMARK_SHOWN)), state=review.state, commit=review.commit)
+        for review in REVIEWS.validate_python(row.reviews)
+        if (post := texts.get(review.id)) and (post.body or review.state != "commented")
+    ]
+
+
+def _thread(detail: ThreadDetail) -> ThreadView:
+    return ThreadView(
+        **vars(detail.thread),
+        line=detail.line,
+        comment_count=detail.comment_count,
+        comments=[bodies.view(post, 0, bodies.REMARK_SHOWN) for post in detail.posts],
+    )

@@ -1,0 +1,40 @@
+"""The three ways in which a call to an outside service fails. A message never holds a secret."""
+
+from datetime import datetime
+
+from compass.refs import Ref
+
+
+class ForgeError(Exception):
+    pass
+
+
+class PermanentError(ForgeError):
+    """The service refused the request, and will refuse it again until someone changes something."""
+
+    def __init__(self, message: str, status: int | None = None) -> None:
+        super().__init__(message)
+        self.status = status
+
+
+class RetryableError(ForgeError):
+    """Nothing happened, and the same call may work later."""
+
+
+class UncertainError(ForgeError):
+    """A write may have happened. Look for its effect before sending it again."""
+
+
+class NotFoundError(PermanentError):
+    """It does not exist, or these credentials may not see it. The services do not say which."""
+
+
+class CommentGoneError(PermanentError):
+    def __init__(self, ref: Ref) -> None:
+        super().__init__(f"The comment on {ref} was deleted.")
+
+
+class RateLimitedError(RetryableError):
+    def __init__(self, service: str, retry_at: datetime) -> None:
+        super().__init__(f"{service}'s rate limit is used up until {retry_at:%H:%M:%S} UTC.")
+        self.retry_at = retry_at

@@ -1,0 +1,108 @@
+"""GitHub's REST and GraphQL APIs, called on behalf of one repository."""
+
+from collections.abc import Callable, Iterator, Mapping
+from typing import Any, TypeVar
+
+from forge.providers.errors import ForgeError, NotFoundError, PermanentError
+from forge.providers.github.auth import App, AppKey, Person, PersonalToken
+from forge.providers.github.transport import GitHubTransport
+from forge.providers.http import DEADLINE_SECONDS, ApiRequest, Caller
+from forge.providers.replies import Reply, dig
+
+T = TypeVar("T")
+
+PAGE_SIZE = 100
+MISSING_PERMISSION = ("FORBIDDEN", "INSUFFICIENT_SCOPES")
+
+
+class GitHubApi:
+    """Keep one for as long as the credential lasts: it holds connections, tokens and rate-limit pauses."""
+
+    def __init__(self, api_url: str, credential: AppKey | PersonalToken, *, deadline: float = DEADLINE_SECONDS) -> None:
+        self.transport = GitHubTransport(api_url, deadline=deadline)
+        self.identity = App(credential, self.transport) if isinstance(credential, AppKey) else Person(credential)
+
+    def check_credential(self) -> None:
+        path = "/app" if isinstance(self.identity, App) else "/user"
+        reply = self.transport.request(ApiRequest("GET", self.transport.api_url + path), self.identity)
+        if not isinstance(dig(reply.json, "id"), int):
+            raise reply.failure("sent a reply that Compass cannot read")
+
+    def rest(self, method: str, repo: str, path: str, *, json: Any = None) -> Reply:
+        call = ApiRequest(method, self._url(repo, path), json=json, writes=method != "GET")
+        return self.transport.request(call, self.identity.caller_for(repo))
+
+    def get(self, repo: str, path: str, *, expects_link: bool = False, **params: str | int) -> Reply:
+        call = ApiRequest("GET", self._url(repo, path), params=params, expects_link=expects_link)
+        return self._through_current_installation(repo, lambda caller: self.transport.request(call, caller))
+
+    def rest_pages(self, repo: str, path: str, params: Mapping[str, str] | None = None) -> Iterator[Reply]:
+        call = ApiRequest("GET", self._url(repo, path), params={"per_page": PAGE_SIZE, **(params or {})})
+        return self.transport.pages(call, self.identity.caller_for(repo))
+
+    def query(self, repo: str, document: str, **variables: Any) -> Reply:
+        """Runs a query about `repository(owner: $owner, name: $name)`. Errors further in are left to the caller."""
+        owner, name = repo.split("/")
+        body = {"query": document, "variables": {"owner": owner, "name": name, **variables}}
+
+        def ask(caller: Caller) -> Reply:
+            reply = self.transport.request(ApiRequest("POST", self.transport.graphql_url, json=body), caller)
+            if isinstance(dig(reply.json, "data", "repository"), dict):
+                return reply
+            if not reply.graphql_errors:
+                raise reply.failure("sent a reply that Compass cannot read")
+            if reply.graphql_errors[0].get("type") == "NOT_FOUND":
+                raise NotFoundError(f"GitHub has no repository {repo}, or Compass's credentials cannot see it.")
+            raise graphql_failure(reply, reply.graphql_errors[0])
+
+        return self._through_current_installation(repo, ask)
+
+    def whole_query(self, repo: str, document: str, **variables: Any) -> Reply:
+        """A `query` of which no part may fail."""
+        reply = self.query(repo, document, **variables)
+        for error in reply.graphql_errors:
+            if error.get("type") == "NOT_FOUND":
+                raise NotFoundError(f"GitHub says: {reply.quote(error.get('message'))}.")
+            raise graphql_failure(reply, error)
+        return reply
+
+    def mutate(self, repo: str, document: str, *, needs: str, **variables: Any) -> Reply:
+        """`needs` names the permissions, since a refusal over GraphQL does not."""
+        call = ApiRequest(
+            "POST", self.transport.graphql_url, json={"query": document, "variables": variables}, writes=True
+        )
+        reply = self.transport.request(call, self.identity.caller_for(repo))
+        for error in reply.graphql_errors:
+            words = reply.quote(error.get("message"))
+            if error.get("type") in MISSING_PERMISSION:
+                raise PermanentError(f"GitHub refused the request: {words} (it needs {needs}).")
+            if error.get("type") in ("NOT_FOUND", "UNPROCESSABLE"):
+                raise PermanentError(f"GitHub refused the request: {words}.")
+            raise reply.failure(f"could not answer: {words}")
+        return reply
+
+    def _through_current_installation(self, repo: str, ask: Callable[[Caller], T]) -> T:
+        caller = self.identity.caller_for(repo)
+        try:
+            return ask(caller)
+        except NotFoundError:
+            # The repository may have been transferred, or the App installed afresh.
+            if not self.identity.forget(repo) or (current := self.identity.caller_for(repo)) is caller:
+                raise
+            return ask(current)
+
+    def _url(self, repo: str, path: str) -> str:
+        return f"{self.transport.api_url}/repos/{repo}{path}"
+
+
+def graphql_failure(reply: Reply, error: Mapping[str, Any]) -> ForgeError:
+    words = reply.quote(error.get("message"))
+    if error.get("type") in MISSING_PERMISSION:
+        fields = [part for part in error_path(error) if isinstance(part, str) and part != "nodes"]
+        return PermanentError(f"A permission is missing to read {reply.quote('.'.join(fields))} on GitHub: {words}.")
+    return reply.failure(f"could not answer: {words}")
+
+
+def error_path(error: Mapping[str, Any]) -> list[Any]:
+    path = error.get("path")
+    return path if isinstance(path, list) else []

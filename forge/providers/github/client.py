@@ -1,0 +1,168 @@
+"""GitHub as a `CodeHost`. The protocol documents each method, and the neighbouring modules make the requests."""
+
+from collections.abc import Mapping, Sequence
+from datetime import datetime
+
+from django.utils import timezone
+
+from compass.core.errors import FailedPrecondition, InvalidArgument
+from compass.core.fence import quoted
+from compass.refs import Ref
+from forge.models import Level
+from forge.providers.base import CodeHost
+from forge.providers.errors import NotFoundError
+from forge.providers.github import diagnosis, lists, logs
+from forge.providers.github.auth import App
+from forge.providers.github.comments import GitHubComments
+from forge.providers.github.lists import Lists
+from forge.providers.github.posts import ItemReply, Posts
+from forge.providers.github.reader import RowReader
+from forge.providers.github.writes import Writes
+from forge.providers.types import (
+    AccessProblem,
+    Authorize,
+    FileListing,
+    GitToken,
+    Item,
+    LineComment,
+    ListedIssue,
+    ListedPullRequest,
+    Listing,
+    LogTail,
+    Post,
+    PostKey,
+    RepositoryInfo,
+    ThreadDetail,
+    Workspace,
+)
+
+
+class GitHub(RowReader, CodeHost):
+    def check_credentials(self) -> None:
+        self.api.check_credential()
+
+    def check_access(self, repo: str, *, to_comment: bool) -> AccessProblem | None:
+        if problem := diagnosis.missing_permissions(self.api, repo, to_comment=to_comment):
+            return problem
+        self.survey(repo, since=timezone.now())
+        return None
+
+    def look_up(self, repos: Sequence[str]) -> Workspace:
+        if not repos:
+            self.check_credentials()
+        return Workspace({repo: RepositoryInfo(*self.locate(repo)) for repo in repos})
+
+    def get_repository(self, repo: str) -> RepositoryInfo:
+        return lists.get_repository(self.api, repo)
+
+    def get_item(self, ref: Ref, authorize: Authorize) -> Item:
+        return self._follow_item(ref, authorize).item
+
+    def list_issues(
+        self, repo: str, *, state: str, labels: Sequence[str], page: int, authorize: Authorize
+    ) -> Listing[ListedIssue]:
+        return Lists(self.api, repo, authorize).issues(state, labels, page)
+
+    def list_comments(self, ref: Ref, page: int, size: int, authorize: Authorize) -> Listing[Post]:
+        return self._follow_item(ref, authorize, comment_page=(page, size)).comments
+
+    def create_issue(
+        self, repository: RepositoryInfo, key: PostKey, *, title: str, body: str, labels: Sequence[str]
+    ) -> Ref:
+        try:
+            return Writes(self.api, repository.name).create_issue(title=title, body=body, labels=labels)
+        except NotFoundError as refusal:  # The repository was there a moment ago: it has issues turned off.
+            raise FailedPrecondition(str(refusal)) from None
+
+    def find_created(self, repo: str, key: PostKey, *, since: datetime, head_branch: str) -> Ref | None:
+        posts = Posts(self.api)
+        candidates = posts.pull_requests_from(repo, head_branch) if head_branch else posts.issues_since(repo, since)
+        numbers = [number for number, post in candidates.items() if key.marks(post)]
+        return Ref(repo, min(numbers)) if numbers else None
+
+    def update_issue(self, issue: Item, *, title: str | None, body: str | None, state: str) -> None:
+        if state.lower() not in ("", "open", "closed"):
+            raise InvalidArgument(f"state should be open or closed on GitHub, not {quoted(state[:80])}.", "state")
+        fields = {"title": title, "state": state.lower(), "body": body}
+        given = {name: value for name, value in fields.items() if value}
+        Writes(self.api, issue.ref.repo).update_issue(issue.ref.number, given)
+
+    def comments_on(self, item: Item) -> GitHubComments:
+        return GitHubComments(self.api, item.ref)
+
+    def locate_comments(self, ref: Ref) -> GitHubComments:
+        found = self.trace(ref)
+        if found is None and self.api.identity.forget(ref.repo):  # It may be under another installation by now.
+            found = self.trace(ref)
+        if found is None:
+            raise NotFoundError(f"GitHub has no {ref}, or Compass's credentials cannot see it.")
+        return GitHubComments(self.api, found)
+
+    def list_pull_requests(
+        self, repo: str, *, state: str, paths: Sequence[str], commit_sha: str, page: int, authorize: Authorize
+    ) -> Listing[ListedPullRequest]:
+        found = Lists(self.api, repo, authorize)
+        return found.touching(paths, state, page) if paths else found.pull_requests(state, page, commit_sha)
+
+    def list_files(self, ref: Ref, page: int, authorize: Authorize) -> FileListing:
+        return Lists(self.api, ref.repo, authorize).files(ref.number, page)
+
+    def get_check_log(self, repo: str, check_run_id: int, max_bytes: int, authorize: Authorize) -> LogTail:
+        return logs.read_tail(self.api, repo, check_run_id, max_bytes, authorize)
+
+    def create_pull_request(self, repo: str, *, title: str, body: str, head: str, base: str, draft: bool) -> Ref:
+        return Writes(self.api, repo).create_pull_request(title=title, body=body, head=head, base=base, draft=draft)
+
+    def update_pull_request(self, pull_request: Item, fields: Mapping[str, str]) -> None:
+        Writes(self.api, pull_request.ref.repo).update_pull_request(pull_request.ref.number, fields)
+
+    def set_ready(self, pull_request: Item, ready: bool) -> None:
+        Writes(self.api, pull_request.ref.repo).set_ready(pull_request.post.id, ready)
+
+    def list_reviews(self, ref: Ref) -> list[Post]:
+        return Posts(self.api).reviews(ref)
+
+    def list_threads(self, ref: Ref) -> list[ThreadDetail]:
+        return Posts(self.api).threads(ref)
+
+    def list_thread_comments(
+        self, pull_request: Item, thread_id: str, page: int, size: int, *, or_review: bool
+    ) -> Listing[Post]:
+        return Posts(self.api).thread(pull_request, thread_id, page, size, or_review=or_review)
+
+    @property
+    def acts_as_a_person(self) -> bool:
+        return not isinstance(self.api.identity, App)
+
+    def submit_review(self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
+        lines = [comment._asdict() for comment in comments]
+        return Writes(self.api, ref.repo).submit_review(ref.number, event=verdict.upper(), body=body, comments=lines)
+
+    def reply_to_thread(self, pull_request: Item, thread_id: str, body: str) -> str:
+        return Writes(self.api, pull_request.ref.repo).reply(thread_id, body)
+
+    def resolve_thread(self, pull_request: Item, thread_id: str) -> None:
+        Writes(self.api, pull_request.ref.repo).resolve(thread_id)
+
+    def create_git_token(self, repository: RepositoryInfo, level: Level) -> GitToken:
+        app = self.api.identity
+        assert isinstance(app, App)
+        permissions = {"contents": level.value, "metadata": "read"}
+        limits = {"repository_ids": [int(repository.forge_id)], "permissions": permissions}
+        minted = app.caller_for(repository.name).mint(limits)
+        return GitToken(username="x-access-token", password=minted.token, expires_at=minted.expires_at)
+
+    def _follow_item(self, ref: Ref, authorize: Authorize, comment_page: tuple[int, int] | None = None) -> ItemReply:
+        """GraphQL follows a renamed repository, but only REST follows a transferred issue."""
+        posts = Posts(self.api)
+        try:
+            found = posts.item(ref, comment_page=comment_page)
+        except NotFoundError:
+            if (moved_to := self.trace(ref)) is None:
+                raise
+            authorize(moved_to.repo, "")
+            found = posts.item(moved_to, comment_page=comment_page)
+            authorize(found.item.ref.repo, "")
+        else:
+            authorize(found.item.ref.repo, found.repo_id)
+        return found

@@ -1,0 +1,1 @@
+"""Keeps the stored rows of every code host fresh, through the `CodeHost` protocol."""
