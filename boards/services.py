@@ -54,8 +54,9 @@ def patch_board(agent: Account, patch: Patch) -> Change:
 
 def record_worked_branch(agent: Account, repo: str, branch: str) -> None:
     """Records that the agent has worked on this branch, which puts its open pull request on the agent's board."""
+    repo = forge.present_name(repo.lower())  # A worktree's remote keeps working, and its old name, after a rename.
     status.lock(agent)
-    if WorkedBranch.objects.get_or_create(agent=agent, repo=repo.lower(), branch=branch)[1]:
+    if WorkedBranch.objects.get_or_create(agent=agent, repo=repo, branch=branch)[1]:
         older = WorkedBranch.objects.filter(agent=agent).order_by("-pk")[REMEMBERED_BRANCHES:]
         in_use = PullRequest.objects.filter(OPEN, head_repo=OuterRef("repo"), head_branch=OuterRef("branch"))
         WorkedBranch.objects.filter(~Exists(in_use), pk__in=older).delete()

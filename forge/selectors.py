@@ -103,6 +103,23 @@ def present_names(repo: str, ref: Ref | None = None, *, service: str | None = No
     return {*renamed, *([row.repo] if ref and (row := row_on(service, ref)) else [])}
 
 
+def former_names(service: str, repo: str) -> set[str]:
+    """Returns the names that the repository had before, except those that another repository has taken since."""
+    on_this_forge = Repository.objects.filter(service=service)
+    former = {
+        name for names in on_this_forge.filter(name=repo).values_list("former_names", flat=True) for name in names
+    }
+    return former - set(on_this_forge.filter(name__in=former).values_list("name", flat=True))
+
+
+def present_name(repo: str) -> str:
+    """Returns what the repository is called now, for a name that may be out of date, such as a git remote's."""
+    known = Repository.objects.filter(service=registry.service_of(repo)).values_list("name", flat=True)
+    if known.filter(name=repo).exists():
+        return repo
+    return known.filter(former_names__contains=[repo]).order_by("-named_at").first() or repo
+
+
 def has_a_forge() -> bool:
     return Connection.objects.filter(service__in=registry.forges()).exists()
 

@@ -2,9 +2,12 @@
 
 import pytest
 
+from boards.services import record_worked_branch
+from compass.core.tenancy import tenant_scope
 from forge import grants, selectors
 from forge.models import Issue, Level, PullRequest, Subscription
-from tests.forge.factories import grant, subscribe
+from linear_ingest.models import StatusRule
+from tests.forge.factories import grant, issue, pull_request, subscribe
 from tests.forge.steps import deliver_all, stored, sweep
 
 
@@ -80,3 +83,35 @@ def test_a_new_repository_under_an_old_name_takes_over_its_refs(tenant, github, 
     assert sweep(tenant) == []
     assert (stored("acme/attic#1").gate, stored("acme/api#1").title) == ("awaiting_review", "Of the new one")
     assert Subscription.objects.count() == 2
+
+
+@pytest.mark.parametrize("transferred", [False, True])
+def test_pull_requests_of_worked_branches_stay_on_the_board(tenant, github, repo, agent, api, transferred):
+    def work_on(branch):
+        with tenant_scope(tenant.pk):
+            record_worked_branch(agent, "Acme/api", branch)
+
+    grant(agent, "acme/*"), grant(agent, "globex/*"), github.install("globex")
+    work_on("before"), work_on("opened-later"), repo.open_pull_request(head="before")
+    sweep(tenant)
+    repo.transfer("globex") if transferred else repo.rename("core")
+    repo.open_pull_request(head="opened-later"), repo.open_pull_request(head="worked-later")
+    assert sweep(tenant) == []
+    work_on("worked-later")
+    assert api(agent).get("boards/me")["untracked_refs"] == [f"{repo.full_name}#{number}" for number in (1, 2, 3)]
+
+
+def test_a_pull_request_from_a_renamed_fork_stays_on_the_board(tenant, agent, api):
+    grant(agent, "acme/*")
+    with tenant_scope(tenant.pk):
+        record_worked_branch(agent, "mira/api", "fix")
+    for fork in ("mira/api", "mira/core"):
+        pull_request(tenant, head_repo=fork, head_branch="fix")
+    assert api(agent).get("boards/me")["untracked_refs"] == ["acme/api#7"]
+
+
+def test_status_rules_follow_a_teams_new_key(tenant):
+    rule = StatusRule.objects.create(team="ENG", status="On hold", issue_state="blocked")
+    for ref in ("ENG-1", "CORE-1"):
+        issue(tenant, ref, repo_id="team")
+    assert StatusRule.objects.get(pk=rule.pk).team == "CORE"
