@@ -2,15 +2,13 @@
 
 import ast
 import re
-from pathlib import Path
 
 import pytest
-from django.conf import settings
 from django.urls import get_resolver
 from playwright.sync_api import expect
 
-ROOT = Path(__file__).parents[2]
-PACKAGES = {app.partition(".")[0] for app in settings.OWN_APPS}
+from tests.sources import ROOT, product_modules
+
 WEB = ROOT / "compass/web"
 
 _, pages = get_resolver().namespace_dict["web"]
@@ -25,9 +23,7 @@ def literal_addresses(source):
 
 def test_no_source_file_spells_out_a_page_address():
     sources = {file: file.read_text() for pattern in ("*.html", "*.js") for file in WEB.rglob(pattern)}
-    for package in PACKAGES:
-        for file in (ROOT / package).rglob("*.py"):
-            sources[file] = ast.unparse(ast.parse(file.read_text()))  # Without comments.
+    sources |= {file: ast.unparse(ast.parse(file.read_text())) for file in product_modules()}  # Without comments.
     assert {file: found for file, source in sources.items() if (found := literal_addresses(source))} == {}
 
 
