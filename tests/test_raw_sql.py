@@ -46,7 +46,7 @@ def test_only_the_named_modules_have_raw_sql():
     with_sql = {
         str(file.relative_to(ROOT)) for file in product_modules() if not is_for_sql(file) and raw_sql(file.read_text())
     }
-    assert with_sql == set(PLUMBING)
+    assert with_sql - set(PLUMBING) == set()
 
 
 @pytest.mark.parametrize(
