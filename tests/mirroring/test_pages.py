@@ -7,6 +7,7 @@ from playwright.sync_api import expect
 from mirroring.models import Mirror
 from tests.support.clients import eventually
 from tests.support.tasks import run_held
+from tests.web.console import forget_refusal
 
 QUESTION = {"text": "Which lock?", "options": ["Row lock", "Advisory lock"]}
 
@@ -40,6 +41,7 @@ def test_an_ask_and_a_topic_are_mirrored_by_a_click(server, on_github, open_page
     expect(ask).to_contain_text("Everyone who can see that issue will be able to read it")
     ask.get_by_role("button", name="Publish").click()
     expect(ask.locator(".problem")).to_contain_text("acme/api")
+    forget_refusal(page, 422)
     on_github.set_mode("manual")
     ask.get_by_role("button", name="Publish").click()
     expect(ask).to_contain_text("mirrored")
