@@ -18,13 +18,13 @@ def tidy_name(text: str) -> str:
 
 
 def postable(account: Account) -> QuerySet[Channel]:
-    """Members post and answer, and so do the owners of member agents."""
+    """Returns the channels in which the account may post and answer: its own, and those of its agents."""
     seats = Membership.objects.filter(channel=OuterRef("pk"))
     return Channel.objects.filter(Exists(seats.filter(Q(account=account.pk) | Q(account__owner=account.pk))))
 
 
 def readable(viewer: Account) -> QuerySet[Channel]:
-    """The one predicate for who reads a channel: whoever may post in it, and everyone if it is open."""
+    """Returns the channels that the account may read: those in which it may post, and the open ones."""
     return postable(viewer) | Channel.objects.filter(open=True)
 
 
@@ -37,7 +37,7 @@ def readers_of_channel(channel_id: int, among: Collection[int]) -> Collection[in
 
 
 def access_channel(viewer: Account, name: str | None, field: str | None = None) -> Channel:
-    """No name, or `me`, is an agent's home channel."""
+    """Returns a channel that the viewer may read, or refuses. No name, or `me`, is an agent's home channel."""
     name = tidy_name(name or "")
     if viewer.is_agent and name in ("", "me"):
         name = viewer.handle

@@ -24,16 +24,16 @@ def fingerprint(*content: object) -> str:
 def once(
     account: Account, key: str, content: str, create: Callable[[], str], *, within: timedelta = KEPT_FOR
 ) -> tuple[str, bool]:
-    """The result of `create`, or of its earlier run under the same key, and whether this was a repeat.
+    """Returns the result of `create`, or of its earlier run under the same key, and whether this was a repeat.
 
-    `content` is the call's fingerprint. The receipt commits with what was created, so a refused call leaves none.
+    `content` is the call's fingerprint. The record commits with what was created, so a refused call leaves none.
     """
     lock(f"receipt {account.pk} {key}")
     now = timezone.now()
-    if receipt := IdempotencyRecord.objects.filter(account=account, key=key, created_at__gt=now - within).first():
-        if receipt.fingerprint != content:
+    if record := IdempotencyRecord.objects.filter(account=account, key=key, created_at__gt=now - within).first():
+        if record.fingerprint != content:
             raise Conflict("This Idempotency-Key was used for a different request. Use a new key.", "Idempotency-Key")
-        return decrypt(receipt.result), True
+        return decrypt(record.result), True
     result = create()
     fields = {"fingerprint": content, "result": encrypt(result), "created_at": now}
     IdempotencyRecord.objects.update_or_create(account=account, key=key, defaults=fields)
@@ -43,7 +43,7 @@ def once(
 def once_for_tool_call(
     account: Account, call_id: str | None, arguments: str, content: str | None, create: Callable[[], str]
 ) -> tuple[str, bool]:
-    """`once`, where a repeat has the same id and `arguments`, or a recent call's `content`. Both are fingerprints."""
+    """Like `once`. A repeat has the same call id and `arguments`, or a recent call's `content`. Both are hashes."""
     same_content = False
 
     def by_content() -> str:

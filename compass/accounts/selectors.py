@@ -22,7 +22,7 @@ def tenant_named(slug: str) -> Tenant:
 
 
 def visible_agents(viewer: Account) -> QuerySet[Account]:
-    """Retired ones included."""
+    """Returns the agents that this account may see, retired ones included."""
     seen = Visibility.objects.filter(viewer=viewer.pk).values("agent_id")
     # The view alone decides. Testing the owner first only spares PostgreSQL from reading it.
     return Account.objects.filter(Q(owner=viewer.pk) | Q(pk__in=seen), owner__isnull=False)
@@ -65,7 +65,7 @@ def access_own_agent(owner: Account, handle: str, field: str | None = None) -> A
 
 
 def account_named(handle: str, field: str | None = None) -> Account:
-    """With no viewer: for commands, which the server's operator runs."""
+    """Returns any account, visible or not. It is for commands, which the server's operator runs."""
     if account := Account.objects.filter(handle=tidy_handle(handle)).first():
         return account
     raise NotFound(f"There is no account {_shown(handle)}.", field)

@@ -27,7 +27,7 @@ def create_tenant(new: NewTenant) -> Tenant:
 
 
 def claim_handle(handle: str, field: str = "handle") -> None:
-    """Keeps the handle free until the transaction ends."""
+    """Refuses a handle that is taken, and locks a free one until the transaction ends."""
     lock(_ACCOUNTS)
     if handle in _handles_like(handle):
         raise Conflict(f"{handle!r} is taken by a user, agent or channel. Choose another.", field)
@@ -73,7 +73,7 @@ def create_agent(owner: Account, new: NewAgent) -> Account:
 
 
 def enrol(owner: Account, enrolment: Enrolment) -> Account:
-    """Always a new agent: an enrolment key must never yield an existing agent's token."""
+    """Creates an agent. It is always a new one, so that an enrolment key never yields an existing agent's token."""
     lock(_ACCOUNTS)
     words = slugify(enrolment.name.translate(str.maketrans("_./\\", "----")))
     stem = words[: HANDLE_LENGTH - 6].strip("-") or "agent"

@@ -26,7 +26,7 @@ def lock(agent: Account) -> None:
 
 
 def seen(agent: Account) -> None:
-    """The agent made a call of its own. Most calls write nothing here."""
+    """Records that the agent made a call, and so is online. Most calls write nothing."""
     now = timezone.now()
     if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
         return
@@ -47,7 +47,7 @@ def set_activity(agent: Account, activity: str) -> None:
 
 
 def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = None, heard: bool = True) -> None:
-    """`heard` is false when the state was inferred, and so is no sign of life."""
+    """Stores what the hooks say. `heard` is false for an inferred state, which does not show the agent online."""
     lock(agent)
     now = timezone.now()
     if changed := run_state != agent.run_state:
@@ -85,7 +85,7 @@ def announce(agent: Account) -> None:
 
 
 def announce_refresh(agent: Account) -> None:
-    """Something that Compass adds to the agent's board has changed."""
+    """Tells open pages that something which Compass adds to the agent's board, such as a gate, has changed."""
     events.publish("board_refreshed", to=viewers_of_agent, subject=agent.pk, agent=agent.handle)
 
 

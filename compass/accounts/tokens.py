@@ -63,7 +63,7 @@ def key_from_header(authorization: str) -> str:
 
 
 def tenant_of(key: str) -> int:
-    """Which scope to look the key up in. It proves nothing."""
+    """Returns the tenant that the key names, to look it up in. The key may still be invalid."""
     if match := _KEY.fullmatch(key):
         return int(match[1])
     raise Unauthenticated(_UNKNOWN)

@@ -51,7 +51,7 @@ def tool(
 ) -> Callable[[F], F]:
     """Registers `function(call, arguments: SomeInput)` under its own name, with its docstring as the description.
 
-    It runs in the caller's tenant transaction, as does `offered`. One that returns `Deferred` sees to repeats itself.
+    It runs in the caller's tenant transaction, as does `offered`. One that returns `Deferred` must detect repeats.
     """
 
     def register(function: F) -> F:

@@ -1,4 +1,4 @@
-"""Sends live events, after commit. Who receives one is decided on delivery, by its audience."""
+"""Sends live events after commit. Each names an audience: a function that says, on delivery, who may receive it."""
 
 import asyncio
 import logging

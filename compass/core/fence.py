@@ -1,4 +1,4 @@
-"""Text for models. What an agent or a forge wrote cannot pose as structure, because it cannot know the nonce."""
+"""Wraps untrusted text for a model in markers that carry a random nonce, so that the text cannot forge a marker."""
 
 import json
 import secrets

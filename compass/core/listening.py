@@ -32,9 +32,10 @@ _RECHECK_SECONDS = 5
 
 
 class Listener:
-    """The channel layer reconnects in silence, losing what was sent meanwhile.
+    """Receives events from the channel layer, and tells its receivers when some may have been lost.
 
-    So each new connection is noted, and the next probe that comes back proves the subscription whole again.
+    The layer reconnects without saying so, and loses what was sent meanwhile. So each new connection is noted, and
+    the next probe that comes back shows that the subscription works again.
     """
 
     def __init__(self) -> None:

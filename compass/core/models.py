@@ -17,7 +17,7 @@ class CurrentTenant(models.Func):
 
 
 class Tenant(models.Model):
-    """Has no policy: it is read to find out which scope to enter."""
+    """One organisation. This table has no row-level security, as it is read to find out which scope to enter."""
 
     DEFAULT = "default"
 

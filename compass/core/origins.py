@@ -1,4 +1,4 @@
-"""Host and Origin checks for the connections that do not pass through Django's middleware."""
+"""Checks the Host and Origin of websockets, which no Django middleware sees, and the Origin of MCP requests."""
 
 from collections.abc import Mapping
 

@@ -1,4 +1,4 @@
-"""The process's Redis client. Redis holds no fact, so its callers carry on when it fails."""
+"""The process's Redis client. Nothing lasting is stored in Redis, so callers carry on when it fails."""
 
 import logging
 import threading
@@ -25,7 +25,7 @@ _silence = threading.Lock()
 
 
 class _Client(Redis):
-    """A stopped server refuses at once, but a vanished host would make every caller wait. Only the first ones do."""
+    """A circuit breaker: after a timeout, commands fail at once until Redis answers again."""
 
     def execute_command(self, *arguments: Any, **options: Any) -> Any:
         if is_silent():

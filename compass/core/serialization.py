@@ -1,4 +1,4 @@
-"""Results that skip their models: in a large read, building and dumping those would be most of the cost."""
+"""Serializes results to JSON. A large read skips its Pydantic models, which would be most of its cost."""
 
 from dataclasses import dataclass
 from typing import Any, Generic, TypeVar

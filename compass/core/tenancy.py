@@ -6,21 +6,14 @@ from contextvars import ContextVar
 
 from django.db import connection, transaction
 
-from compass.core import prepared
-
-# Left to its defaults, PostgreSQL plans most prepared queries afresh at every run, expects a spinning disk and so scans
-# whole tables, and compiles queries that take milliseconds. Set here, these hold on any server and behind any pooler.
-_SET = """
-    SELECT set_config('rls.tenant_id', %(tenant)s, true), set_config('plan_cache_mode', 'force_generic_plan', true),
-        set_config('random_page_cost', '1.1', true), set_config('jit', 'off', true)
-"""
+from compass.core import queries
 
 _current: ContextVar[int | None] = ContextVar("tenant", default=None)
 
 
 @contextmanager
 def tenant_scope(tenant_id: int) -> Iterator[None]:
-    """One transaction in which the policies admit this tenant's rows. Make no network call inside it.
+    """Opens a transaction in which row-level security admits only this tenant's rows. Make no network call inside it.
 
     Entering it again for the same tenant joins the open transaction.
     """
@@ -31,14 +24,14 @@ def tenant_scope(tenant_id: int) -> Iterator[None]:
         return
     nested = connection.in_atomic_block
     with transaction.atomic():
-        _set(str(tenant_id))
+        queries.set_tenant(tenant_id)
         token = _current.set(tenant_id)
         try:
             yield
         finally:
             _current.reset(token)  # Before the commit, so that its hooks can open a scope of their own.
         if nested and not connection.needs_rollback:
-            _set("")  # The setting would otherwise outlive our savepoint.
+            queries.set_tenant(None)  # The setting would otherwise outlive our savepoint.
 
 
 def current_tenant() -> int:
@@ -49,15 +42,4 @@ def current_tenant() -> int:
 
 def lock(name: str) -> None:
     """Waits for the tenant's lock of that name, and holds it until the transaction ends."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [current_tenant(), name])
-
-
-def role_bypasses_policies() -> bool:
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT FROM pg_roles WHERE rolname = current_user AND (rolsuper OR rolbypassrls)")
-        return bool(cursor.rowcount)
-
-
-def _set(value: str) -> None:
-    prepared.rows(_SET, tenant=value)
+    queries.take_advisory_lock(current_tenant(), name)

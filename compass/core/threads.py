@@ -1,4 +1,4 @@
-"""How the event loop runs blocking work. Each kind has its own threads, so a hung forge delays no board write."""
+"""The thread pools in which the web process runs blocking work. A hung forge fills only its own."""
 
 import asyncio
 from collections.abc import Awaitable, Callable
@@ -22,7 +22,7 @@ _network = ThreadPoolExecutor(NETWORK_THREADS, "network")
 
 @dataclass(frozen=True)
 class Deferred(Generic[T]):
-    """Returned by a route or tool that must wait or call a forge. It is finished after their transaction commits."""
+    """Returned by a tool that must wait or call a forge. `finish` is awaited after the tool's transaction commits."""
 
     finish: Callable[[], Awaitable[T]]
 

@@ -1,4 +1,4 @@
-"""Keeps one caller from crowding out the rest: its requests take turns, before their bodies are read."""
+"""ASGI middleware that limits how many requests each caller runs at once. It acts before a body is read."""
 
 import asyncio
 import time
@@ -19,7 +19,7 @@ TURN_SECONDS = 0.1
 
 
 @dataclass
-class _Line:
+class _Queue:
     turns: asyncio.Semaphore = field(default_factory=lambda: asyncio.Semaphore(AT_ONCE))
     open: int = 0
 
@@ -27,7 +27,7 @@ class _Line:
 class Admission:
     def __init__(self, application: Application) -> None:
         self._application = application
-        self._lines: dict[object, _Line] = {}
+        self._queues: dict[object, _Queue] = {}
         self._minute = 0
         self._webhooks: Counter[str] = Counter()
 
@@ -37,32 +37,32 @@ class Admission:
         caller = (
             ("webhook", address) if is_webhook else headers.get(b"authorization") or headers.get(b"cookie", address)
         )
-        line = self._lines.get(caller) or _Line()
-        if refusal := _crowding(line) or (self._count_webhook(address) if is_webhook else None):
+        queue = self._queues.get(caller) or _Queue()
+        if refusal := _too_many_open(queue) or (self._count_webhook(address) if is_webhook else None):
             await send_reply(JsonReply(refusal), send)
             return
-        self._lines[caller] = line
-        line.open += 1
+        self._queues[caller] = queue
+        queue.open += 1
         try:
             if is_webhook:
-                async with line.turns:  # To the end, as it holds up to 25 MiB that nobody has vouched for yet.
+                async with queue.turns:  # To the end, as it holds up to 25 MiB that nobody has vouched for yet.
                     await self._application(scope, receive, send)
             else:
-                await self._in_turn(line, scope, receive, send)
+                await self._in_turn(queue, scope, receive, send)
         finally:
-            line.open -= 1
-            if not line.open:
-                del self._lines[caller]
+            queue.open -= 1
+            if not queue.open:
+                del self._queues[caller]
 
-    async def _in_turn(self, line: _Line, scope: Scope, receive: Receive, send: Send) -> None:
-        await line.turns.acquire()
+    async def _in_turn(self, queue: _Queue, scope: Scope, receive: Receive, send: Send) -> None:
+        await queue.turns.acquire()
         held = True
 
         def end_turn() -> None:
             nonlocal held
             if held:
                 held = False
-                line.turns.release()
+                queue.turns.release()
 
         timer = asyncio.get_running_loop().call_later(TURN_SECONDS, end_turn)
         try:
@@ -82,7 +82,7 @@ class Admission:
         return ResourceExhausted(f"The limit is {limit} webhooks a minute from one address.", retry_after=60 - second)
 
 
-def _crowding(line: _Line) -> ResourceExhausted | None:
-    if line.open < MOST_OPEN:
+def _too_many_open(queue: _Queue) -> ResourceExhausted | None:
+    if queue.open < MOST_OPEN:
         return None
     return ResourceExhausted(f"You have {MOST_OPEN} requests open. Let some finish first.", retry_after=1)

@@ -1,12 +1,15 @@
-from django.db import Error, connection
+"""/healthz and /readyz, for load balancers and supervisors."""
+
+from django.db import Error
 from django.http import HttpRequest, JsonResponse
 from redis import RedisError
 
 from compass.core import redis
+from compass.ops import queries
 
 
 def alive(request: HttpRequest) -> JsonResponse:
-    """Asks no server, since restarting Compass would not bring one back."""
+    """Checks neither PostgreSQL nor Redis, since restarting Compass would not bring one back."""
     return JsonResponse({"alive": True})
 
 
@@ -18,8 +21,7 @@ def ready(request: HttpRequest) -> JsonResponse:
 
 def _database_answers() -> bool:
     try:
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT 1")
+        queries.ping()
     except Error:
         return False
     return True

@@ -18,7 +18,7 @@ logger = logging.getLogger(__name__)
 Application = Callable[[Scope, Receive, Send], Awaitable[None]]
 
 _GIVEN_ID = re.compile(rb"[\w.-]{8,64}")
-_DOORS = {"api": "rest", "mcp": "mcp", "webhooks": "webhook", "healthz": "probe", "readyz": "probe", "metrics": "probe"}
+_KINDS = {"api": "rest", "mcp": "mcp", "webhooks": "webhook", "healthz": "probe", "readyz": "probe", "metrics": "probe"}
 _CALLER_LEFT = 499
 
 _requests = Counter("compass_requests", "HTTP requests.", ["door", "status"], registry=None)
@@ -49,7 +49,7 @@ def observed(application: Application) -> Application:
             await application(scope, receive, send_with_id)
         finally:
             seconds = time.perf_counter() - began
-            counter, histogram = _series(_DOORS.get(scope["path"][1:].partition("/")[0], "page"), status)
+            counter, histogram = _series(_KINDS.get(scope["path"][1:].partition("/")[0], "page"), status)
             counter.inc()
             histogram.observe(seconds)
             logger.info("%d in %.0f ms", status, seconds * 1000)
@@ -59,5 +59,5 @@ def observed(application: Application) -> Application:
 
 
 @cache
-def _series(door: str, status: int) -> tuple[Counter, Histogram]:
-    return _requests.labels(door, status), _seconds.labels(door)
+def _series(kind: str, status: int) -> tuple[Counter, Histogram]:
+    return _requests.labels(kind, status), _seconds.labels(kind)

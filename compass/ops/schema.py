@@ -1,4 +1,4 @@
-"""Makes the database fit to use."""
+"""Checks the database connection and role, and applies migrations."""
 
 from collections.abc import Iterable
 
@@ -8,14 +8,12 @@ from django.db import connection
 from django.db.migrations.executor import MigrationExecutor
 from django.db.migrations.loader import MigrationLoader
 
-from compass.core.tenancy import role_bypasses_policies
 from compass.launcher import LaunchError
-
-_MIGRATION_LOCK = 0x636F6D70617373  # "compass"
+from compass.ops import queries
 
 
 def check_connection() -> None:
-    try:  # Straight, because the pool would retry for a while and then hide the reason.
+    try:  # Directly, because the pool would retry for a while and then hide the reason.
         psycopg.connect(**connection.get_connection_params()).close()
     except psycopg.OperationalError as error:
         raise LaunchError(f"Cannot connect to PostgreSQL: {str(error).splitlines()[0]}") from None
@@ -23,7 +21,7 @@ def check_connection() -> None:
 
 def check_database() -> None:
     check_connection()
-    if role_bypasses_policies():
+    if queries.role_bypasses_policies():
         raise LaunchError(
             "The role in COMPASS_DATABASE_URL is a superuser or has BYPASSRLS, so it would see every tenant. "
             "Use an ordinary role that owns the database."
@@ -36,21 +34,13 @@ def pending() -> int:
 
 
 def unknown(migrations: Iterable[tuple[str, str]]) -> list[str]:
-    """Those that only a later release has."""
+    """Returns those of the migrations that only a later release has."""
     known = MigrationLoader(None).disk_migrations
     return [f"{app}.{name}" for app, name in migrations if (app, name) not in known]
 
 
-def lock_for_the_transaction() -> None:
-    """Keeps every other process from migrating."""
-    with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s)", [_MIGRATION_LOCK])
-
-
 def migrate() -> None:
-    """Safe beside other processes that start at the same moment."""
+    """Applies pending migrations. Several processes may call it at the same moment."""
     if pending():
-        with connection.cursor() as cursor:
-            cursor.execute("SELECT pg_advisory_lock(%s)", [_MIGRATION_LOCK])
+        with queries.migration_lock():
             call_command("migrate", verbosity=0, skip_checks=True)
-            cursor.execute("SELECT pg_advisory_unlock(%s)", [_MIGRATION_LOCK])

@@ -4,7 +4,8 @@ from django.db import IntegrityError, ProgrammingError, transaction
 
 from compass.accounts.models import Account, Token, Visibility
 from compass.core.models import TenantModel
-from compass.core.tenancy import role_bypasses_policies, tenant_scope
+from compass.core.tenancy import tenant_scope
+from compass.ops.queries import role_bypasses_policies
 from tests.factories import UserFactory, write_board
 from tests.support.threads import elsewhere
 

@@ -1,7 +1,8 @@
-"""The pool cannot tell a busy server from a dead one: it makes each caller wait, and tries again ever more slowly.
+"""Takes connections from psycopg's pool, but fails fast while PostgreSQL is down.
 
-So a caller waits on it only briefly, and then asks the server itself. The pool's own health check costs every request
-a round trip; here only a connection that may be broken gets one.
+The pool cannot tell a busy server from a dead one: it makes each caller wait, and reconnects ever more slowly. So a
+caller waits on it only briefly, and then tries the server directly. The pool's own health check costs every request a
+round trip; here only a connection that may be broken gets one.
 """
 
 import select

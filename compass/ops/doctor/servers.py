@@ -9,21 +9,12 @@ from django.db.migrations.recorder import MigrationRecorder
 from kombu.exceptions import OperationalError
 from redis import RedisError
 
-from compass.core.tenancy import role_bypasses_policies
 from compass.environment import Environment
 from compass.launcher import LaunchError
-from compass.ops import heartbeats, schema, tasks
+from compass.ops import heartbeats, queries, schema, tasks
 from compass.ops.doctor.findings import Finding, fail, ok
 
 WORKER_SECONDS = 5
-
-_POLICIES = """
-    SELECT relname, relrowsecurity AND relforcerowsecurity, EXISTS (SELECT FROM pg_policy WHERE polrelid = pg_class.oid)
-    FROM pg_class
-    WHERE relkind = 'r' AND relnamespace = current_schema()::regnamespace AND (relname = 'django_admin_log'
-       OR EXISTS (SELECT FROM pg_attribute WHERE attrelid = pg_class.oid AND attname = 'tenant_id'))
-    ORDER BY relname
-"""
 
 
 def database() -> Iterator[Finding]:
@@ -32,7 +23,7 @@ def database() -> Iterator[Finding]:
     except LaunchError as error:
         yield fail("PostgreSQL", str(error), "Start it, or correct COMPASS_DATABASE_URL.")
         return
-    if role_bypasses_policies():
+    if queries.role_bypasses_policies():
         mend = "Name an ordinary role that owns the database in COMPASS_DATABASE_URL."
         yield fail("PostgreSQL", "The role is a superuser or has BYPASSRLS, so it sees every tenant.", mend)
     else:
@@ -78,9 +69,11 @@ def _migrations() -> Finding:
 
 
 def _policies() -> Iterator[Finding]:
-    with connection.cursor() as cursor:
-        cursor.execute(_POLICIES)
-        tables = cursor.fetchall()
+    tables = [
+        (table.name, table.row_security and table.forced, table.has_policy)
+        for table in queries.tables()
+        if "tenant_id" in table.columns or table.name == "django_admin_log"
+    ]
     for name, forced, has_policy in tables:
         if not has_policy:
             mend = "Restore a backup into an empty database, which makes every policy afresh."
