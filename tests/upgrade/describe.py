@@ -104,7 +104,7 @@ def has_view(address):
 def tasks():
     from compass.core.celery import app
 
-    app.loader.import_default_modules()
+    app.WorkController(pool="solo")  # Loads the tasks as a worker does, and connects to nothing.
     return {name: parameters(task.run) for name, task in app.tasks.items() if not name.startswith("celery.")}
 
 
