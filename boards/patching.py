@@ -60,7 +60,8 @@ def _tidy_refs(texts: list[str], grammar: Grammar, field: str) -> list[str]:
 def _new_task(edit: TaskPatch, field: str) -> Task:
     title = edit.title or ("Subagents" if edit.key == SUBAGENTS_KEY else None)
     if title is None:
-        raise InvalidArgument(f"{field}.title is required, because {quoted(edit.key)} is a new key.", f"{field}.title")
+        reason = f"is required and cannot be empty, because {quoted(edit.key)} is a new key"
+        raise InvalidArgument(f"{field}.title {reason}.", f"{field}.title")
     return Task(key=edit.key, title=title)
 
 

@@ -10,6 +10,7 @@ from compass.core.errors import InvalidArgument
 MAX_DEPTH = 32
 
 _UNSTORABLE = re.compile("[\0\ud800-\udfff]")
+_TERMINAL_CODE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([0-9A-Z])?")
 
 
 def read_json(raw: bytes | str) -> Any:
@@ -46,6 +47,11 @@ def check(value: object, location: tuple[str | int, ...] = ()) -> None:
 def storable(text: str) -> str:
     """For text from a forge, which cannot be refused."""
     return _UNSTORABLE.sub("", text)
+
+
+def without_terminal_codes(text: str) -> str:
+    """Removes the escape sequences for colours, cursor moves and links, which come along with a command's output."""
+    return _TERMINAL_CODE.sub("", text)
 
 
 def path_of(location: Sequence[str | int]) -> str | None:

@@ -4,13 +4,15 @@ import difflib
 import json
 from collections.abc import Iterable
 from enum import StrEnum
+from functools import cache
 from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
 from compass.core.errors import InvalidArgument
-from compass.core.payloads import path_of
+from compass.core.payloads import path_of, without_terminal_codes
 
 
 class Choice(StrEnum):
@@ -38,7 +40,11 @@ UNIX_LINES = BeforeValidator(_unix_line_ends)
 
 
 class Input(BaseModel):
-    """What a caller sends. Strings lose their outer space, and null means the same as absent."""
+    """What a caller sends. Strings lose their outer space and any terminal colour codes.
+
+    Null means the same as absent. So does a blank string for an optional field that has no use for one: models often
+    fill in every field of a tool.
+    """
 
     model_config = ConfigDict(str_strip_whitespace=True, extra="forbid", use_attribute_docstrings=True)
 
@@ -57,7 +63,32 @@ class Input(BaseModel):
         for name in data:
             if name not in cls.model_fields and cls.model_config.get("extra") == "forbid":
                 raise problem(name[:80], _unknown(name[:80], cls.model_fields))
-        return {name: value for name, value in data.items() if value is not None}
+        given = {name: _without_colour(value) for name, value in data.items() if value is not None}
+        return {name: value for name, value in given.items() if not (_is_blank(value) and _blank_is_absent(cls, name))}
+
+
+def _without_colour(value: object) -> object:
+    if isinstance(value, list):
+        return [_without_colour(item) for item in value]
+    return without_terminal_codes(value) if isinstance(value, str) else value
+
+
+def _is_blank(value: object) -> bool:
+    return isinstance(value, str) and not value.strip()
+
+
+def _blank_is_absent(schema: type[Input], name: str) -> bool:
+    return name in schema.model_fields and _is_optional_and_refuses_blank(schema.model_fields[name])
+
+
+@cache
+def _is_optional_and_refuses_blank(field: FieldInfo) -> bool:
+    """Where "" is a valid value it stays, since it may clear what is stored."""
+    try:
+        TypeAdapter(field.rebuild_annotation()).validate_python("")
+    except ValidationError:
+        return not field.is_required()
+    return False
 
 
 def problem(field: str, detail: str) -> PydanticCustomError:

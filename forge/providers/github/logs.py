@@ -4,7 +4,7 @@ import re
 
 from pydantic import BaseModel
 
-from compass.core.payloads import storable
+from compass.core.payloads import storable, without_terminal_codes
 from forge.providers.errors import NotFoundError, PermanentError
 from forge.providers.github.api import GitHubApi
 from forge.providers.github.auth import App
@@ -13,8 +13,6 @@ from forge.providers.github.payloads import ACTIONS
 from forge.providers.http import ApiRequest, Caller, Transport
 from forge.providers.replies import Reply
 from forge.providers.types import Authorize, LogTail
-
-_ESCAPE = re.compile(r"\x1b(?:\[[0-?]*+[ -/]*+[@-~]|\][^\x07\x1b\n]*+(?:\x07|\x1b\\)|\([0-9A-Z])?")
 
 
 class _App(BaseModel):
@@ -91,5 +89,5 @@ def _plain(raw: bytes, truncated: bool) -> str:
     """A cut can fall inside a character or an escape code, so the text starts at a whole line if it has one."""
     if truncated:
         raw = raw.partition(b"\n")[2] or raw[1:]
-    text = _ESCAPE.sub("", storable(raw.decode("utf-8-sig", errors="replace")))
+    text = without_terminal_codes(storable(raw.decode("utf-8-sig", errors="replace")))
     return re.sub(r"\r\n?", "\n", text).rstrip("\n")
