@@ -6,6 +6,7 @@ import json
 from urllib.parse import urlsplit
 
 from compass.agent import AgentError
+from compass.agent.proxy import Proxy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -60,22 +61,45 @@ class Server:
     def request(
         self, method: str, path: str, body: object, *, timeout: float = 10, headers: dict[str, str] | None = None
     ) -> dict[str, Any]:
+        content = None if body is None else json.dumps(body).encode()
+        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **(headers or {})}
+        return self._decode(*self._send(method, path, content, headers, timeout))
+
+    def download(self, path: str) -> bytes:
+        """Fetches a file that needs no token."""
+        status, content = self._send("GET", path, None, {}, timeout=60)
+        if status != 200:
+            raise Unavailable(f"{self.url} did not answer like Compass (HTTP {status}).")
+        return content
+
+    def _send(
+        self, method: str, path: str, content: bytes | None, headers: dict[str, str], timeout: float
+    ) -> tuple[int, bytes]:
         import http.client  # Half the cost of a hook, which one in an unconnected folder need not pay.
 
-        parts = urlsplit(self.url)
+        parts, proxy = urlsplit(self.url), Proxy.for_url(self.url)
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
-        headers = {"Authorization": f"Bearer {self.token}", "Content-Type": "application/json", **(headers or {})}
-        connection = connect(parts.netloc, timeout=timeout)
+        connection, target = connect(proxy.address if proxy else parts.netloc, timeout=timeout), parts.path + path
+        if proxy and parts.scheme == "https":
+            connection.set_tunnel(parts.netloc, headers=proxy.headers)
+        elif proxy:
+            target, headers = self.url + path, {**headers, **proxy.headers}
+        route = f"{self.url} through the proxy {proxy.address} ({proxy.variable})" if proxy else self.url
         try:
-            connection.request(method, parts.path + path, None if body is None else json.dumps(body).encode(), headers)
+            connection.request(method, target, content, headers)
             response = connection.getresponse()
-            return self._decode(response.status, response.read())
+            status, answer = response.status, response.read()
         except ConnectionRefusedError as error:
-            raise NotListening(f"Nothing is listening at {self.url}. Is Compass running?") from error
+            raise NotListening(
+                f"Nothing is listening at {route}. Is {'it' if proxy else 'Compass'} running?"
+            ) from error
         except (OSError, http.client.HTTPException) as error:
-            raise Unavailable(f"No answer from {self.url}: {error}.") from error
+            raise Unavailable(f"No answer from {route}: {error}.") from error
         finally:
             connection.close()
+        if proxy and status >= 400 and not answer.startswith(b"{"):
+            raise Unavailable(f"No answer from {route}: HTTP {status}. To go without the proxy, set NO_PROXY.")
+        return status, answer
 
     def _decode(self, status: int, content: bytes) -> dict[str, Any]:
         try:
