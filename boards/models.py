@@ -73,6 +73,8 @@ class WorkedBranch(TenantModel):
     agent = models.ForeignKey(Account, models.CASCADE, related_name="+", db_index=False)
     repo = models.TextField(db_collation="C")
     branch = models.TextField()
+    tracked_only = models.BooleanField(db_default=False)
+    """The worktree's branch tracked this one under another name. That may yet turn out to be only its base."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "repo", "branch"], name="agent_branch_once")]

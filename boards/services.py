@@ -52,14 +52,24 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     return Change(before, after, stored, grammar)
 
 
-def record_worked_branch(agent: Account, repo: str, branch: str) -> None:
+def record_worked_branch(agent: Account, repo: str, branch: str, *, tracked_only: bool = False) -> None:
     """Records that the agent has worked on this branch, which puts its open pull request on the agent's board."""
     repo = forge.present_name(repo.lower())  # A worktree's remote keeps working, and its old name, after a rename.
     status.lock(agent)
-    if WorkedBranch.objects.get_or_create(agent=agent, repo=repo, branch=branch)[1]:
+    if tracked_only and PullRequest.objects.filter(repo=repo, base_branch=branch).exists():
+        return  # People start new branches from it, as from `develop`.
+    defaults = {"tracked_only": tracked_only}
+    if WorkedBranch.objects.get_or_create(defaults, agent=agent, repo=repo, branch=branch)[1]:
         older = WorkedBranch.objects.filter(agent=agent).order_by("-pk")[REMEMBERED_BRANCHES:]
         in_use = PullRequest.objects.filter(OPEN, head_repo=OuterRef("repo"), head_branch=OuterRef("branch"))
         WorkedBranch.objects.filter(~Exists(in_use), pk__in=older).delete()
+        status.announce_refresh(agent)
+
+
+def forget_tracked_branches(agent: Account) -> None:
+    """Drops the branches that the agent's worktree only tracked, once it has gone on to work on another."""
+    status.lock(agent)
+    if WorkedBranch.objects.filter(agent=agent, tracked_only=True).delete()[0]:
         status.announce_refresh(agent)
 
 

@@ -1,8 +1,10 @@
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import partial
+from typing import Any
 
 from drf_spectacular.utils import extend_schema
 from rest_framework.decorators import action
+from rest_framework.permissions import IsAuthenticated
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
@@ -140,6 +142,10 @@ class ForgeViewSet(TenantViewSet):
     def reply_to_thread(self, request: Request) -> DeferredResponse:
         """Replies to a review thread, resolves it, or both."""
         return self._perform(discussion.reply_to_thread, inputs.ThreadReply.parse(request.data), 201)
+
+    def get_permissions(self) -> Sequence[Any]:
+        # An enrolment key may ask for the host: `connect --git` does so before the worktree has an agent.
+        return [IsAuthenticated()] if self.action == "git_host" else super().get_permissions()
 
     @extend_schema(responses={200: outputs.GitHost, **errors(422)})
     @action(detail=False, url_path="git-credentials")

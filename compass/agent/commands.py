@@ -7,7 +7,7 @@ import sys
 from typing import NoReturn
 
 from compass.agent import AgentError, bridge, harnesses, status, tools, wait
-from compass.agent.connect import connection
+from compass.agent.connect import connection, update
 
 
 class _Parser(argparse.ArgumentParser):
@@ -43,7 +43,11 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--everywhere", action="store_true", help="in every connected repository, not just this one")
     command.set_defaults(command=connection.disconnect)
 
-    add("status", help="show who this folder acts as, and whether hooks arrive").set_defaults(command=status.show)
+    command = add("update", help="replace the installed copy, hooks and skill with the server's")
+    command.add_argument("--local", action="store_true", help="use the version that is running now, not the server's")
+    command.set_defaults(command=update.run)
+
+    add("status", help="show who this folder acts as, and what needs attention").set_defaults(command=status.show)
     add("tools", help="list the MCP tools").set_defaults(command=tools.show)
 
     command = add("call", help="call an MCP tool")

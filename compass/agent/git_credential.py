@@ -19,7 +19,7 @@ def main() -> int:
     if sys.argv[1] == "get" and request.get("path"):
         try:
             sys.stdout.write(_credentials(request))
-        except (AgentError, OSError, ValueError) as error:
+        except (AgentError, OSError, ValueError, LookupError, TypeError) as error:
             # Otherwise git would go on to other helpers or a prompt, and the agent might act as a person.
             print("quit=1")
             print(f"git-credential-compass: {error}", file=sys.stderr)

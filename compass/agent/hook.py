@@ -10,11 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import AgentError, conversations, harnesses, state
+from compass.agent import AgentError, branch_cache, conversations, harnesses, state
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, look_up
 from compass.agent.server import Refused
-from compass.agent.worktree import Worktree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -82,7 +81,7 @@ class _Call:
         if _paused(seat.url):
             return
         self._send(
-            harness, seat, {**report, **_repository_and_branch(seat.folder), **({"moved": "in"} if left else {})}
+            harness, seat, {**report, **branch_cache.report_fields(seat.folder), **({"moved": "in"} if left else {})}
         )
         if left:
             left.server().post(f"hooks/{self.harness}", {**report, "moved": "out"})
@@ -109,10 +108,3 @@ class _Call:
 def _paused(url: str) -> bool:
     note = failure_note(url)
     return note.exists() and 0 <= time.time() - note.stat().st_mtime < PAUSE_SECONDS
-
-
-def _repository_and_branch(folder: Path) -> dict[str, str]:
-    worktree = Worktree.around(folder)
-    if worktree and (branch := worktree.branch()) and (repository := worktree.repository()):
-        return {"repository": repository, "branch": branch}
-    return {}

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import hashlib
 import importlib.util
 import io
 import marshal
@@ -10,6 +9,8 @@ import zipfile
 from collections.abc import Iterator
 from importlib import resources
 from typing import Any
+
+ROUTE = "/compass-agent.pyz"
 
 _MAIN = b"""\
 import sys
@@ -25,23 +26,29 @@ sys.exit(main())
 _UNCHECKED_HASH = (1).to_bytes(4, "little")  # The flags of bytecode that is never compared with its source: PEP 552.
 
 
-def build(interpreter: str = "/usr/bin/env python3") -> bytes:
-    """The file ends in a `fingerprint` of what went into it."""
-    sources = {"__main__.py": _MAIN, "compass/__init__.py": b"", **dict(_files(_package(), "compass/agent"))}
+def build(launcher: str = "#!/usr/bin/env python3\n") -> bytes:
+    """`launcher` is the text before the archive, which tells the system how to run it."""
     file = io.BytesIO()
-    file.write(f"#!{interpreter}\n".encode())
+    file.write(launcher.encode(errors="surrogateescape"))
     with zipfile.ZipFile(file, "w") as archive:
-        for name, content in sources.items():
+        for name, content in own_sources().items():
             archive.writestr(zipfile.ZipInfo(name), content)
             if name.endswith(".py"):
                 archive.writestr(zipfile.ZipInfo(f"{name}c"), _bytecode(name, content))
-        archive.comment = hashlib.sha256(repr((interpreter, sources)).encode()).hexdigest().encode()
     return file.getvalue()
 
 
-def fingerprint(built: bytes) -> bytes:
-    """Equal for builds of the same source, whose bytecode may still differ in ways that do not matter."""
-    return built[-64:]
+def own_sources() -> dict[str, bytes]:
+    return {"__main__.py": _MAIN, "compass/__init__.py": b"", **dict(_files(_package(), "compass/agent"))}
+
+
+def sources_in(built: bytes) -> dict[str, bytes]:
+    """Equal for two builds of one version, whichever Python made them. Empty for a damaged file."""
+    try:
+        with zipfile.ZipFile(io.BytesIO(built)) as archive:
+            return {name: archive.read(name) for name in archive.namelist() if not name.endswith(".pyc")}
+    except zipfile.BadZipFile:
+        return {}
 
 
 def bundled(name: str) -> str:

@@ -31,7 +31,7 @@ if TYPE_CHECKING:
 
     class State(TypedDict):
         connections: dict[str, Connection]  # By a repository's git folder, or by a plain folder.
-        receipts: dict[str, Any]  # By path: what `disconnect` needs to put things back as they were.
+        receipts: dict[str, Any]  # By path or harness: what `disconnect` needs to put things back as they were.
 
 
 def folder() -> Path:
@@ -39,14 +39,17 @@ def folder() -> Path:
     return Path.home() / ".compass-agent"
 
 
+def file() -> Path:
+    return folder() / "state.json"
+
+
 def read() -> State:
-    file = folder() / "state.json"
     try:
-        state: State = json.loads(file.read_bytes())
+        state: State = json.loads(file().read_bytes())
     except FileNotFoundError:
         return {"connections": {}, "receipts": {}}
     except ValueError as error:
-        raise AgentError(f"{file} is damaged ({error}). Delete it and connect again.") from error
+        raise AgentError(f"{file()} is damaged ({error}). Delete it and connect again.") from error
     return state
 
 
@@ -56,11 +59,14 @@ def editing() -> Iterator[State]:
     with (_created() / "lock").open("a") as lock:
         fcntl.flock(lock, fcntl.LOCK_EX)
         state = read()
-        before = json.dumps(state, indent=2)
         yield state
-        after = json.dumps(state, indent=2)
-        if after != before:
-            replace(folder() / "state.json", after.encode(), mode=0o600)
+        save(state)
+
+
+def save(state: State) -> None:
+    """Only inside `editing`, which holds the lock."""
+    if state != read():
+        replace(file(), json.dumps(state, indent=2).encode(), mode=0o600)
 
 
 def note(kind: str, subject: str) -> Path:
@@ -77,10 +83,13 @@ def leave_note(file: Path, text: str) -> None:
 def replace(file: Path, content: bytes, *, mode: int) -> None:
     """Writes a file so that no reader ever finds half of it."""
     draft = file.with_name(f".{file.name}.{os.getpid()}")
-    with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
-        stream.write(content)
-    draft.chmod(mode)
-    draft.replace(file)
+    try:
+        with os.fdopen(os.open(draft, os.O_WRONLY | os.O_CREAT | os.O_TRUNC, 0o600), "wb") as stream:
+            stream.write(content)
+        draft.chmod(mode)
+        draft.replace(file)
+    finally:
+        draft.unlink(missing_ok=True)
 
 
 def _created() -> Path:

@@ -1,20 +1,36 @@
-"""Answers three questions: who am I, can the server be reached, and have hooks been arriving."""
+"""`compass-agent status`: which agent a folder acts as, whether its hooks arrive, and what needs attention."""
 
 from __future__ import annotations
 
 import time
+from pathlib import Path
 
-from compass.agent import AgentError, identity
+from compass.agent import AgentError, identity, pyz, state
+from compass.agent.connect import git_bypasses, git_config, program, short_path
+from compass.agent.connect.file_changes import FileChanges
+from compass.agent.connect.settings_files import SettingsFiles
+from compass.agent.git import Git
 from compass.agent.hook import failure_note
 from compass.agent.server import Refused, Server
+from compass.agent.worktree import Worktree
 
 RECENT_SECONDS = 3600
+_UPDATE = "Run `compass-agent update`."
 
 
 def show() -> None:
     seat = identity.require()
     print(f"Folder  {seat.folder}")
     print(f"Server  {seat.url}")
+    try:
+        _show_agent(seat)
+        _show_version(seat)
+    finally:  # These need no server, and matter no less while it is down.
+        _show_installation(seat)
+        _show_git()
+
+
+def _show_agent(seat: identity.Seat) -> None:
     if seat.login() is None:
         # Asking must not create an agent.
         key = Server(seat.url, seat.connection["token"]).get("me")
@@ -37,6 +53,50 @@ def show() -> None:
     note = failure_note(seat.url)
     if note.exists() and (age := time.time() - note.stat().st_mtime) < RECENT_SECONDS:
         print(f"Failed  a hook, {_ago(age)}: {note.read_text()}")
+
+
+def _show_version(seat: identity.Seat) -> None:
+    served = pyz.sources_in(Server(seat.url, "").download(pyz.ROUTE))
+    if program.path().exists():
+        if pyz.sources_in(program.path().read_bytes()) != served:
+            print(f"Copy    out of date: {short_path(program.path())} is not the server's version. {_UPDATE}")
+    elif pyz.own_sources() != served:
+        print(f"Copy    out of date: this is not the server's version. Download {seat.url}{pyz.ROUTE} again.")
+
+
+def _show_installation(seat: identity.Seat) -> None:
+    files = FileChanges()  # Never carried out. What `update` would change is what is amiss.
+    installed = files.read(program.path())
+    if installed is None:
+        if seat.connection["harnesses"]:
+            print(f"Copy    missing, so no hook runs. {_UPDATE}")
+    elif program.has_lost_its_python(installed):
+        print(f"Copy    its Python is gone, so hooks are slower or fail. {_UPDATE}")
+    elif pyz.sources_in(installed) == pyz.own_sources():  # Another version wants other settings.
+        settings = SettingsFiles(state.read()["receipts"], files)
+        for harness in seat.connection["harnesses"]:
+            try:
+                for edit in settings.refresh(harness):
+                    print(f"Setup   missing or out of date: {edit.what} in {short_path(edit.path)}. {_UPDATE}")
+            except AgentError as error:
+                print(f"Setup   {error}")
+
+
+def _show_git() -> None:
+    worktree = Worktree.around(Path.cwd().resolve())
+    if worktree is None:
+        return
+    try:
+        hosts = git_config.served_urls(Git(worktree.root).settings())
+    except AgentError as error:
+        print(f"Git     {error}")
+        return
+    if not hosts:
+        print("Git     uses your own credentials here")
+    for host in hosts:
+        print(f"Git     asks Compass for its tokens for {host}")
+        for bypass in git_bypasses.find(worktree.root, host):
+            print(f"Bypass  {bypass}")
 
 
 def _ago(seconds: float) -> str:

@@ -10,6 +10,7 @@ from compass.harness.freshness import Phase
 
 MAX_WAIT_SECONDS = 25
 MAX_IDS = 1000
+MAX_BRANCHES = 10
 
 Name = Annotated[str, Field(max_length=200)]
 
@@ -22,7 +23,19 @@ class Harness(Choice):
         vars()[registered.upper()] = registered
 
 
-class HookReport(Input):
+class RemoteBranch(Input):
+    """A branch on a code host that holds a worktree's work."""
+
+    host: Name = ""
+    """From the remote's URL, such as `github.com`. It has a port only for HTTP or HTTPS on an unusual one."""
+    repository: Name = ""
+    """`owner/name`."""
+    branch: Name = ""
+    tracked_only: bool = False
+    """The local branch tracks it under another name, and has pushed nothing."""
+
+
+class HookReport(RemoteBranch):
     """One hook event in its harness's own words, cut down by `compass-agent` to names and ids."""
 
     hook_event_name: Name
@@ -46,9 +59,7 @@ class HookReport(Input):
     child_status: Name = ""
     background_ids: list[Name] | None = Field(None, max_length=MAX_IDS)
     """What is still running at a stop."""
-    repository: Name = ""
-    """`owner/name` of the worktree's remote."""
-    branch: Name = ""
+    also_pushed_to: list[RemoteBranch] = Field([], max_length=MAX_BRANCHES)
     moved: Literal["in", "out"] | None = None
     """With this event the conversation came from another agent's worktree, or left for one."""
 

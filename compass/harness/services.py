@@ -8,7 +8,7 @@ from django.utils import timezone
 from asks.selectors import on_boards
 from boards import storage
 from boards.models import Board
-from boards.services import record_worked_branch
+from boards.services import forget_tracked_branches, record_worked_branch
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
@@ -47,7 +47,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
     conversation.progress, conversation.live = progress, progress.phase is not Phase.ENDED
     if news := event.news if conversation.live else StillRunning():
         board_subagents.record(agent, conversation, news)
-    _note_branch(agent, conversation, report)
+    _record_branches(agent, conversation, report)
     if _stored(conversation) != stored or now - conversation.last_heard_at > _HEARD_PRECISION:
         conversation.last_heard_at = now
         conversation.save()
@@ -69,10 +69,13 @@ def _stored(conversation: Conversation) -> tuple[object, ...]:
     return conversation.live, conversation.branch, conversation.stored_progress, conversation.stored_ledger
 
 
-def _note_branch(agent: Account, conversation: Conversation, report: HookReport) -> None:
-    reported = f"{report.repository} {report.branch}"
-    if report.repository and report.branch and reported != conversation.branch:
-        record_worked_branch(agent, report.repository, report.branch)
+def _record_branches(agent: Account, conversation: Conversation, report: HookReport) -> None:
+    branches = [each for each in (report, *report.also_pushed_to) if each.repository and each.branch]
+    reported = ", ".join(f"{each.repository} {each.branch}{' tracked' * each.tracked_only}" for each in branches)
+    if branches and reported != conversation.branch:
+        forget_tracked_branches(agent)
+        for each in branches:
+            record_worked_branch(agent, each.repository, each.branch, tracked_only=each.tracked_only)
         conversation.branch = reported
 
 

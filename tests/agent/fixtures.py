@@ -1,7 +1,10 @@
+import os
+from unittest import mock
+
 import pytest
 
 from tests.agent.machine import Machine
-from tests.agent.stand_in import StandIn
+from tests.agent.relay import Relay
 
 
 @pytest.fixture
@@ -10,6 +13,18 @@ def machine(tmp_path):
 
 
 @pytest.fixture
-def stand_in():
-    with StandIn() as server:
-        yield server
+def on_the_machine(machine):
+    """Gives this process the machine's environment, so that a table of cases need not start the command for each."""
+    with mock.patch.dict(os.environ, machine.env, clear=True):
+        yield
+
+
+@pytest.fixture
+def enrolment_key(api, user):
+    return api(user).post("enrolment-keys")["token"]
+
+
+@pytest.fixture
+def relay(server):
+    with Relay(server.url) as relay:
+        yield relay

@@ -15,7 +15,7 @@ class Request(NamedTuple):
 
 
 class Response(NamedTuple):
-    body: Any  # Text is sent as it is, and anything else as JSON.
+    body: Any  # Text and bytes are sent as they are, and anything else as JSON.
     status: int = 200
     content_type: str = "application/json"
 
@@ -25,6 +25,7 @@ class Loopback:
         self.requests = []
         self.closing = threading.Event()
         self.port = 0
+        self.tunnel = None  # An `SSLContext`, with which it plays the far end of a proxy's tunnel as well.
         self.start()
 
     def answer(self, request: Request) -> Response:
@@ -59,7 +60,8 @@ class _Handler(BaseHTTPRequestHandler):
         request = Request(self.command, self.path, dict(self.headers), json.loads(content) if content else None)
         self.server.owner.requests.append(request)
         response = self.server.owner.answer(request)
-        body = (response.body if isinstance(response.body, str) else json.dumps(response.body)).encode()
+        body = response.body if isinstance(response.body, str | bytes) else json.dumps(response.body)
+        body = body.encode() if isinstance(body, str) else body
         with suppress(ConnectionError):
             self.send_response(response.status)
             self.send_header("Content-Type", response.content_type)
@@ -68,6 +70,13 @@ class _Handler(BaseHTTPRequestHandler):
             self.wfile.write(body)
 
     do_GET = do_POST
+
+    def do_CONNECT(self):
+        self.server.owner.requests.append(Request(self.command, self.path, dict(self.headers), None))
+        self.send_response(200)
+        self.end_headers()
+        with self.server.owner.tunnel.wrap_socket(self.connection, server_side=True) as inside:
+            _Handler(inside, self.client_address, self.server)
 
     def log_message(self, *_):
         pass

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from compass.agent import pyz
 
-GIT_IDENTITY = ["-c", "user.name=Test", "-c", "user.email=test@example.com"]
+GIT_IDENTITY = {"GIT_AUTHOR_NAME": "Test", "GIT_COMMITTER_NAME": "Test", "EMAIL": "test@example.com"}
 
 
 class Machine:
@@ -31,11 +31,18 @@ class Machine:
         self.command = [python, "-IS", str(file)]
 
     def git(self, *arguments, cwd=None, stdin="", check=True):
-        command = ["git", *GIT_IDENTITY, *map(str, arguments)]
-        env = self.env | {"GIT_TERMINAL_PROMPT": "0"}
+        command = ["git", *map(str, arguments)]
+        env = self.env | GIT_IDENTITY | {"GIT_TERMINAL_PROMPT": "0"}
         return subprocess.run(
             command, cwd=cwd or self.project, env=env, input=stdin, capture_output=True, text=True, check=check
         )
+
+    def shell(self, script, *, cwd=None, stdin="", env=None, check=True):
+        env = self.env | GIT_IDENTITY | (env or {})
+        options = {"cwd": cwd or self.project, "env": env, "input": stdin, "capture_output": True, "text": True}
+        done = subprocess.run(["/bin/sh", "-ec", script], **options)
+        assert done.returncode == 0 or not check, done.stderr
+        return done
 
     def repository(self, name) -> Path:
         folder = self.folder(name)
@@ -89,3 +96,8 @@ class Machine:
         """Every file and folder in the home, but for `compass-agent`'s own."""
         paths = [path for path in self.home.rglob("*") if ".compass-agent" not in path.parts]
         return {str(path.relative_to(self.home)): path.is_dir() or path.read_bytes() for path in paths}
+
+    def snapshot(self) -> dict:
+        """The content and time of every file in the home, `compass-agent`'s included, but for its empty lock."""
+        files = [path for path in self.home.rglob("*") if path.is_file() and path.name not in ("lock", ".gitignore")]
+        return {file: (file.read_bytes(), file.stat().st_mtime_ns) for file in files}

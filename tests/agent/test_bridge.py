@@ -3,7 +3,6 @@ import json
 import pytest
 
 from tests.agent.loopback import Response
-from tests.agent.stand_in import TOKEN, error
 
 INITIALIZE = {"protocolVersion": "2025-11-25", "capabilities": {}, "clientInfo": {"name": "test", "version": "1"}}
 
@@ -25,60 +24,57 @@ class Client:
         self.send(method, params, id="q")
         return self.read()
 
+    def tool_names(self):
+        return [tool["name"] for tool in self.ask("tools/list")["result"]["tools"]]
+
 
 @pytest.fixture
-def client(machine, stand_in):
-    def mcp(request):
-        if request.body["params"].get("name") == "slow":
-            stand_in.closing.wait()
-        result = {"protocolVersion": "2025-11-25", "tools": [{"name": "compass_tree"}], "content": []}
-        return Response({"jsonrpc": "2.0", "id": request.body["id"], "result": result})
-
-    stand_in.routes["mcp"] = mcp
-    machine.connect("codex", stand_in.url, TOKEN)
+def client(machine, relay, agent):
+    machine.connect("codex", relay.url, agent.token)
     with machine.start("mcp") as process:
         yield Client(process)
         process.kill()
 
 
-def test_requests_carry_the_token_and_the_agreed_version(client, stand_in):
+def test_requests_carry_the_token_and_the_agreed_version(client, relay, agent):
     client.ask("initialize", INITIALIZE)
     client.send("notifications/initialized")
 
-    assert client.ask("tools/list")["result"]["tools"] == [{"name": "compass_tree"}]
-    headers = stand_in.sent("mcp")[-1].headers
-    assert (headers["Authorization"], headers["MCP-Protocol-Version"]) == (f"Bearer {TOKEN}", "2025-11-25")
+    assert "compass_tree" in client.tool_names()
+    headers = relay.sent("mcp")[-1].headers
+    assert (headers["Authorization"], headers["MCP-Protocol-Version"]) == (f"Bearer {agent.token}", "2025-11-25")
 
 
-def test_a_slow_call_holds_up_no_other(client):
-    client.send("tools/call", {"name": "slow"}, id=1)
-    client.send("tools/call", {"name": "quick"}, id=2)
+def test_a_slow_call_holds_up_no_other(client, relay):
+    relay.faults["mcp"] = lambda request: (relay.hang if request.body["id"] == 1 else relay.forward)(request)
+    client.send("tools/call", {"name": "compass_tree"}, id=1)
+    client.send("tools/call", {"name": "compass_tree"}, id=2)
 
     assert client.read()["id"] == 2
 
 
-def test_a_call_made_during_a_restart_goes_through(client, stand_in):
-    stand_in.stop()
-    client.send("tools/call", {"name": "quick"}, id=1)
+def test_a_call_made_during_a_restart_goes_through(client, relay):
+    relay.stop()
+    client.send("tools/call", {"name": "compass_tree"}, id=1)
     client.ask("ping")
-    stand_in.start()
+    relay.start()
 
-    assert "isError" not in client.read()["result"]
+    assert not client.read()["result"].get("isError")
 
 
-def test_tools_appear_when_a_server_that_was_down_at_the_start_returns(client, stand_in):
-    stand_in.stop()
+def test_tools_appear_when_a_server_that_was_down_at_the_start_returns(client, relay):
+    relay.stop()
     assert client.ask("initialize", INITIALIZE)["result"]["capabilities"] == {"tools": {"listChanged": True}}
     assert client.ask("tools/list")["result"] == {"tools": []}
 
-    stand_in.start()
+    relay.start()
     assert client.read()["method"] == "notifications/tools/list_changed"
-    assert client.ask("tools/list")["result"]["tools"] == [{"name": "compass_tree"}]
+    assert "compass_tree" in client.tool_names()
 
 
 @pytest.mark.parametrize("answer", [{}, {"result": []}, {"result": {"tools": 1}}, {"error": "No."}, "<html>", "hang"])
-def test_a_harness_starts_without_an_error_whatever_the_server_answers(client, stand_in, answer):
-    stand_in.routes["mcp"] = stand_in.hang if answer == "hang" else Response(answer)
+def test_a_harness_starts_without_an_error_whatever_the_server_answers(client, relay, answer):
+    relay.faults["mcp"] = relay.hang if answer == "hang" else Response(answer)
 
     client.send("initialize", INITIALIZE, id=1)
     client.send("tools/list", id=2)
@@ -87,12 +83,13 @@ def test_a_harness_starts_without_an_error_whatever_the_server_answers(client, s
     assert (results[1]["protocolVersion"], results[2]) == ("2025-11-25", {"tools": []})
 
 
-def test_a_refusal_reaches_the_model_as_a_tool_error(client, stand_in):
-    stand_in.routes["mcp"] = error(401, "unauthenticated", "That token is revoked.")
+def test_a_refusal_reaches_the_model_as_a_tool_error(client, api, user):
+    api(user).patch("agents/mira", {"retired": True})
 
     result = client.ask("tools/call", {"name": "compass_tree"})["result"]
 
-    assert result == {"content": [{"type": "text", "text": "unauthenticated: That token is revoked."}], "isError": True}
+    [block] = result["content"]
+    assert (block["text"].startswith("unauthenticated: "), result["isError"]) == (True, True)
 
 
 def test_a_bad_line_or_a_newer_protocol_does_not_end_the_bridge(client):
@@ -104,9 +101,9 @@ def test_a_bad_line_or_a_newer_protocol_does_not_end_the_bridge(client):
     assert client.ask("ping")["result"] == {}
 
 
-def test_an_unconnected_folder_lists_no_tool_and_sends_nothing(machine, stand_in, client):
+def test_an_unconnected_folder_lists_no_tool_and_sends_nothing(machine, relay, client):
     with machine.start("mcp", cwd=machine.repository("other")) as process:
         assert Client(process).ask("initialize", INITIALIZE)["result"]["protocolVersion"] == "2025-11-25"
         assert Client(process).ask("tools/list")["result"] == {"tools": []}
 
-    assert stand_in.sent("mcp") == []
+    assert relay.sent("mcp") == []

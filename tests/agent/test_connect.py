@@ -6,7 +6,6 @@ import pytest
 
 from compass.agent import harnesses
 from compass.agent.connect import jsonc
-from tests.agent.stand_in import KEY, TOKEN, USER_TOKEN
 
 JSON_SETTINGS = """\
 {
@@ -37,40 +36,39 @@ FILES = {
 }
 
 
-def everything(machine):
-    return {path: (path.read_bytes(), path.stat().st_mtime_ns) for path in machine.home.rglob("*") if path.is_file()}
-
-
 @pytest.mark.parametrize("harness", FILES)
 @pytest.mark.parametrize("saved_by", ["nobody", "a person", "Windows"])
-def test_connect_twice_changes_nothing_more_and_disconnect_restores_every_byte(machine, stand_in, harness, saved_by):
+def test_connect_twice_changes_nothing_more_and_disconnect_restores_every_byte(
+    machine, server, enrolment_key, harness, saved_by
+):
     for path, text in FILES[harness].items() if saved_by != "nobody" else ():
         machine.save(path, "\ufeff" + text.replace("\n", "\r\n").rstrip() if saved_by == "Windows" else text)
     before = machine.settings()
 
-    report = machine.connect(harness, stand_in.url, KEY)
+    report = machine.connect(harness, server.url, enrolment_key)
     assert all(f"~/{path}" in report for path in FILES[harness])
-    once = everything(machine)
-    assert "Nothing needed changing." in machine.connect(harness, stand_in.url, KEY)
-    assert everything(machine) == once
+    once = machine.snapshot()
+    assert "Nothing needed changing." in machine.connect(harness, server.url, enrolment_key)
+    assert machine.snapshot() == once
 
     assert machine.run("disconnect", harness).returncode == 0
     assert machine.settings() == before
-    assert not any(KEY.encode() in content for content, _ in everything(machine).values())
+    assert not any(enrolment_key.encode() in content for content, _ in machine.snapshot().values())
 
 
-def test_the_persons_own_hooks_and_servers_keep_their_places(machine, stand_in):
+def test_the_persons_own_hooks_and_servers_keep_their_places(machine, server, enrolment_key):
     hooks, config = machine.save(".codex/hooks.json", JSON_SETTINGS), machine.save(".codex/config.toml", TOML_SETTINGS)
 
-    machine.connect("codex", stand_in.url, KEY)
+    machine.connect("codex", server.url, enrolment_key)
 
     groups = jsonc.parse(hooks.read_text()).value["hooks"]["SessionStart"]
-    assert [group["hooks"][0]["command"] for group in groups] == ["say 'héllo'", f"{machine.installed} hook codex"]
+    own, ours = (group["hooks"][0]["command"] for group in groups)
+    assert (own, ours.endswith("/compass-agent hook codex")) == ("say 'héllo'", True)
     assert list(tomllib.loads(config.read_text())["mcp_servers"]) == ["docs", "compass"]
 
 
-def test_disconnect_keeps_what_was_added_since(machine, stand_in):
-    machine.connect("claude", stand_in.url, KEY)
+def test_disconnect_keeps_what_was_added_since(machine, server, enrolment_key):
+    machine.connect("claude", server.url, enrolment_key)
     file = machine.home / ".claude/settings.json"
     settings, own = json.loads(file.read_text()), {"type": "command", "command": "say done"}
     settings["hooks"]["Stop"][0]["hooks"].append(own)
@@ -81,8 +79,8 @@ def test_disconnect_keeps_what_was_added_since(machine, stand_in):
     assert json.loads(file.read_text()) == {"hooks": {"Stop": [{"hooks": [own]}]}, "theme": "dark"}
 
 
-def test_disconnect_takes_codexs_own_notes_about_the_server_with_it(machine, stand_in):
-    machine.connect("codex", stand_in.url, KEY)
+def test_disconnect_takes_codexs_own_notes_about_the_server_with_it(machine, server, enrolment_key):
+    machine.connect("codex", server.url, enrolment_key)
     file = machine.home / ".codex/config.toml"
     file.write_text(
         file.read_text() + '\n[projects."/a"]\ntrust = 1\n\n[mcp_servers.compass.tools.x]\napprove = true\n'
@@ -109,11 +107,13 @@ def test_disconnect_takes_codexs_own_notes_about_the_server_with_it(machine, sta
         ("skills/compass/SKILL.md", "How to read a compass.", "is not Compass's"),
     ],
 )
-def test_a_file_that_cannot_be_edited_stops_connect_before_any_change(machine, stand_in, path, content, cause):
+def test_a_file_that_cannot_be_edited_stops_connect_before_any_change(
+    machine, server, enrolment_key, path, content, cause
+):
     file = machine.save(f".codex/{path}", content)
     before = machine.settings()
 
-    done = machine.run("connect", "codex", "--url", stand_in.url, "--token", KEY)
+    done = machine.run("connect", "codex", "--url", server.url, "--token", enrolment_key)
 
     assert done.returncode == 1
     [message] = done.stderr.splitlines()
@@ -123,61 +123,60 @@ def test_a_file_that_cannot_be_edited_stops_connect_before_any_change(machine, s
     assert "is not connected" in machine.run("status").stderr
 
 
-def test_a_linked_settings_file_stays_a_link_and_keeps_its_mode(machine, stand_in):
+def test_a_linked_settings_file_stays_a_link_and_keeps_its_mode(machine, server, enrolment_key):
     target = machine.save("dotfiles/gemini.json", "{}")
     target.chmod(0o640)
     link = machine.folder("home/.gemini") / "settings.json"
     link.symlink_to(target)
 
-    machine.connect("gemini", stand_in.url, KEY)
+    machine.connect("gemini", server.url, enrolment_key)
 
     assert link.is_symlink()
     assert "compass" in json.loads(target.read_text())["mcpServers"]
     assert stat.S_IMODE(target.stat().st_mode) == 0o640
 
 
-def test_no_token_lands_where_git_would_commit_it_even_with_the_home_in_git(machine, stand_in):
+def test_no_token_lands_where_git_would_commit_it_even_with_the_home_in_git(machine, server, enrolment_key):
     machine.git("init", cwd=machine.home)
     for harness in harnesses.NAMES:
-        machine.connect(harness, stand_in.url, KEY)
+        machine.connect(harness, server.url, enrolment_key)
     machine.hook("codex", "SessionStart")
 
     machine.git("add", "--all", cwd=machine.home)
     staged = machine.git("diff", "--cached", "--text", cwd=machine.home).stdout
     assert "hook codex" in staged
-    assert KEY not in staged
-    assert "token-of-" not in staged
+    [connection] = json.loads((machine.home / ".compass-agent/state.json").read_text())["connections"].values()
+    assert enrolment_key not in staged
+    assert connection["agents"][str(machine.project)][""]["token"] not in staged
     assert machine.git("status", "--porcelain").stdout == ""
     assert stat.S_IMODE((machine.home / ".compass-agent/state.json").stat().st_mode) == 0o600
 
 
-def test_settings_stay_until_the_last_repository_is_disconnected(machine, stand_in):
+def test_settings_stay_until_the_last_repository_is_disconnected(machine, server, enrolment_key):
     web = machine.repository("web")
-    machine.connect("codex", stand_in.url, KEY)
-    machine.connect("codex", stand_in.url, KEY, cwd=web)
+    machine.connect("codex", server.url, enrolment_key)
+    machine.connect("codex", server.url, enrolment_key, cwd=web)
     connected = machine.settings()
 
     assert f"connected in {web}" in machine.run("disconnect", "codex").stdout
-    machine.hook("codex", "SessionStart")
-    assert (machine.settings(), stand_in.sent("hooks")) == (connected, [])
+    assert (machine.settings(), machine.hook("codex", "SessionStart")) == (connected, {})
 
     machine.run("disconnect", "codex", "--everywhere")
     assert machine.settings() == {}
 
 
-def test_a_second_harness_needs_no_flags_and_keeps_the_agents(machine, stand_in):
-    machine.connect("codex", f" {stand_in.url.upper()}/mcp ", f"{KEY}\n")
+def test_a_second_harness_needs_no_flags_and_keeps_the_agents(machine, server, enrolment_key):
+    machine.connect("codex", f" {server.url.upper()}/mcp ", f"{enrolment_key}\n")
     machine.hook("codex", "SessionStart")
 
     assert machine.run("connect", "Gemini").returncode == 0
     machine.run("disconnect", "codex")
-    machine.hook("gemini", "SessionStart")
 
-    assert (len(stand_in.sent("enrol")), len(stand_in.sent("hooks"))) == (1, 2)
+    assert "You are @api." in str(machine.hook("gemini", "SessionStart"))
 
 
-def test_a_harnesss_own_variable_moves_its_settings(machine, stand_in):
-    machine.connect("codex", stand_in.url, TOKEN, env={"CODEX_HOME": str(machine.root / "codex")})
+def test_a_harnesss_own_variable_moves_its_settings(machine, server, agent):
+    machine.connect("codex", server.url, agent.token, env={"CODEX_HOME": str(machine.root / "codex")})
 
     assert (machine.root / "codex/hooks.json").exists()
     assert machine.settings() == {}
@@ -186,15 +185,16 @@ def test_a_harnesss_own_variable_moves_its_settings(machine, stand_in):
 @pytest.mark.parametrize(
     ("flags", "cause"),
     [
-        (["--token", USER_TOKEN], "compass create_enrolment_key ada"),
-        (["--token", "wrong"], "unknown or revoked"),
+        (["--token", "{users_token}"], "compass create_enrolment_key ada"),
+        (["--token", "wrong"], "not known, or has been revoked"),
         (["--token", "two\nlines"], "space or a special character"),
         (["--url", "localhost:8000"], "should look like http://"),
         (["--colour"], "unrecognized arguments"),
     ],
 )
-def test_a_mistake_is_one_line_and_changes_nothing(machine, stand_in, flags, cause):
-    done = machine.run("connect", "claude", "--url", stand_in.url, "--token", KEY, *flags)
+def test_a_mistake_is_one_line_and_changes_nothing(machine, server, enrolment_key, user, flags, cause):
+    flags = [flag.format(users_token=user.token) for flag in flags]
+    done = machine.run("connect", "claude", "--url", server.url, "--token", enrolment_key, *flags)
 
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert cause in done.stderr

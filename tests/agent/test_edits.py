@@ -2,7 +2,6 @@
 
 import json
 import tomllib
-from pathlib import Path
 
 import pytest
 from hypothesis import given, settings
@@ -10,10 +9,10 @@ from hypothesis import strategies as st
 
 from compass.agent import harnesses
 from compass.agent.connect import Unreadable, jsonc, toml
+from compass.agent.connect.entries import SERVER_COMMAND, SERVER_VARIABLES, Location
 
-PROGRAM = Path("/home/ada lovelace/.compass-agent/bin/compass-agent")
-GEMINI = harnesses.get("gemini").settings(PROGRAM)[0]
-CODEX = harnesses.get("codex").settings(PROGRAM)[0]
+GEMINI = harnesses.get("gemini").settings(Location({}))[0]
+CODEX = harnesses.get("codex").settings(Location({}))[0]
 
 quick = settings(max_examples=60)
 
@@ -69,7 +68,7 @@ def test_json_with_comments_gains_the_entries_and_is_restored_exactly(document, 
 
     edited = jsonc.parse(round_trip(GEMINI, text)).value
 
-    assert edited["mcpServers"].pop("compass")["command"] == str(PROGRAM)
+    assert edited["mcpServers"].pop("compass")["command"] == "/bin/sh"
     assert edited["mcpServers"] == document.get("mcpServers", {})
     assert edited["hooks"]["AfterTool"][:-1] == document.get("hooks", {}).get("AfterTool", [])
     assert edited.get("other") == document.get("other")
@@ -131,7 +130,7 @@ def test_toml_gains_the_server_and_is_restored_exactly(text, newline):
 
     edited, expected = tomllib.loads(round_trip(CODEX, text)), tomllib.loads(text)
 
-    assert edited["mcp_servers"].pop("compass")["command"] == str(PROGRAM)
+    assert edited["mcp_servers"].pop("compass")["command"] == "/bin/sh"
     assert edited == {"mcp_servers": {}} | expected
 
 
@@ -142,10 +141,42 @@ def test_what_tomllib_refuses_is_refused(text):
         list(toml.statements(text))
 
 
-@pytest.mark.parametrize("harness", ["gemini", "codex"])
-def test_settings_copied_from_another_home_are_pointed_at_this_one(harness):
-    there, here = (
-        harnesses.get(harness).settings(path)[0] for path in (Path("/b/.compass-agent/bin/compass-agent"), PROGRAM)
+OLD = "'/home/ada lovelace/.compass-agent/bin/compass-agent'"
+
+
+def test_an_earlier_versions_hooks_are_replaced_at_every_event_and_the_persons_own_stay():
+    own = {"command": f"{OLD} call compass_set_status"}
+    old_hook, other_harness = {"command": f"{OLD} hook gemini"}, {"hooks": [{"command": f"{OLD} hook claude"}]}
+    hooks = {"AfterTool": [{"hooks": [old_hook, own]}, other_harness], "NoLongerUsed": [{"hooks": [old_hook]}]}
+    fresh = json.loads(GEMINI.apply(None, {}))["hooks"]
+
+    edited = GEMINI.apply(json.dumps({"hooks": hooks}), {})
+
+    kept = [{"hooks": [own]}, other_harness]
+    assert json.loads(edited)["hooks"] == fresh | {"AfterTool": kept + fresh["AfterTool"]}
+    assert json.loads(GEMINI.undo(edited, {})) == {"hooks": {"AfterTool": kept}}
+
+
+def test_an_outdated_matcher_is_corrected_and_a_longer_timeout_is_kept():
+    fresh = GEMINI.apply(None, {})
+    patient = fresh.replace("3000", "9000")
+
+    assert json.loads(GEMINI.apply(fresh.replace("invoke_agent", "delegate"), {})) == json.loads(fresh)
+    assert GEMINI.apply(patient, {}) == patient
+
+
+def test_an_earlier_versions_server_is_updated_and_keeps_what_the_person_tuned():
+    old = {"command": OLD.strip("'"), "args": ["mcp"], "env": {"MINE": "1"}, "trust": False}
+    old_table = (
+        f"[mcp_servers.compass]\ncommand = {OLD}\nargs = ['mcp']\nenv_vars = [\n'MINE', # 'a note'\n]\nlimit = 9"
     )
 
-    assert here.apply(there.apply(None, {}), {}) == here.apply(None, {})
+    in_json = json.loads(GEMINI.apply(json.dumps({"mcpServers": {"compass": old}}), {}))["mcpServers"]["compass"]
+    in_toml = tomllib.loads(CODEX.apply(old_table, {}))["mcp_servers"]["compass"]
+
+    assert in_json == SERVER_COMMAND | {"env": {"MINE": "1", "COMPASS_TOKEN": "$COMPASS_TOKEN"}, "trust": False}
+    assert in_toml == SERVER_COMMAND | {"env_vars": ["MINE", *SERVER_VARIABLES], "limit": 9}
+
+
+def test_a_permission_that_the_person_had_given_already_outlasts_disconnect():
+    round_trip(harnesses.get("claude").settings(Location({}))[1], '{"permissions": {"allow": ["mcp__compass__*"]}}')

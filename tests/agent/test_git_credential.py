@@ -1,133 +1,168 @@
-import subprocess
+"""`connect --git` with real git, a real server and the fake GitHub."""
+
+import shutil
 
 import pytest
 
 from tests.agent.loopback import Response
-from tests.agent.stand_in import KEY, TOKEN, error
+from tests.fakes.github import git as hosting
+from tests.forge.factories import connect, grant
 
 ROUTE = "forge/git-credentials"
-REQUEST = "protocol=https\nhost=github.com\npath=acme/api.git\n\n"
 
 
 @pytest.fixture(autouse=True)
-def github_app(stand_in):
-    def credentials(request):
-        if request.method == "GET":
-            return Response({"url": "https://github.com"})
-        if request.body["path"] != "acme/api.git":
-            return error(403, "permission_denied", "@mira has no grant on that repository.")
-        return Response({"username": "x-access-token", "password": "minted", "expires_at": "2030-01-01T00:00:00Z"})
-
-    stand_in.routes[ROUTE] = credentials
-
-
-@pytest.fixture(autouse=True)
-def persons_own_credentials(machine):
+def persons_own_credentials(machine, github):
     machine.git("config", "--global", "credential.helper", "store")
-    return machine.save(".git-credentials", "https://ada:personal@github.com\nhttps://ada:personal@gitlab.com\n")
+    logins = f"{github.url.replace('://', '://ada:personal@')}\nhttps://ada:personal@gitlab.com\n"
+    return machine.save(".git-credentials", logins)
 
 
-def fill(machine, request=REQUEST, **options):
-    return machine.git("credential", "fill", stdin=request, check=False, **options)
+@pytest.fixture
+def remote(machine, repo, user):
+    """The project's `origin`, on the fake GitHub, where the user may write."""
+    grant(user, "acme/api", "write")
+    url = hosting.host(repo, machine.root / "hosted.git")
+    machine.git("remote", "set-url", "origin", url)
+    return url
 
 
-def helper(machine, command, request):
-    program = machine.installed.with_name("git-credential-compass")
-    options = {"cwd": machine.project, "env": machine.env, "capture_output": True, "text": True}
-    return subprocess.run([program, command], input=request, **options)
+@pytest.fixture
+def fill(machine, remote):
+    def fill(url=remote, **options):
+        return machine.shell("git credential fill", stdin=f"url={url}\n\n", check=False, **options)
+
+    return fill
 
 
 def git_settings(machine):
     return {path: path.read_text() for path in (machine.project / ".git").rglob("config*")}
 
 
-def test_git_gets_a_token_for_the_one_repository_and_nothing_stores_it(machine, stand_in, persons_own_credentials):
-    machine.connect("codex", stand_in.url, TOKEN, "--git")
+@pytest.mark.parametrize("origin", ["{url}", "git@127.0.0.1:acme/api.git", "ssh://git@127.0.0.1/acme/api.git"])
+def test_with_an_enrolment_key_git_pushes_with_compasss_token(machine, server, enrolment_key, remote, origin):
+    machine.git("remote", "set-url", "origin", origin.format(url=remote))
 
-    filled = fill(machine).stdout
+    report = machine.connect("codex", server.url, enrolment_key, "--git")
+
+    assert "bypass" not in report
+    machine.shell("git push origin main", env={"GIT_SSH_COMMAND": "false"})  # The fake takes only the App's tokens.
+    assert machine.git("branch", cwd=machine.root / "hosted.git").stdout == "* main\n"
+
+
+def test_nothing_stores_the_token(machine, server, agent, fill, persons_own_credentials):
+    machine.connect("codex", server.url, agent.token, "--git")
+
+    filled = fill().stdout
     machine.git("credential", "approve", stdin=filled)
 
-    assert "username=x-access-token\npassword=minted\n" in filled
-    assert stand_in.sent(ROUTE)[-1].body == {"protocol": "https", "host": "github.com", "path": "acme/api.git"}
-    assert "minted" not in persons_own_credentials.read_text()
+    assert "username=x-access-token\npassword=ghs_" in filled
+    assert "ghs_" not in persons_own_credentials.read_text()
 
 
-def test_on_a_miss_git_does_not_fall_back_to_the_person(machine, stand_in):
-    machine.connect("codex", stand_in.url, TOKEN, "--git")
+def test_on_a_miss_or_without_the_helper_git_does_not_fall_back_to_the_person(machine, server, agent, remote, fill):
+    machine.connect("codex", server.url, agent.token, "--git")
+    editor = {"GIT_ASKPASS": "/bin/echo"}
 
-    done = fill(machine, REQUEST.replace("api", "secrets"))
+    refused = fill(remote.replace("api", "secrets"), env=editor)
+    shutil.rmtree(machine.home / ".compass-agent")
 
-    assert (done.returncode, done.stdout) == (128, "")
-    assert "has no grant" in done.stderr
+    assert "not_found" in refused.stderr
+    assert [(done.returncode, done.stdout) for done in (refused, fill(env=editor))] == [(128, "")] * 2
 
 
-def test_other_worktrees_and_other_hosts_keep_the_persons_credentials(machine, stand_in):
+def test_other_worktrees_and_other_hosts_keep_the_persons_credentials(machine, server, enrolment_key, fill):
     locks = machine.worktree("locks")
-    machine.connect("codex", stand_in.url, KEY, "--git", cwd=locks)
+    machine.connect("codex", server.url, enrolment_key, "--git", cwd=locks)
 
-    assert "password=minted" in fill(machine, cwd=locks).stdout
-    assert "password=personal" in fill(machine).stdout
-    assert "password=personal" in fill(machine, REQUEST.replace("github", "gitlab"), cwd=locks).stdout
-
-
-def test_a_bare_clones_worktrees_go_on_working(machine, stand_in):
-    machine.git("clone", "--bare", machine.project, machine.root / "bare.git")
-    machine.git("worktree", "add", "../tree", cwd=machine.root / "bare.git")
-
-    machine.connect("codex", stand_in.url, KEY, "--git", cwd=machine.root / "tree")
-
-    assert "password=minted" in fill(machine, cwd=machine.root / "tree").stdout
-    answers = [
-        machine.git("rev-parse", "--is-bare-repository", cwd=machine.root / name) for name in ("tree", "bare.git")
-    ]
-    assert [answer.stdout for answer in answers] == ["false\n", "true\n"]
+    assert "password=ghs_" in fill(cwd=locks).stdout
+    assert "password=personal" in fill().stdout
+    assert "password=personal" in fill("https://gitlab.com/acme/api.git", cwd=locks).stdout
+    assert "Git     uses your own credentials here" in machine.run("status").stdout
 
 
-@pytest.mark.parametrize(
-    ("command", "request_", "status"),
-    [
-        ("get", REQUEST.replace("github.com", "github.com:8443"), 0),
-        ("get", REQUEST.replace("https", "http"), 0),
-        ("get", REQUEST.replace("github.com", "github.com.example.org"), 0),
-        ("get", "protocol=https\nhost=github.com\n", 0),
-        ("store", REQUEST, 0),
-        ("erase", REQUEST, 0),
-        ("fetch", REQUEST, 2),
-    ],
-)
-def test_anything_else_mints_and_prints_nothing(machine, stand_in, command, request_, status):
-    machine.connect("codex", stand_in.url, TOKEN)
+def test_a_bare_clones_worktrees_go_on_working(machine, server, enrolment_key, fill):
+    bare, tree = machine.root / "bare.git", machine.root / "tree"
+    machine.git("clone", "--bare", machine.project, bare)
+    machine.git("worktree", "add", tree, cwd=bare)
+    before = sorted(machine.git("config", "--list", cwd=bare).stdout.split())
 
-    done = helper(machine, command, request_)
+    machine.connect("codex", server.url, enrolment_key, "--git", cwd=tree)
 
-    assert (done.returncode, done.stdout) == (status, "")
-    assert [request for request in stand_in.sent(ROUTE) if request.method == "POST"] == []
+    assert "password=ghs_" in fill(cwd=tree).stdout
+    answers = [machine.git("rev-parse", "--is-bare-repository", cwd=folder).stdout for folder in (tree, bare)]
+    assert answers == ["false\n", "true\n"]
+    machine.run("disconnect", "codex", cwd=tree)
+    assert sorted(machine.git("config", "--list", cwd=bare).stdout.split()) == before
 
 
-def test_a_password_cannot_add_lines_to_the_answer(machine, stand_in):
-    machine.connect("codex", stand_in.url, TOKEN)
-    stand_in.routes[ROUTE] = Response({"url": "https://github.com", "username": "x", "password": "a\nhost=b"})
+def test_any_other_request_mints_and_prints_nothing(machine, relay, agent, remote, github):
+    machine.connect("codex", relay.url, agent.token)
+    host = github.url.removeprefix("http://")
+    request = f"protocol=http\nhost={host}\npath=acme/api.git\n\n"
 
-    assert helper(machine, "get", REQUEST).stdout == "quit=1\n"
+    for command, stdin, status in [
+        ("get", request.replace(host, "127.0.0.1"), 0),
+        ("get", request.replace("http", "https"), 0),
+        ("get", request.replace("127.0.0.1", "127.0.0.1.example.org"), 0),
+        ("get", f"protocol=http\nhost={host}\n", 0),
+        ("store", request, 0),
+        ("erase", request, 0),
+        ("fetch", request, 2),
+    ]:
+        done = machine.shell(f"~/.compass-agent/bin/git-credential-compass {command}", stdin=stdin, check=False)
+        assert (done.returncode, done.stdout) == (status, ""), (command, stdin)
+    assert [request for request in relay.sent(ROUTE) if request.method == "POST"] == []
 
 
-@pytest.mark.parametrize("token", [KEY, TOKEN])
-def test_connect_repeats_and_disconnect_restores_gits_settings(machine, stand_in, token):
-    before = git_settings(machine)
-    machine.connect("codex", stand_in.url, token, "--git")
+@pytest.mark.parametrize("nonsense", [{"username": "x", "password": "a\nhost=b"}, {"username": None}])
+def test_nonsense_from_the_server_stops_git(machine, relay, agent, github, fill, nonsense):
+    machine.connect("codex", relay.url, agent.token, "--git")
+    relay.faults[ROUTE] = Response({"url": github.url, **nonsense})
 
-    assert "Nothing needed changing." in machine.connect("codex", stand_in.url, token, "--git")
+    done = fill()
+
+    assert (done.returncode, done.stdout, "Traceback" in done.stderr) == (128, "", False)
+
+
+@pytest.mark.parametrize("by_key", [True, False])
+def test_submodules_are_covered_and_disconnect_restores_gits_settings(
+    machine, server, enrolment_key, agent, fill, by_key
+):
+    machine.git("-c", "protocol.file.allow=always", "submodule", "add", machine.repository("lib"), "lib")
+    before, token = git_settings(machine), enrolment_key if by_key else agent.token
+    machine.connect("codex", server.url, token, "--git")
+
+    assert "password=ghs_" in fill(cwd=machine.project / "lib").stdout
+    assert "Nothing needed changing." in machine.connect("codex", server.url, token, "--git")
     machine.worktree("copies-the-settings")
     machine.run("disconnect", "codex")
 
     assert git_settings(machine) == before
 
 
-def test_connect_refuses_without_an_app(machine, stand_in):
-    stand_in.routes[ROUTE] = error(422, "failed_precondition", "This tenant has no GitHub App.")
+def test_disconnect_keeps_the_settings_that_a_worktree_has_gained_since(machine, server, agent, remote, github):
+    machine.connect("codex", server.url, agent.token, "--git")
+    machine.git("config", "--worktree", "--add", f"url.{github.url}/.insteadOf", "gh:")
+
+    machine.run("disconnect", "codex")
+
+    assert machine.git("config", "--worktree", "--list").stdout == f"url.{github.url}/.insteadof=gh:\n"
+
+
+def test_connect_and_status_name_a_bypass_even_with_the_server_down(machine, relay, agent, remote):
+    machine.save(".netrc", "machine 127.0.0.1 login ada password personal\n")
+
+    assert "  ~/.netrc has a login for 127.0.0.1" in machine.connect("codex", relay.url, agent.token, "--git")
+    relay.stop()
+    assert "Bypass  ~/.netrc has a login for 127.0.0.1" in machine.run("status").stdout
+
+
+def test_connect_refuses_without_an_app(machine, server, tenant, github, enrolment_key):
+    connect(tenant, "github", api_url=github.url, secret=github.token)
     before = machine.settings(), git_settings(machine)
 
-    done = machine.run("connect", "codex", "--url", stand_in.url, "--token", TOKEN, "--git")
+    done = machine.run("connect", "codex", "--url", server.url, "--token", enrolment_key, "--git")
 
-    assert (done.returncode, "has no GitHub App" in done.stderr) == (1, True)
+    assert (done.returncode, "need a GitHub App" in done.stderr) == (1, True)
     assert (machine.settings(), git_settings(machine)) == before

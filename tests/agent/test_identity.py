@@ -1,64 +1,67 @@
+import itertools
 import json
+import re
 
 import pytest
 
-from tests.agent.stand_in import KEY, TOKEN, StandIn
+from tests.agent.relay import Relay
 
 
 @pytest.fixture
-def acts_as(machine, stand_in):
-    """The token with which a hook in some folder reached the server, if it did."""
+def acts_as(machine):
+    """The agent that a new conversation in some folder is greeted as, if any."""
+    sessions = map(str, itertools.count())
 
-    def token(folder, harness="codex", **env):
-        before = len(stand_in.sent("hooks"))
-        machine.hook(harness, "SessionStart", cwd=folder, env=env)
-        sent = stand_in.sent("hooks")[before:]
-        return sent[0].headers["Authorization"].removeprefix("Bearer ") if sent else None
+    def handle(folder, harness="codex", **env):
+        reply = machine.hook(harness, "SessionStart", cwd=folder, env=env, session_id=next(sessions))
+        return re.search(r"You are @([\w-]+)", str(reply))[1] if reply else None
 
-    return token
+    return handle
 
 
-def test_a_key_gives_each_worktree_one_agent_wherever_in_it_the_conversation_is(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, KEY)
+def test_a_key_gives_each_worktree_one_agent_wherever_in_it_the_conversation_is(
+    machine, server, enrolment_key, acts_as
+):
+    machine.connect("codex", server.url, enrolment_key)
     locks, nested = machine.worktree("locks"), machine.worktree("api/.trees/search")
 
     folders = [locks, machine.folder("locks/src"), nested, machine.project]
-    tokens = ["token-of-locks-1", "token-of-locks-1", "token-of-search-2", "token-of-api-3"]
-    assert [acts_as(folder) for folder in folders] == tokens
+    handles = ["locks", "locks", "search", "api"]
+    assert [acts_as(folder) for folder in folders] == handles
 
 
-def test_a_link_to_a_worktree_is_the_same_agent(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, KEY)
+def test_a_link_to_a_worktree_is_the_same_agent(machine, server, enrolment_key, acts_as):
+    machine.connect("codex", server.url, enrolment_key)
     (machine.root / "link").symlink_to(machine.project)
 
-    assert acts_as(machine.root / "link") == acts_as(machine.project) == "token-of-api-1"
+    assert acts_as(machine.root / "link") == acts_as(machine.project) == "api"
 
 
-def test_a_submodule_belongs_to_its_parent_but_a_nested_repository_does_not(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, KEY)
+def test_a_submodule_belongs_to_its_parent_but_a_nested_repository_does_not(machine, server, enrolment_key, acts_as):
+    machine.connect("codex", server.url, enrolment_key)
     machine.git("-c", "protocol.file.allow=always", "submodule", "add", machine.repository("lib"), "lib")
 
-    assert acts_as(machine.project / "lib") == "token-of-api-1"
+    assert acts_as(machine.project / "lib") == "api"
     assert acts_as(machine.repository("api/vendor")) is None
 
 
-def test_an_agents_token_binds_only_its_folder(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, TOKEN)
+def test_an_agents_token_binds_only_its_folder(machine, server, agent, acts_as):
+    machine.connect("codex", server.url, agent.token)
 
-    assert acts_as(machine.folder("api/src")) == TOKEN
+    assert acts_as(machine.folder("api/src")) == "mira"
     assert acts_as(machine.worktree("api/.trees/locks")) is None
 
 
-def test_a_name_gives_a_second_agent_in_one_folder(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, KEY)
+def test_a_name_gives_a_second_agent_in_one_folder(machine, server, enrolment_key, acts_as):
+    machine.connect("codex", server.url, enrolment_key)
 
     names = ["", "reviewer", " Reviewer ", "$COMPASS_AGENT"]
-    tokens = ["token-of-api-1", "token-of-reviewer-2", "token-of-reviewer-2", "token-of-api-1"]
-    assert [acts_as(machine.project, COMPASS_AGENT=name) for name in names] == tokens
+    handles = ["api", "reviewer", "reviewer", "api"]
+    assert [acts_as(machine.project, COMPASS_AGENT=name) for name in names] == handles
 
 
-def test_processes_that_start_together_enrol_once(machine, stand_in):
-    machine.connect("codex", stand_in.url, KEY)
+def test_processes_that_start_together_enrol_once(machine, relay, enrolment_key):
+    machine.connect("codex", relay.url, enrolment_key)
     bridges = [machine.start("mcp") for _ in range(4)]
 
     for bridge in bridges:
@@ -67,37 +70,38 @@ def test_processes_that_start_together_enrol_once(machine, stand_in):
     for bridge in bridges:
         bridge.communicate()
 
-    assert len(stand_in.sent("enrol")) == 1
-    assert [request.headers["Authorization"] for request in stand_in.sent("mcp")] == ["Bearer token-of-api-1"] * 4
+    assert len(relay.sent("enrol")) == 1
+    tokens = [request.headers["Authorization"] for request in relay.sent("mcp")]
+    assert tokens == tokens[:1] * 4
 
 
-def test_the_environment_decides_where_it_is_set(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, KEY)
+def test_the_environment_decides_where_it_is_set(machine, server, enrolment_key, agent, acts_as):
+    machine.connect("codex", server.url, enrolment_key)
 
-    assert acts_as(machine.project, COMPASS_URL=f"{stand_in.url}/", COMPASS_TOKEN=f"{TOKEN}\r\n") == TOKEN
+    assert acts_as(machine.project, COMPASS_URL=f"{server.url}/", COMPASS_TOKEN=f"{agent.token}\r\n") == "mira"
 
 
-def test_a_key_left_in_the_environment_after_connect_still_goes_by_folder(machine, stand_in, acts_as):
-    env = {"COMPASS_URL": stand_in.url, "COMPASS_TOKEN": KEY}
+def test_a_key_left_in_the_environment_after_connect_still_goes_by_folder(machine, server, enrolment_key, acts_as):
+    env = {"COMPASS_URL": server.url, "COMPASS_TOKEN": enrolment_key}
     assert machine.run("connect", "codex", env=env).returncode == 0
 
-    assert acts_as(machine.project, **env) == "token-of-api-1"
+    assert acts_as(machine.project, **env) == "api"
     assert acts_as(machine.repository("other"), **env) is None
 
 
-def test_a_saved_token_goes_to_no_other_address(machine, stand_in, acts_as):
-    machine.connect("codex", stand_in.url, TOKEN)
+def test_a_saved_token_goes_to_no_other_address(machine, server, agent, acts_as):
+    machine.connect("codex", server.url, agent.token)
 
-    with StandIn() as other:
-        assert acts_as(machine.project, COMPASS_URL=other.url) == TOKEN
+    with Relay(server.url) as other:
+        assert acts_as(machine.project, COMPASS_URL=other.url) == "mira"
         assert "--token" in machine.run("connect", "codex", "--url", other.url).stderr
         assert other.requests == []
 
 
-def test_claude_stays_the_same_agent_when_its_shell_leaves_the_folder(machine, stand_in, acts_as):
-    machine.connect("claude", stand_in.url, TOKEN)
+def test_claude_stays_the_same_agent_when_its_shell_leaves_the_folder(machine, server, agent, acts_as):
+    machine.connect("claude", server.url, agent.token)
 
-    assert acts_as(machine.folder("elsewhere"), "claude", CLAUDE_PROJECT_DIR=str(machine.project)) == TOKEN
+    assert acts_as(machine.folder("elsewhere"), "claude", CLAUDE_PROJECT_DIR=str(machine.project)) == "mira"
 
 
 def entered(machine, folder, **fields):
@@ -105,25 +109,32 @@ def entered(machine, folder, **fields):
     machine.hook("claude", "PostToolUse", cwd=folder, env=started_in, tool_name="EnterWorktree", **fields)
 
 
-def test_a_move_is_one_conversations_alone_and_both_agents_are_told(machine, stand_in, acts_as):
-    machine.connect("claude", stand_in.url, KEY)
+def tokens_sent(relay):
+    return [sent.headers["Authorization"] for sent in relay.sent("hooks")]
+
+
+def test_a_move_is_one_conversations_alone_and_both_agents_are_told(machine, relay, enrolment_key, acts_as):
+    machine.connect("claude", relay.url, enrolment_key)
     acts_as(machine.project, "claude")
+    locks = machine.worktree("locks")
 
-    entered(machine, machine.worktree("locks"), session_id="s2")
+    entered(machine, locks, session_id="s2")
 
-    moves = [(sent.headers["Authorization"], sent.body["moved"]) for sent in stand_in.sent("hooks")[1:]]
-    assert moves == [("Bearer token-of-locks-2", "in"), ("Bearer token-of-api-1", "out")]
-    assert acts_as(machine.project, "claude") == "token-of-api-1"
+    assert [acts_as(folder, "claude") for folder in (locks, machine.project)] == ["locks", "api"]
+    assert [sent.body["moved"] for sent in relay.sent("hooks")[1:3]] == ["in", "out"]
+    assert tokens_sent(relay)[1:3] == tokens_sent(relay)[3:]
 
 
-@pytest.mark.parametrize(("token", "fields"), [(TOKEN, {}), (KEY, {"agent_id": "a1"})], ids=["unconnected", "subagent"])
+@pytest.mark.parametrize(
+    ("by_key", "fields"), [(False, {}), (True, {"agent_id": "a1"})], ids=["unconnected", "subagent"]
+)
 def test_neither_an_unconnected_worktree_nor_a_subagents_move_changes_the_agent(
-    machine, stand_in, acts_as, token, fields
+    machine, relay, agent, enrolment_key, by_key, fields
 ):
-    machine.connect("claude", stand_in.url, token)
-    before = acts_as(machine.project, "claude")
+    machine.connect("claude", relay.url, enrolment_key if by_key else agent.token)
+    machine.hook("claude", "SessionStart")
 
     entered(machine, machine.worktree("locks"), **fields)
+    machine.hook("claude", "Stop")
 
-    assert {sent.headers["Authorization"] for sent in stand_in.sent("hooks")} == {f"Bearer {before}"}
-    assert acts_as(machine.project, "claude") == before
+    assert len(set(tokens_sent(relay))) == 1

@@ -7,12 +7,11 @@ import sys
 import pytest
 
 from compass.agent import MARK, harnesses
-from compass.agent.connect import program
+from compass.agent.connect.entries import Location
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, SubagentKind
 from compass.harness.wording import REFUSAL, REPROMPT
-from tests.agent.loopback import Response
-from tests.agent.stand_in import KEY, TOKEN
+from tests.agent.relay import NONSENSE
 from tests.factories import write_board
 from tests.harness.payloads import payload, subagent_payload
 
@@ -35,9 +34,9 @@ def send(conversation, harness):
 
 
 @pytest.fixture
-def hook(machine, stand_in, harness):
+def hook(machine, relay, agent, harness):
     """Runs the installed hook for the harness's event of some kind."""
-    machine.connect(harness.name, stand_in.url, TOKEN)
+    machine.connect(harness.name, relay.url, agent.token)
     machine.command = [str(machine.installed)]
 
     def hook(kind, **fields):
@@ -53,20 +52,20 @@ def test_it_is_registered_under_its_own_name_and_offered_on_the_connect_page(har
 
 
 def test_its_settings_subscribe_to_every_event_that_it_reads(harness):
-    installed = "".join(edit.apply(None, {}) for edit in harness.settings(program.path()))
+    installed = "".join(edit.apply(None, {}) for edit in harness.settings(Location({})))
 
     names = {key.partition(":")[0] for key in (*harness.events, *harness.subagent_events)}
 
     assert [name for name in sorted(names) if f'"{name}"' not in installed] == []
 
 
-def test_connect_installs_the_skill_and_disconnect_leaves_nothing(harness, machine, stand_in):
-    report = machine.connect(harness.name, stand_in.url, KEY)
+def test_connect_installs_the_skill_and_disconnect_leaves_nothing(harness, machine, server, enrolment_key):
+    report = machine.connect(harness.name, server.url, enrolment_key)
 
     assert (harness.title in report, harness.next_step in report) == (True, True)
     assert any(path.endswith("compass/SKILL.md") for path in machine.settings())
-    assert KEY not in repr(machine.settings())
-    assert "Nothing needed changing." in machine.connect(harness.name, stand_in.url, KEY)
+    assert enrolment_key not in repr(machine.settings())
+    assert "Nothing needed changing." in machine.connect(harness.name, server.url, enrolment_key)
     machine.run("disconnect", harness.name)
     assert machine.settings() == {}
 
@@ -139,16 +138,16 @@ def test_no_prompt_tool_input_tool_output_or_path_is_disclosed(harness):
 
 
 @pytest.mark.parametrize("fault", ["down", "hung", "nonsense"])
-def test_a_failing_server_neither_blocks_it_nor_shows_it_an_error(hook, stand_in, fault):
-    stand_in.routes["hooks"] = stand_in.hang if fault == "hung" else Response("<html>Sign in</html>", 200, "text/html")
+def test_a_failing_server_neither_blocks_it_nor_shows_it_an_error(hook, relay, fault):
+    relay.faults["hooks"] = relay.hang if fault == "hung" else NONSENSE
     if fault == "down":
-        stand_in.stop()
+        relay.stop()
 
     assert hook(Kind.STOP) == {}
 
 
-@pytest.mark.usefixtures("hook")
-def test_its_hook_imports_none_of_the_slow_modules(harness, machine):
+def test_its_hook_imports_none_of_the_slow_modules(harness, machine, hook):
+    hook(Kind.START)  # The first hook in a worktree runs git.
     done = subprocess.run(
         [sys.executable, "-IS", "-X", "importtime", machine.installed, "hook", harness.name],
         input=json.dumps({"session_id": "s1", **payload(harness, Kind.TOOL_RESULT)}),

@@ -2,8 +2,6 @@
 
 import json
 
-from tests.agent.stand_in import TOKEN
-
 
 def test_two_stops_that_both_claim_to_be_the_first_are_blocked_once(conversation):
     """google-gemini/gemini-cli#20426"""
@@ -81,10 +79,10 @@ def test_no_tool_schema_has_a_reference(tools, agent):
     assert "$defs" not in listed
 
 
-def test_a_hung_server_delays_one_tool_call_and_not_each(machine, stand_in):
+def test_a_hung_server_delays_one_tool_call_and_not_each(machine, relay, agent):
     """thedotmack/claude-mem#3206"""
-    machine.connect("claude", stand_in.url, TOKEN)
-    stand_in.routes["hooks"] = stand_in.hang
+    machine.connect("claude", relay.url, agent.token)
+    relay.faults["hooks"] = relay.hang
 
     assert [machine.hook("claude", "PostToolUse") for _ in range(3)] == [{}, {}, {}]
-    assert len(stand_in.sent("hooks")) == 1
+    assert len(relay.sent("hooks")) == 1

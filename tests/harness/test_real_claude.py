@@ -6,7 +6,6 @@ import pytest
 
 from compass.harness.wording import REFUSAL, REPROMPT
 from tests.agent.loopback import Response
-from tests.agent.stand_in import TOKEN
 from tests.harness.real_clis import Claude
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
 from tests.support.clients import eventually
@@ -139,9 +138,9 @@ def test_a_day_in_its_terminal(claude, machine, board, api, user):
         assert not any(word in terminal.screen.lower() for word in ("problem", "error"))
 
 
-def test_it_works_on_and_sees_no_error_while_the_server_answers_nonsense(unconnected, machine, stand_in):
-    machine.connect("claude", stand_in.url, TOKEN)
-    stand_in.routes |= {"hooks": Response({"reply": 1}), "mcp": Response({"result": "nonsense"})}
+def test_it_works_on_and_sees_no_error_while_the_server_answers_nonsense(unconnected, machine, relay, agent):
+    machine.connect("claude", relay.url, agent.token)
+    relay.faults |= {"hooks": Response({"reply": 1}), "mcp": Response({"result": "nonsense"})}
 
     prompts = unconnected.converse(unconnected.work, "Done.", flags=["--output-format", "stream-json", "--verbose"])
 

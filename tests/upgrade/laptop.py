@@ -70,8 +70,12 @@ class Laptop:
         assert f"@{self.handle}" in self._agent("status")
         self._agent("connect", "omp")
         self.work(programs)
+        self._agent("update")
+        assert str(self.machine.home) not in str(self.machine.settings()), "The release's hooks were not replaced."
+        assert "compass-agent update" not in self._agent("status")
         for harness in HARNESSES:
             self._agent("disconnect", harness, "--everywhere")
+        assert "credential" not in self.machine.git("config", "--list", cwd=self.pushing).stdout
         assert self.machine.settings() == self.untouched, f"Left behind: {list(self.machine.settings())}"
 
     def _saved(self, file):

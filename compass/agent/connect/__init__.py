@@ -1,4 +1,6 @@
-"""`connect` and `disconnect`: edits to a person's own settings that can be taken back to the byte."""
+"""`connect`, `disconnect` and `update`: edits to a person's own settings that can be taken back to the byte."""
+
+from pathlib import Path
 
 
 class Unreadable(Exception):
@@ -8,3 +10,8 @@ class Unreadable(Exception):
     def at(cls, text: str, position: int, problem: str) -> "Unreadable":
         line = text.count("\n", 0, position) + 1
         return cls(f"line {line}: {problem}")
+
+
+def short_path(path: Path) -> str:
+    """A path for a message, with `~` for the home folder."""
+    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)

@@ -8,11 +8,13 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from compass.agent import AgentError, git_credential, harnesses, identity, state
-from compass.agent.connect import git_config, program, settings_files
+from compass.agent.connect import file_changes, git_bypasses, git_config, program, short_path
+from compass.agent.connect.settings_files import SettingsFiles
 from compass.agent.server import Refused, Server, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
 if TYPE_CHECKING:
+    from compass.agent.connect.file_changes import FileChanges
     from compass.agent.state import Connection, State
 
 
@@ -23,21 +25,22 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
     connection = _checked(server)
     if git and worktree is None:
         raise AgentError(f"--git needs a git worktree, and {folder} is not in one.")
-    github_url = _github_url(server) if git else None
+    git_host = _git_host(server) if git else None
 
-    with state.editing() as saved:
-        changes = settings_files.plan_install(setup.settings(program.path()), saved["receipts"])
+    with file_changes.editing() as (saved, files):
+        edited = SettingsFiles(saved["receipts"], files).install(harness)
         scope = _scope(folder, worktree, connection, saved)
-        done = [f"Saved the credential in {_short(state.folder())}"] if _save(saved, scope, connection, harness) else []
+        done = (
+            [f"Saved the credential in {short_path(state.folder())}"]
+            if _save(saved, scope, connection, harness)
+            else []
+        )
         done += _forget_refused_agent(identity.from_folder(folder, saved))
-        if program.install():
-            done.append(f"Installed {_short(program.path())}")
-        if worktree and github_url and git_config.install(worktree, github_url, saved["receipts"]):
-            done.append(f"Made Compass git's only credential helper for {github_url} in this worktree")
-        for change in changes:
-            settings_files.write(change)
-            saved["receipts"][str(change.edit.path)] = change.receipt
-            done.append(f"Added {change.edit.what} to {_short(change.edit.path)}")
+        if program.install(files):
+            done.append(f"Installed {short_path(program.path())}")
+        if worktree and git_host and git_config.install(worktree, git_host, saved["receipts"], files):
+            done.append(f"Set git in this worktree to ask Compass for its tokens for {git_host}")
+        done += [f"Added {edit.what} to {short_path(edit.path)}" for edit in edited]
 
     who = f"@{connection['handle']}"
     if not connection["enrols"]:
@@ -46,28 +49,37 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
         where = f"each worktree of {_place(scope)}" if worktree else _place(scope)
         print(f"{setup.title} in {where} becomes an agent of {who} on {server.url}.")
     print("\n".join(f"  {line}" for line in done or ["Nothing needed changing."]))
-    if changes:
+    if worktree and git_host and (bypasses := git_bypasses.find(worktree.root, git_host)):
+        print("Warning: git can still bypass Compass and use other credentials here:")
+        print("\n".join(f"  {bypass}" for bypass in bypasses))
+    if edited:
         print(f"Next: {setup.next_step}")
 
 
 def disconnect(harness: str, everywhere: bool) -> None:
     setup, done = harnesses.get(harness), []
-    with state.editing() as saved:
+    with file_changes.editing() as (saved, files):
         seat = identity.from_folder(Path.cwd().resolve(), saved)
         using = [scope for scope, connection in saved["connections"].items() if harness in connection["harnesses"]]
-        leaving = [scope for scope in using if everywhere or (seat and scope == seat.scope) or not Path(scope).exists()]
+        leaving = [scope for scope in using if everywhere or (seat and scope == seat.scope) or _was_deleted(scope)]
         staying = [scope for scope in using if scope not in leaving]
-        changes = [] if staying else settings_files.plan_removal(setup.settings(program.path()), saved["receipts"])
-        for change in changes:
-            settings_files.write(change)
-            done.append(f"Removed {change.edit.what} from {_short(change.edit.path)}")
+        if not staying:
+            others = connected_harnesses(saved) - {harness}
+            # With nothing to disconnect, the person can only mean whatever is left in the settings.
+            done += SettingsFiles(saved["receipts"], files).remove(
+                harness, others=others, thorough=everywhere or not using
+            )
         for scope in leaving:
-            done += _leave(saved, scope, harness)
+            done += _leave(saved, files, scope, harness)
 
     print("\n".join(done or [f"{setup.title} is not connected here."]))
     if staying:
         places = ", ".join(map(_place, staying))
         print(f"{setup.title}'s settings stay, as it is connected in {places}. --everywhere removes them.")
+
+
+def connected_harnesses(saved: State) -> set[str]:
+    return {harness for connection in saved["connections"].values() for harness in connection["harnesses"]}
 
 
 def _server(folder: Path, url: str | None, token: str | None) -> Server:
@@ -105,11 +117,11 @@ def _checked(server: Server) -> Connection:
     }
 
 
-def _github_url(server: Server) -> str:
+def _git_host(server: Server) -> str:
     try:
         return str(server.get(git_credential.ROUTE)["url"])
     except Refused as error:
-        raise AgentError(f"--git needs a GitHub App on the server, so nothing was changed ({error})") from error
+        raise AgentError(f"{server.url} cannot serve --git, so nothing was changed ({error})") from error
 
 
 def _scope(folder: Path, worktree: Worktree | None, connection: Connection, saved: State) -> str:
@@ -153,7 +165,7 @@ def _account(connection: Connection) -> tuple[str, str, str]:
     return connection["url"], connection["tenant"], connection["handle"]
 
 
-def _leave(saved: State, scope: str, harness: str) -> list[str]:
+def _leave(saved: State, files: FileChanges, scope: str, harness: str) -> list[str]:
     remaining = saved["connections"][scope]["harnesses"]
     remaining.remove(harness)
     if remaining:
@@ -161,16 +173,17 @@ def _leave(saved: State, scope: str, harness: str) -> list[str]:
     del saved["connections"][scope]
     worktree = Worktree.around(Path(scope))
     shared_dir = worktree.shared_dir if worktree and scope not in saved["receipts"] else Path(scope)
-    files = git_config.remove(
-        shared_dir, saved["receipts"], in_use=lambda root: identity.from_folder(root, saved) is not None
+    cleared = git_config.remove(
+        shared_dir, saved["receipts"], files, in_use=lambda root: identity.from_folder(root, saved) is not None
     )
-    removed = [f"Removed the credential helper from {_short(file)}" for file in files]
+    removed = [f"Removed the credential helper from {short_path(file)}" for file in cleared]
     return [*removed, f"Forgot the credentials for {_place(scope)}"]
 
 
+def _was_deleted(scope: str) -> bool:
+    """When the folder above is missing too, it may only be on a disk that is not mounted just now."""
+    return not Path(scope).exists() and Path(scope.removesuffix("/.git")).parent.exists()
+
+
 def _place(scope: str) -> str:
-    return _short(Path(scope.removesuffix("/.git")))
-
-
-def _short(path: Path) -> str:
-    return str("~" / path.relative_to(Path.home()) if path.is_relative_to(Path.home()) else path)
+    return short_path(Path(scope.removesuffix("/.git")))

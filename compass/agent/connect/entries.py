@@ -2,30 +2,43 @@
 
 from __future__ import annotations
 
-import os
-import shlex
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Any
 
-from compass.agent import pyz, wait
+from compass.agent import proxy, pyz, wait
 from compass.agent.connect.edits import Edit, Entry, OwnFile
+from compass.agent.connect.program import IN_SHELL
 
 SERVER_NAME = "compass"
+SERVER_COMMAND = {"command": "/bin/sh", "args": ["-c", f"exec {IN_SHELL} mcp"]}
+SERVER_VARIABLES = ["COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT", *proxy.VARIABLES, "SSL_CERT_FILE", "SSL_CERT_DIR"]
 HOOK_TIMEOUT_SECONDS = 3  # The most that Codex allows at a session's end. The hook gives up well before.
 WAIT_TIMEOUT_SECONDS = wait.LIFETIME_SECONDS
 
 
-def folder(variable: str, default: Path) -> Path:
-    """A harness's settings folder, which an environment variable may move."""
-    return Path(os.environ.get(variable) or default).expanduser().absolute()
+class Location:
+    """Where a harness keeps its settings, given some environment variables."""
+
+    def __init__(self, variables: Mapping[str, str]) -> None:
+        self._variables = variables
+        self.moved_by: dict[str, str] = {}  # The variables that mattered, which are enough to find the files again.
+
+    def folder(self, variable: str, default: Path) -> Path:
+        if not self._variables.get(variable):
+            return default
+        folder = Path(self._variables[variable]).expanduser().absolute()
+        self.moved_by[variable] = str(folder)
+        return folder
 
 
-def server(program: Path, **options: Any) -> Entry:
-    return Entry(("mcpServers",), SERVER_NAME, {"command": str(program), "args": ["mcp"], **options})
+def server(**options: Any) -> Entry:
+    return Entry(("mcpServers",), SERVER_NAME, {**SERVER_COMMAND, **options})
 
 
-def hook(program: Path, arguments: str, timeout: int) -> dict[str, Any]:
-    return {"type": "command", "command": f"{shlex.quote(str(program))} {arguments}", "timeout": timeout}
+def hook(arguments: str, timeout: int) -> dict[str, Any]:
+    # Synced settings also reach machines that were never connected, where a hook must not fail at every tool call.
+    return {"type": "command", "command": f"test ! -x {IN_SHELL} || exec {IN_SHELL} {arguments}", "timeout": timeout}
 
 
 def on(event: str, *hooks: dict[str, Any], **options: str) -> Entry:

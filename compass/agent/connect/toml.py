@@ -51,6 +51,11 @@ def statements(text: str) -> Iterator[Statement]:
         position = _skip(text, end)
 
 
+def strings(statement: str) -> list[str]:
+    """The strings in a statement, with any escapes as they are written."""
+    return [found[1:-1] for found in re.findall(rf"{_STRING}|#.*", statement) if not found.startswith("#")]
+
+
 def _value_end(text: str, position: int) -> int:
     closer = {"[": "]", "{": "}"}.get(text[position : position + 1])
     if closer is None:

@@ -14,6 +14,7 @@ if TYPE_CHECKING:
     from typing import Any, Literal, TypeVar
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.connect.entries import Location
 
     # Add text to the conversation, keep the turn from ending, or refuse a tool call.
     Action = Literal["context", "block", "deny"]
@@ -78,8 +79,8 @@ class Harness:
     hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.
     wake_status = 0  # The exit status of `wait` once it has a notice.
 
-    def settings(self, program: Path) -> list[Edit]:
-        """The edits that make the harness run `program`. `connect` applies them, and `disconnect` undoes them."""
+    def settings(self, location: Location) -> list[Edit]:
+        """The edits that make the harness run Compass. `connect` applies them, and `disconnect` undoes them."""
         raise NotImplementedError
 
     def ignores(self, event: dict[str, Any]) -> bool:

@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.connect.entries import Location
     from compass.agent.harnesses.base import Action
 
 _OUR_TOOLS = "mcp__compass__"
@@ -67,12 +68,12 @@ class ClaudeCode(Harness):
     can_wake = True
     wake_status = 2  # An `asyncRewake` hook that exits with 2 starts a turn with its stderr.
 
-    def settings(self, program: Path) -> list[Edit]:
+    def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
 
-        folder = _settings_folder()
-        hook = entries.hook(program, "hook claude", entries.HOOK_TIMEOUT_SECONDS)
-        waiter = {**entries.hook(program, "wait claude", entries.WAIT_TIMEOUT_SECONDS), "async": True}
+        folder = location.folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
+        hook = entries.hook("hook claude", entries.HOOK_TIMEOUT_SECONDS)
+        waiter = {**entries.hook("wait claude", entries.WAIT_TIMEOUT_SECONDS), "async": True}
         events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
         events += ["SubagentStart", "SubagentStop", "StopFailure", "SessionEnd"]
         settings = [
@@ -85,9 +86,9 @@ class ClaudeCode(Harness):
             entries.on("Stop", hook, {**waiter, "asyncRewake": True}),
             edits.Entry(("permissions", "allow"), None, f"{_OUR_TOOLS}*"),
         ]
-        servers = entries.folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
+        servers = location.folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
         return [
-            edits.JsonEntries(servers, "the MCP server", [entries.server(program, type="stdio")]),
+            edits.JsonEntries(servers, "the MCP server", [entries.server(type="stdio")]),
             edits.JsonEntries(folder / "settings.json", "the hooks and permission for the tools", settings),
             entries.skill(folder),
         ]

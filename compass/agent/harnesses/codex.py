@@ -12,6 +12,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.connect.entries import Location
 
 _SUBAGENT_FIELDS = {
     "collaborationspawn_agent": {"child_description": "tool_input.task_name"},
@@ -46,17 +47,16 @@ class Codex(Harness):
     can_wake = True
     hook_starts_waiter = True
 
-    def settings(self, program: Path) -> list[Edit]:
+    def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
 
-        folder = entries.folder("CODEX_HOME", Path.home() / ".codex")
-        hook = entries.hook(program, "hook codex", entries.HOOK_TIMEOUT_SECONDS)
+        folder = location.folder("CODEX_HOME", Path.home() / ".codex")
+        hook = entries.hook("hook codex", entries.HOOK_TIMEOUT_SECONDS)
         events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse"]
         events += ["SubagentStart", "SubagentStop", "Stop", "Interrupt", "SessionEnd"]
         server = {
-            "command": str(program),
-            "args": ["mcp"],
-            "env_vars": ["COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT"],
+            **entries.SERVER_COMMAND,
+            "env_vars": entries.SERVER_VARIABLES,  # Codex passes a server no others.
             "default_tools_approval_mode": "approve",
         }
         table = ("mcp_servers", entries.SERVER_NAME)

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
     from collections.abc import Mapping
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.connect.entries import Location
 
 _SUBAGENT_FIELDS = {
     "invoke_agent": {"child_type": "tool_input.agent_name", "child_status": "tool_response.returnDisplay.state"}
@@ -41,16 +42,16 @@ class GeminiCli(Harness):
     echoes_reprompt = True
     marks_subagents = False
 
-    def settings(self, program: Path) -> list[Edit]:
+    def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
 
-        folder = entries.folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
+        folder = location.folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
         milliseconds = entries.HOOK_TIMEOUT_SECONDS * 1000
-        hook = {"name": entries.SERVER_NAME, **entries.hook(program, "hook gemini", milliseconds)}
+        hook = {"name": entries.SERVER_NAME, **entries.hook("hook gemini", milliseconds)}
         events = ["SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd"]
         settings = [
             # Gemini withholds variables that look secret from a server, unless they are named.
-            entries.server(program, env={"COMPASS_TOKEN": "$COMPASS_TOKEN"}, trust=True),
+            entries.server(env={"COMPASS_TOKEN": "$COMPASS_TOKEN"}, trust=True),
             *(entries.on(event, hook) for event in events),
             entries.on("BeforeTool", hook, matcher="invoke_agent"),
         ]

@@ -1,7 +1,8 @@
 // Forwards oh-my-pi's events to Compass. `compass-agent connect omp` writes this file, and `disconnect omp` removes it.
 import { spawn } from "node:child_process";
+import { homedir } from "node:os";
 
-const PROGRAM = "compass-agent";
+const PROGRAM = `${homedir()}/.compass-agent/bin/compass-agent`;
 const HOOK_TIMEOUT_MS = 3000;
 
 // Each subagent loads the extension again, under a session of its own. Its events belong to the main conversation.

@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-import json
 from pathlib import Path
 
 from compass.agent.harnesses.base import Harness, Kind, SubagentKind
@@ -13,6 +12,7 @@ if TYPE_CHECKING:
     from typing import Any
 
     from compass.agent.connect.edits import Edit
+    from compass.agent.connect.entries import Location
     from compass.agent.harnesses.base import Action
 
 
@@ -39,15 +39,14 @@ class OhMyPi(Harness):
 
     can_wake = True
 
-    def settings(self, program: Path) -> list[Edit]:
+    def settings(self, location: Location) -> list[Edit]:
         from compass.agent import pyz
         from compass.agent.connect import edits, entries
 
-        folder = entries.folder("PI_CODING_AGENT_DIR", Path.home() / ".omp/agent")
-        extension = pyz.bundled("harnesses/omp.js").replace('"compass-agent"', json.dumps(str(program)), 1)
+        folder = location.folder("PI_CODING_AGENT_DIR", Path.home() / ".omp/agent")
         return [
-            edits.JsonEntries(folder / "mcp.json", "the MCP server", [entries.server(program, type="stdio")]),
-            edits.OwnFile(folder / "extensions/compass.js", "the extension", extension),
+            edits.JsonEntries(folder / "mcp.json", "the MCP server", [entries.server(type="stdio")]),
+            edits.OwnFile(folder / "extensions/compass.js", "the extension", pyz.bundled("harnesses/omp.js")),
             entries.skill(folder),
         ]
 
