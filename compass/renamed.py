@@ -46,6 +46,7 @@ NAMES = {
     "forge.models.Watched": "forge.models.HealthTracked",
     "forge.models.access.Watched": "forge.models.access.HealthTracked",
     "forge.models.work.Hint": "forge.models.work.PendingRefresh",
+    "forge.observations.RequiredChecks": "forge.observations.MergeRules",
     "forge.services.health.heard_from": "forge.services.health.record_webhook",
     "forge.services.names.bury": "forge.services.names.mark_deleted",
     "forge.services.names.name_row": "forge.services.names.record_refs",

@@ -5,8 +5,8 @@ from datetime import datetime
 from forge.checks import judge_checks
 from forge.gates import Facts, decide
 from forge.models import PullRequest
-from forge.models.rows import CHECKS, REVIEWS, THREADS
-from forge.observations import ForgeState, QueueState
+from forge.models.rows import CHECKS, MERGE_RULES, REVIEWS, THREADS
+from forge.observations import ForgeState, Part, QueueState
 from forge.reviews import Coverage, judge_reviews
 
 
@@ -35,6 +35,7 @@ def _facts(row: PullRequest) -> Facts:
             CHECKS.validate_python(row.checks),
             requirements_known=row.requirements_known,
             mergeable_state=row.mergeable_state,
+            why_unreadable=row.unreadable.get(Part.CHECKS, ""),
         ),
         reviews=judge_reviews(
             REVIEWS.validate_python(row.reviews),
@@ -44,6 +45,9 @@ def _facts(row: PullRequest) -> Facts:
         ),
         unresolved_threads=sum(not thread.resolved for thread in THREADS.validate_python(row.threads)),
         queue=row.entry,
+        rules=MERGE_RULES.validate_python(row.rules),
+        reviews_satisfied=row.reviews_satisfied,
+        unreadable=row.unreadable,
     )
 
 

@@ -4,7 +4,7 @@ from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, replace
 
 from compass.core.schemas import Choice
-from forge.observations import Check, RequiredChecks, Requirement
+from forge.observations import Check, MergeRules, Requirement
 
 PASSING = frozenset({"success", "neutral", "skipped"})
 FAILING = frozenset({"failure", "error", "cancelled", "timed_out", "action_required", "startup_failure"})
@@ -17,6 +17,7 @@ class ChecksState(Choice):
     PENDING = "pending"
     FAILURE = "failure"
     SUCCESS = "success"
+    UNKNOWN = "unknown"
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class ChecksVerdict:
     reason: str = ""
 
 
-def current_checks(reported: Iterable[Check], required: RequiredChecks) -> tuple[Check, ...]:
+def current_checks(reported: Iterable[Check], required: MergeRules) -> tuple[Check, ...]:
     """The newest run of each check, and a pending row for each required one that has not reported."""
     # Ids order the runs because one that is still queued has no start time.
     oldest_first = sorted(reported, key=lambda check: check.check_run_id or 0)
@@ -39,11 +40,15 @@ def current_checks(reported: Iterable[Check], required: RequiredChecks) -> tuple
     return tuple(sorted(rows, key=lambda check: (not check.required, check.name, check.workflow, check.event)))
 
 
-def judge_checks(checks: Sequence[Check], *, requirements_known: bool, mergeable_state: str) -> ChecksVerdict:
-    """`checks` are the rows of `current_checks`."""
+def judge_checks(
+    checks: Sequence[Check], *, requirements_known: bool, mergeable_state: str, why_unreadable: str = ""
+) -> ChecksVerdict:
+    """`checks` are the rows of `current_checks`. With `why_unreadable`, some may be missing or out of date."""
     deciding = [check for check in checks if check.required] or checks
     if failed := [check for check in deciding if check.result in FAILING]:
         return ChecksVerdict(ChecksState.FAILURE, f"{_names(failed)} failed")
+    if why_unreadable:
+        return ChecksVerdict(ChecksState.UNKNOWN, f"checks unknown: {why_unreadable}")
     if unfinished := [check for check in deciding if check.result not in PASSING]:
         return ChecksVerdict(ChecksState.PENDING, f"waiting for {_names(unfinished)}")
     if deciding:

@@ -1,11 +1,12 @@
 """The gate: the one thing that a pull request is waiting for."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from compass.core.schemas import Choice
 from forge.checks import ChecksState, ChecksVerdict
-from forge.observations import ForgeState, QueueEntry, QueueState
+from forge.observations import ForgeState, MergeRules, Part, QueueEntry, QueueState
 from forge.reviews import Coverage, ReviewsVerdict
 
 
@@ -44,6 +45,9 @@ class Facts:
     reviews: ReviewsVerdict
     unresolved_threads: int
     queue: QueueEntry | None
+    rules: MergeRules = field(default_factory=MergeRules)
+    reviews_satisfied: bool | None = None
+    unreadable: Mapping[Part, str] = field(default_factory=dict)
 
 
 class Decision(NamedTuple):
@@ -65,14 +69,16 @@ def decide(pr: Facts) -> Decision:
         return Decision(Gate.CONFLICTS, f"conflicts with {pr.base_branch}")
     if pr.checks.state == ChecksState.FAILURE:
         return Decision(Gate.CHECKS_FAILED, pr.checks.reason)
-    if pr.checks.state == ChecksState.PENDING:
+    if _checks_are_pending(pr):
         return Decision(Gate.CHECKS_PENDING, pr.checks.reason)
     if pr.reviews.changes_requested_by:
         return Decision(Gate.CHANGES_REQUESTED, _who_objects(pr.reviews))
-    if pr.reviews.coverage != Coverage.COVERED:
-        return Decision(Gate.AWAITING_REVIEW, WHY_NOT_APPROVED[pr.reviews.coverage])
+    if reason := _missing_review(pr):
+        return Decision(Gate.AWAITING_REVIEW, reason)
     if count := pr.unresolved_threads:
         return Decision(Gate.CHANGES_REQUESTED, f"approved, with {count} unresolved thread{'s' * (count > 1)}")
+    if reason := _other_obstacle(pr):
+        return Decision(Gate.CHECKS_PENDING, reason)
     return Decision(Gate.AWAITING_ENQUEUE, f"approved by {', '.join(pr.reviews.approved_by)}")
 
 
@@ -86,6 +92,42 @@ def _in_the_queue(entry: QueueEntry, head_sha: str) -> Decision | None:
     if entry.state == QueueState.REMOVED:
         return Decision(Gate.QUEUE_REMOVED, "removed from the merge queue")
     return Decision(Gate.QUEUE_FAILED, "failed in the merge queue" + ", but may still recover" * entry.may_recover)
+
+
+def _checks_are_pending(pr: Facts) -> bool:
+    if pr.checks.state == ChecksState.UNKNOWN:
+        return pr.mergeable_state != "clean"
+    return pr.checks.state == ChecksState.PENDING
+
+
+def _missing_review(pr: Facts) -> str | None:
+    if why := pr.unreadable.get(Part.REVIEWS):
+        return f"reviews unknown: {why}"
+    if pr.reviews.coverage != Coverage.COVERED:
+        return WHY_NOT_APPROVED[pr.reviews.coverage]
+    if pr.reviews_satisfied:
+        return None
+    if (given := len(pr.reviews.approved_by)) < pr.rules.approvals:
+        return f"{given} of {pr.rules.approvals} approvals"
+    # Where the rules name reviewers but no number of approvals, GitHub says only that the pull request is blocked.
+    only_explanation = pr.mergeable_state == "blocked" and not (pr.rules.others or pr.unresolved_threads)
+    if pr.reviews_satisfied is False or (pr.rules.reviewers and only_explanation):
+        return f"needs {' or '.join(pr.rules.reviewers) or 'another approval'}"
+    return None
+
+
+def _other_obstacle(pr: Facts) -> str | None:
+    """A forge says that a merge is blocked but not by which rule, so the reason lists those that it could be."""
+    rules = " or ".join(pr.rules.others)
+    if why := pr.unreadable.get(Part.THREADS):
+        return f"threads unknown: {why}"
+    if pr.mergeable_state == "behind":
+        return f"must be brought up to date with {pr.base_branch}"
+    if pr.mergeable_state == "blocked":
+        return f"blocked by {rules or f'a rule of {pr.base_branch}'}"
+    if pr.mergeable_state == "unknown" and (rules or pr.rules.reviewers):
+        return f"the rules of {pr.base_branch} have not been checked yet"
+    return None
 
 
 def _who_objects(reviews: ReviewsVerdict) -> str:

@@ -1,6 +1,7 @@
 """What a forge reported about one object at one moment, in a form that is the same for every forge."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
 from datetime import datetime
 
 from compass.core.schemas import Choice
@@ -59,10 +60,28 @@ class Requirement:
 
 
 @dataclass(frozen=True)
-class RequiredChecks:
+class MergeRules:
+    """What a branch asks of a pull request before it can be merged."""
+
     requirements: tuple[Requirement, ...] = ()
+    """The checks that must pass."""
     complete: bool = True
     """False when the forge refused one of the sources, so that more may be required."""
+    approvals: int = 0
+    reviewers: tuple[str, ...] = ()
+    """Those who may have to approve, in words that follow "needs": "a code owner"."""
+    others: tuple[str, ...] = ()
+    """The other rules that can block a merge, in words that follow "blocked by": "code scanning"."""
+    protected: bool = False
+    """A protected branch outlives any pull request from it, so those into it are not stacked on that one."""
+
+
+class Part(Choice):
+    """A part of a pull request that a forge can fail to give while it gives the rest."""
+
+    CHECKS = "checks"
+    REVIEWS = "reviews"
+    THREADS = "threads"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -145,6 +164,8 @@ class PullRequestObservation(Observation):
     rules_branch: str
     """Whose rules apply: the base, or in one of GitHub's own stacks the base of the stack."""
     mergeable_state: str
+    """`dirty` for conflicts, `blocked` if a rule forbids merging, `behind` if it must be updated first, `clean` if
+    it can be merged and every check passed, and `unknown` until the forge has worked it out. No other word matters."""
     checks: tuple[Check, ...]
     reviews: tuple[Review, ...]
     threads: tuple[Thread, ...]
@@ -152,6 +173,10 @@ class PullRequestObservation(Observation):
     unmatched_dismissal_at: datetime | None
     closes: tuple[Ref, ...]
     fingerprint: str
+    reviews_satisfied: bool | None = None
+    """Whether the forge says that its rules on reviews are met. With None, Compass counts the approvals itself."""
+    unreadable: Mapping[Part, str] = field(default_factory=dict)
+    """Why each part that could not be read in full is missing, in a few words."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -164,6 +189,8 @@ class PullRequestSummary:
     fingerprint: str
     conflicting: bool | None
     """None while the forge is working it out."""
+    mergeable_state: str = "unknown"
+    """If it is known and differs from the stored one, the pull request is read again."""
 
 
 @dataclass(frozen=True, kw_only=True)

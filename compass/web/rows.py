@@ -102,7 +102,7 @@ def _pull_request_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
     if gate in (Gate.MERGED, Gate.CLOSED):
         return
     if not gate.startswith("checks_") and state["checks_state"] != "none":
-        look = {"success": "completed", "failure": "failed", "pending": "checks_pending"}[state["checks_state"]]
+        look = {"success": "completed", "failure": "failed"}.get(state["checks_state"], "checks_pending")
         yield components.chip(look, "checks", f"checks: {state['checks_state']}")
     if state["draft"] and gate != Gate.DRAFT:
         yield components.chip("draft")

@@ -10,14 +10,14 @@ from compass.core.models import TenantModel
 from forge.checks import ChecksState
 from forge.gates import Gate
 from forge.models.access import Service, ServiceField
-from forge.observations import Check, ForgeState, IssueState, QueueEntry, QueueState, RequiredChecks, Review, Thread
+from forge.observations import Check, ForgeState, IssueState, MergeRules, QueueEntry, QueueState, Review, Thread
 from forge.reviews import Coverage
 
 CHECKS = TypeAdapter(tuple[Check, ...])
 REVIEWS = TypeAdapter(tuple[Review, ...])
 THREADS = TypeAdapter(tuple[Thread, ...])
 QUEUE_ENTRY: TypeAdapter[QueueEntry | None] = TypeAdapter(QueueEntry | None)
-REQUIRED_CHECKS = TypeAdapter(RequiredChecks)
+MERGE_RULES = TypeAdapter(MergeRules)
 
 OPEN = Q(forge_state=ForgeState.OPEN.value)
 
@@ -84,8 +84,14 @@ class PullRequest(Row):
     mergeable_state = models.TextField()
     checks = models.JSONField(default=list)
     requirements_known = models.BooleanField(default=True)
+    rules = models.JSONField(default=dict)
+    """The `MergeRules` that applied when it was read."""
+    base_protected = models.BooleanField(default=False)
     reviews = models.JSONField(default=list)
+    reviews_satisfied = models.BooleanField(null=True)
     threads = models.JSONField(default=list)
+    unreadable = models.JSONField(default=dict)
+    """Why each `Part` that the forge last failed to give is missing or out of date."""
     force_pushed_at = models.DateTimeField(null=True)
     unmatched_dismissal_at = models.DateTimeField(null=True)
     closes = ArrayField(models.TextField(), default=list)
@@ -161,7 +167,7 @@ class RefName(TenantModel):
 
 
 class BranchRules(TenantModel):
-    """The checks that a branch requires, remembered because they cost two requests and seldom change."""
+    """A branch's `MergeRules`, remembered because they cost several requests and seldom change."""
 
     repository = models.ForeignKey(Repository, models.CASCADE, related_name="+", db_index=False)
     branch = models.TextField()

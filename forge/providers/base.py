@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from compass.core.errors import InvalidArgument
 from compass.refs import Ref
 from forge.models import Connection, Level, Service
-from forge.observations import IssueObservation, RequiredChecks, Survey
+from forge.observations import IssueObservation, MergeRules, Survey
 from forge.providers.types import (
     AccessProblem,
     Authorize,
@@ -113,7 +113,7 @@ class CodeHost(Tracker, Protocol):
     def trace(self, ref: Ref) -> Ref | None:
         """Returns where an issue is now, or None if it was deleted or the credentials cannot see it."""
 
-    def required_checks(self, repo: str, branch: str) -> RequiredChecks: ...
+    def merge_rules(self, repo: str, branch: str) -> MergeRules: ...
 
     def list_pull_requests(
         self, repo: str, *, state: str, paths: Sequence[str], commit_sha: str, page: int, authorize: Authorize

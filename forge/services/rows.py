@@ -10,24 +10,25 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.refs import Ref
 from forge.assessment import assess
-from forge.checks import current_checks
+from forge.checks import NOT_REPORTED, current_checks
 from forge.models import BranchRules, Issue, PullRequest, Repository, Row
-from forge.models.rows import CHECKS, QUEUE_ENTRY, REQUIRED_CHECKS, REVIEWS, THREADS
+from forge.models.rows import CHECKS, MERGE_RULES, QUEUE_ENTRY, REVIEWS, THREADS
 from forge.observations import (
     ForgeState,
     IssueObservation,
     IssueState,
+    MergeRules,
     Observation,
+    Part,
     PullRequestObservation,
     QueueEntry,
-    RequiredChecks,
 )
 from forge.services import names
 from forge.services.changes import announce, lock_rows
 
 
 def store_pull_request(
-    seen: PullRequestObservation, required: RequiredChecks, *, owner: Account | None = None, service: str | None = None
+    seen: PullRequestObservation, required: MergeRules, *, owner: Account | None = None, service: str | None = None
 ) -> PullRequest:
     """Stores what `service` said, which by default is the forge that the name is on.
 
@@ -107,11 +108,11 @@ def mark_gone(row: Row, observed_at: datetime, *, successor: Row | None = None) 
         announce(successor, before)
 
 
-def remember_rules(repository: Repository, branch: str, required: RequiredChecks, life: timedelta) -> None:
+def remember_rules(repository: Repository, branch: str, required: MergeRules, life: timedelta) -> None:
     lock_rows()
     now = timezone.now()
     BranchRules.objects.filter(Q(branch=branch) | Q(expires_at__lt=now), repository=repository).delete()
-    stored = REQUIRED_CHECKS.dump_python(required, mode="json")
+    stored = MERGE_RULES.dump_python(required, mode="json")
     BranchRules.objects.create(repository=repository, branch=branch, required=stored, expires_at=now + life)
 
 
@@ -132,18 +133,29 @@ def _take_basics(row: Row, seen: Observation, repository: Repository) -> None:
     row.service, row.observed_at = repository.service, seen.observed_at
 
 
-def _take_detail(row: PullRequest, seen: PullRequestObservation, required: RequiredChecks) -> None:
+def _take_detail(row: PullRequest, seen: PullRequestObservation, required: MergeRules) -> None:
     # GitHub forgets a conflict whenever the base moves. Storing that would flap the gate and its notices.
     same_merge = (row.head_sha, row.base_branch, ForgeState.OPEN) == (seen.head_sha, seen.base_branch, seen.state)
     if not (seen.mergeable_state == "unknown" and same_merge):
         row.mergeable_state = seen.mergeable_state
-    for name in ("draft", "head_sha", "head_branch", "head_repo", "base_branch", "fingerprint"):
+    parts = {
+        Part.CHECKS: CHECKS.dump_python(current_checks(seen.checks, required), mode="json"),
+        Part.REVIEWS: REVIEWS.dump_python(seen.reviews, mode="json"),
+        Part.THREADS: THREADS.dump_python(seen.threads, mode="json"),
+    }
+    for part, value in parts.items():
+        if part not in seen.unreadable:
+            setattr(row, part, value)
+    if Part.CHECKS in seen.unreadable and (seen.checks or row.head_sha != seen.head_sha):
+        # A required check that Compass could not read may well have reported.
+        row.checks = [check for check in parts[Part.CHECKS] if check["result"] != NOT_REPORTED]
+    if Part.REVIEWS not in seen.unreadable:
+        row.force_pushed_at, row.unmatched_dismissal_at = seen.force_pushed_at, seen.unmatched_dismissal_at
+    for name in ("draft", "head_sha", "head_branch", "head_repo", "base_branch", "fingerprint", "reviews_satisfied"):
         setattr(row, name, getattr(seen, name))
-    row.force_pushed_at, row.unmatched_dismissal_at = seen.force_pushed_at, seen.unmatched_dismissal_at
-    row.checks = CHECKS.dump_python(current_checks(seen.checks, required), mode="json")
-    row.requirements_known = required.complete
-    row.reviews = REVIEWS.dump_python(seen.reviews, mode="json")
-    row.threads = THREADS.dump_python(seen.threads, mode="json")
+    row.unreadable = dict(seen.unreadable)
+    row.rules, row.requirements_known = MERGE_RULES.dump_python(required, mode="json"), required.complete
+    row.base_protected = required.protected and seen.rules_branch == seen.base_branch
     row.closes = [str(ref) for ref in seen.closes]
 
 

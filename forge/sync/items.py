@@ -10,8 +10,8 @@ from compass.core.tenancy import tenant_scope
 from compass.refs import Ref
 from forge import refreshes, selectors
 from forge.models import BranchRules, Issue, Row, Service
-from forge.models.rows import REQUIRED_CHECKS
-from forge.observations import ForgeState, IssueObservation, PullRequestObservation, RequiredChecks
+from forge.models.rows import MERGE_RULES
+from forge.observations import ForgeState, IssueObservation, MergeRules, PullRequestObservation
 from forge.providers import registry
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError, RetryableError
 from forge.providers.types import ReadResult
@@ -78,7 +78,7 @@ class _Refresh:
             with tenant_scope(self.tenant_id):
                 return rows.store_issue(reading, owner=owner, service=self.service)
         is_open = reading.state == ForgeState.OPEN
-        required = self._required_checks(reading) if is_open else RequiredChecks()
+        required = self._merge_rules(reading) if is_open else MergeRules()
         with tenant_scope(self.tenant_id):
             row = rows.store_pull_request(reading, required, owner=owner, service=self.service)
             if self.recheck and is_open and reading.mergeable_state == "unknown":
@@ -100,14 +100,14 @@ class _Refresh:
         with tenant_scope(self.tenant_id):
             rows.mark_gone(row, asked_at, successor=successor)
 
-    def _required_checks(self, seen: PullRequestObservation) -> RequiredChecks:
+    def _merge_rules(self, seen: PullRequestObservation) -> MergeRules:
         with tenant_scope(self.tenant_id):
             repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=self.service)
             live = BranchRules.objects.filter(repository=repository, expires_at__gt=timezone.now())
             if known := live.filter(branch=seen.rules_branch).first():
-                return REQUIRED_CHECKS.validate_python(known.required)
-        required = self.client.required_checks(seen.ref.repo, seen.rules_branch)
-        matters = required.requirements or repository.default_branch in ("", seen.rules_branch)
+                return MERGE_RULES.validate_python(known.required)
+        required = self.client.merge_rules(seen.ref.repo, seen.rules_branch)
+        matters = required.requirements or required.protected or repository.default_branch in ("", seen.rules_branch)
         with tenant_scope(self.tenant_id):
             rows.remember_rules(repository, seen.rules_branch, required, RULES_LIFE if matters else LIFE_OF_NO_RULES)
         return required

@@ -81,7 +81,8 @@ def _worth_reading(repository: Repository, survey: Survey, window: sweeps.Window
 def _agree(row: PullRequest, summary: PullRequestSummary) -> bool:
     conflicting = None if row.mergeable_state == "unknown" else row.mergeable_state == "dirty"
     same_conflicts = not summary.is_open or summary.conflicting in (None, conflicting)
-    return row.fingerprint == summary.fingerprint and same_conflicts
+    same_state = not summary.is_open or summary.mergeable_state in ("unknown", row.mergeable_state)
+    return row.fingerprint == summary.fingerprint and same_conflicts and same_state
 
 
 def _sweep_issues(repository: Repository, survey: Survey, window: sweeps.Window) -> list[ForgeError]:

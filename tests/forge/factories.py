@@ -12,10 +12,10 @@ from forge.observations import (
     Check,
     ForgeState,
     IssueObservation,
+    MergeRules,
     PullRequestObservation,
     QueueEntry,
     QueueState,
-    RequiredChecks,
     Review,
     Thread,
     WorkflowState,
@@ -85,7 +85,7 @@ def pull_request(tenant, ref="acme/api#7", *, gate="awaiting_review", owner=None
     )
     entry = state and QueueEntry(state=state, provider_state=state, changed_at=seen.observed_at, head_sha=seen.head_sha)
     with tenant_scope(tenant.pk):
-        row = rows.store_pull_request(seen, RequiredChecks(), owner=owner)
+        row = rows.store_pull_request(seen, MergeRules(), owner=owner)
         rows.set_queue_entry(row.pk, entry, timezone.now())
         row.refresh_from_db()
     return row

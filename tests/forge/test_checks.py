@@ -1,7 +1,7 @@
 import pytest
 
 from forge.checks import current_checks, judge_checks
-from forge.observations import Check, RequiredChecks, Requirement
+from forge.observations import Check, MergeRules, Requirement
 
 
 def run(name, result, id=1, **more):
@@ -10,7 +10,7 @@ def run(name, result, id=1, **more):
 
 def judge(*checks, required=(), known=True, mergeable_state="clean"):
     requirements = tuple(each if isinstance(each, Requirement) else Requirement(each) for each in required)
-    rows = current_checks(checks, RequiredChecks(requirements))
+    rows = current_checks(checks, MergeRules(requirements))
     verdict = judge_checks(rows, requirements_known=known, mergeable_state=mergeable_state)
     return verdict.state, verdict.reason
 

@@ -4,7 +4,7 @@ import pytest
 import time_machine
 
 from compass.refs import Ref
-from forge.observations import RequiredChecks, Requirement
+from forge.observations import MergeRules, Requirement
 from forge.providers.errors import NotFoundError, PermanentError, RetryableError
 from forge.providers.github import AppKey, GitHub, GitHubApi
 from tests.fakes import faults
@@ -120,8 +120,8 @@ def test_required_checks_are_the_union_of_rulesets_and_protection(github):
     repo = github.add_repo("acme/api")
     repo.require_checks("release/1#a", "lint", app="github-actions")
     repo.require_checks("release/1#a", "legacy", source="protection")
-    expected = RequiredChecks((Requirement("lint", 15368), Requirement("legacy")))
-    assert as_app(github).required_checks("acme/api", "release/1#a") == expected
+    expected = MergeRules((Requirement("lint", 15368), Requirement("legacy")))
+    assert as_app(github).merge_rules("acme/api", "release/1#a") == expected
 
 
 def test_a_survey_pages_through_what_is_open_but_stops_at_old_closed_pull_requests(github):

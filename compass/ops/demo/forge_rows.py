@@ -39,7 +39,7 @@ def pull_request(ref: Ref, title: str, gate: str, owner: Account, base: str = "m
         closes=(),
         fingerprint="",
     )
-    row = rows.store_pull_request(observation, seen.RequiredChecks(), owner=owner)
+    row = rows.store_pull_request(observation, seen.MergeRules(), owner=owner)
     state = _QUEUE.get(gate)
     entry = QueueEntry(state=state, provider_state=state, changed_at=now, head_sha="head") if state else None
     rows.set_queue_entry(row.pk, entry, now)

@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from compass.refs import Ref
-from forge.observations import IssueObservation, PullRequestSummary, RequiredChecks, Survey
+from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Survey
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError
 from forge.providers.github import payloads, queries, rules
 from forge.providers.github.api import GitHubApi, error_path, graphql_failure
@@ -66,8 +66,8 @@ class RowReader:
             return None
         return Ref("/".join(address.repository_url.lower().split("/")[-2:]), address.number)
 
-    def required_checks(self, repo: str, branch: str) -> RequiredChecks:
-        return rules.read_required_checks(self.api, repo, branch)
+    def merge_rules(self, repo: str, branch: str) -> MergeRules:
+        return rules.read_rules(self.api, repo, branch)
 
     def _survey(self, repo: str, lists: Sequence[str], issue_filter: dict[str, Any], since: datetime | None) -> Survey:
         cursors: dict[str, str | None] = dict.fromkeys(lists)

@@ -5,7 +5,7 @@ from urllib.parse import quote
 
 from pydantic import BaseModel, RootModel
 
-from forge.observations import RequiredChecks, Requirement
+from forge.observations import MergeRules, Requirement
 from forge.providers.errors import PermanentError
 from forge.providers.github.api import GitHubApi
 
@@ -46,7 +46,7 @@ class _Branch(BaseModel):
     protection: _Protection = _Protection()
 
 
-def read_required_checks(api: GitHubApi, repo: str, branch: str) -> RequiredChecks:
+def read_rules(api: GitHubApi, repo: str, branch: str) -> MergeRules:
     found: list[Requirement] = []
     complete = True
     for source in (_from_rulesets, _from_protection):
@@ -54,7 +54,7 @@ def read_required_checks(api: GitHubApi, repo: str, branch: str) -> RequiredChec
             found += source(api, repo, quote(branch, safe=""))
         except PermanentError:
             complete = False
-    return RequiredChecks(tuple(dict.fromkeys(found)), complete)
+    return MergeRules(tuple(dict.fromkeys(found)), complete)
 
 
 def _from_rulesets(api: GitHubApi, repo: str, branch: str) -> Iterator[Requirement]:
