@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test check upgrade-check chaos fuzz bench screenshots format requirements servers
+.PHONY: run demo test test-harnesses check upgrade-check chaos fuzz bench screenshots format requirements servers
 
 run: servers
 	@exec $(BIN)/compass serve $(ARGS)
@@ -20,6 +20,10 @@ check: .venv/installed
 	$(BIN)/mypy
 	$(BIN)/lint-imports --no-cache
 	DJANGO_SETTINGS_MODULE=compass.settings $(BIN)/python -m tests.migration_check
+
+test-harnesses: servers
+	.ci/harnesses --slow
+	$(BIN)/pytest -m slow_harness tests/harness $(ARGS)
 
 upgrade-check: servers
 	$(BIN)/python -m tests.upgrade

@@ -56,8 +56,7 @@ def _parser() -> argparse.ArgumentParser:
     command.set_defaults(command=tools.call)
 
     command = add("wait", help="block until a notice arrives, and print it")
-    wakeable = [name for name in harnesses.NAMES if harnesses.get(name).can_wake]
-    command.add_argument("harness", nargs="?", type=str.lower, choices=wakeable, help="wake the session on stdin")
+    command.add_argument("harness", nargs="?", type=str.lower, choices=harnesses.NAMES, help="run as its hook")
     command.set_defaults(command=wait.run)
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)

@@ -68,6 +68,7 @@ class _Call:
 
     def _report(self, event: dict[str, Any]) -> None:
         harness = harnesses.get(self.harness)
+        event = harness.normalize(event)
         report = disclose(self.harness, event)
         if harness.ignores(event) or not {"hook_event_name", "session_id"} <= report.keys():
             return

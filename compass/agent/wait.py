@@ -47,12 +47,13 @@ def in_background(harness: str, event: dict[str, str]) -> None:
 
 
 def _after(harness: Harness, event: dict[str, Any]) -> int:
+    event = harness.normalize(event)
     # A headless run would wait for this process, and has neither prompts nor idle time.
     if harness.is_headless() or harness.ignores(event) or (seat := conversations.seat(harness, event)) is None:
         return 0
     # An extension may name only the conversation.
     kind = look_up(harness.events, event) if "hook_event_name" in event else Kind.STOP
-    if kind is Kind.STOP:
+    if kind is Kind.STOP and harness.can_wake:
         return _wake(harness, seat.server(), event["session_id"])
     if kind is Kind.PERMISSION_ASKED and (closed := harness.watch_permission_prompt(event)):
         seat.server().post(f"hooks/{harness.name}", disclose(harness.name, closed))

@@ -22,12 +22,16 @@ function sessionOf(id) {
 }
 
 for await (const line of createInterface({ input: process.stdin })) {
-  const { name, event, agent, session } = JSON.parse(line);
+  const { name, event, agent, session, context } = JSON.parse(line);
   const { handlers, events } = sessionOf(agent);
   const ctx = {
     cwd: process.cwd(),
     agent: { kind: agent === "Main" ? "main" : "sub", id: agent },
-    sessionManager: { getSessionId: () => (agent === "Main" ? session : `session-of-${agent}`) },
+    sessionManager: {
+      getSessionId: () => (agent === "Main" ? session : `session-of-${agent}`),
+      getEntries: () => [{ type: agent === "Main" ? "model_change" : "session_init" }],
+    },
+    ...context,
   };
   let result;
   for (const listener of events.listeners(name)) await listener(event);

@@ -33,6 +33,7 @@ FILES = {
     "codex": {".codex/config.toml": TOML_SETTINGS, ".codex/hooks.json": JSON_SETTINGS},
     "gemini": {".gemini/settings.json": JSON_SETTINGS},
     "omp": {".omp/agent/mcp.json": JSON_SETTINGS},
+    "copilot": {".copilot/mcp-config.json": JSON_SETTINGS},
 }
 
 
@@ -63,7 +64,7 @@ def test_the_persons_own_hooks_and_servers_keep_their_places(machine, server, en
 
     groups = jsonc.parse(hooks.read_text()).value["hooks"]["SessionStart"]
     own, ours = (group["hooks"][0]["command"] for group in groups)
-    assert (own, ours.endswith("/compass-agent hook codex")) == ("say 'héllo'", True)
+    assert (own, "/compass-agent hook codex" in ours) == ("say 'héllo'", True)
     assert list(tomllib.loads(config.read_text())["mcp_servers"]) == ["docs", "compass"]
 
 

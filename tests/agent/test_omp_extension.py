@@ -1,63 +1,50 @@
 """The installed extension under Node, between a stand-in for oh-my-pi and a real server."""
 
-import json
-import shutil
-import subprocess
-from pathlib import Path
-
 import pytest
 
 from compass.harness.wording import REPROMPT
-
-pytestmark = pytest.mark.skipif(not shutil.which("node"), reason="Node.js is not installed.")
+from tests.agent.plugin_host import DAMAGED, PluginHost
 
 OUTPUT = [{"type": "text", "text": "3 files"}]
 
 
-class OhMyPi:
-    def __init__(self, process):
-        self.process = process
-        self.session = "s1"
-        self.messages = []
+class OhMyPi(PluginHost):
+    session = "s1"
+    context = None  # What differs in the handlers' `ctx`.
 
     def emit(self, name, by="Main", **event):
-        print(json.dumps({"name": name, "event": event, "agent": by, "session": self.session}), file=self.process.stdin)
-        self.process.stdin.flush()
-        while "result" not in (line := self.read()):
-            self.messages.append(line)
-        return line["result"]
-
-    def read(self):
-        return json.loads(self.process.stdout.readline())
+        return self.send(name=name, event=event, agent=by, session=self.session, context=self.context)
 
 
 @pytest.fixture
 def omp(machine, server, agent):
     machine.connect("omp", server.url, agent.token)
-    command = ["node", Path(__file__).with_name("omp_stand_in.mjs"), machine.home / ".omp/agent/extensions/compass.js"]
-    pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "text": True}
-    with subprocess.Popen(command, cwd=machine.project, env=machine.env, **pipes) as process:
-        omp = OhMyPi(process)
+    with OhMyPi(machine, "omp_stand_in.mjs", ".omp/agent/extensions/compass.js") as omp:
         omp.emit("session_start")
         yield omp
         omp.emit("session_shutdown")
 
 
-def test_a_turn_is_greeted_nudged_and_re_prompted_once(omp):
+def test_a_turn_is_greeted_given_a_notice_and_re_prompted_once(omp, tell):
     assert omp.emit("before_agent_start", prompt="Go.") is None
-    kept, nudge = omp.emit("tool_result", toolName="bash", content=OUTPUT)["content"]
+    tell("Use row locks.")
+    kept, notice = omp.emit("tool_result", toolName="bash", content=OUTPUT)["content"]
     first_stop = omp.emit("session_stop")
     omp.emit("before_agent_start", prompt=first_stop["additionalContext"])
 
     assert omp.emit("tool_result", toolName="bash", content=OUTPUT) is None
     assert omp.emit("session_stop") is None
     assert first_stop == {"continue": True, "additionalContext": f"[Compass] {REPROMPT}"}
-    assert ([kept], "Your board is empty" in nudge["text"]) == (OUTPUT, True)
+    assert ([kept], "Use row locks." in notice["text"]) == (OUTPUT, True)
     [greeting] = omp.messages
     assert ("You are @mira." in greeting["sent"], greeting["options"]) == (True, {"deliverAs": "nextTurn"})
 
 
-def test_subagents_and_theirs_are_shown_but_neither_nudged_nor_allowed_to_write(omp, api, agent, subagents_shown):
+@pytest.mark.parametrize("context", [None, {"agent": None}], ids=["since 18.3.2", "before"])
+def test_subagents_and_theirs_are_shown_but_neither_nudged_nor_allowed_to_write(
+    omp, api, agent, subagents_shown, context
+):
+    omp.context = context
     omp.emit("before_agent_start", prompt="Go.")
     omp.emit("task:subagent:lifecycle", id="0-Locks", agent="explore", description="Review locks", status="started")
     omp.emit("session_start", by="0-Locks")
@@ -69,7 +56,7 @@ def test_subagents_and_theirs_are_shown_but_neither_nudged_nor_allowed_to_write(
 
     omp.emit("session_shutdown", by="0-Locks")
     omp.emit("task:subagent:lifecycle", id="0-Locks", agent="explore", status="completed")
-    assert subagents_shown() == [("subagents", "Review locks", "completed"), ("subagents", "task", "running")]
+    assert subagents_shown() == [("subagents", "Review locks", "completed"), ("subagents", "0-Locks.0", "running")]
     assert [row["state"] for row in api(agent).get("conversations")["results"]] == ["working"]
 
 
@@ -82,14 +69,22 @@ def test_a_new_session_ends_the_old_one(omp, api, agent):
     assert {row["session_id"]: row["state"] for row in conversations} == {"s1": "ended", "s2": "idle"}
 
 
-def test_the_agent_carries_on_when_the_command_is_gone(omp, machine):
-    machine.installed.unlink()
+def test_a_damaged_command_blocks_nothing(omp, machine):
+    for damage in DAMAGED:
+        damage(machine.installed)
 
-    assert omp.emit("tool_result", toolName="bash", content=OUTPUT) is None
-    assert omp.emit("session_stop") is None
+        assert omp.emit("tool_call", by="0-Locks", toolName="mcp__compass_update_board") is None
+        assert omp.emit("tool_result", toolName="bash", content=OUTPUT) is None
+        assert omp.emit("session_stop") is None
 
 
-def test_a_notice_wakes_an_idle_session(omp, tell):
+def test_a_changed_extension_api_blocks_nothing(omp):
+    assert omp.emit("tool_call", by="0-Locks", tool="bash") is None
+    omp.context = {"sessionManager": None}
+    assert omp.emit("tool_call", toolName="bash") is None
+
+
+def test_a_notice_wakes_an_idle_session(omp, tell, api, user):
     omp.emit("before_agent_start", prompt="Go.")
     omp.emit("agent_end")
 
@@ -98,3 +93,4 @@ def test_a_notice_wakes_an_idle_session(omp, tell):
     woken = omp.read()
     assert "Use row locks." in woken["sent"]
     assert woken["options"] == {"deliverAs": "followUp", "triggerTurn": True}
+    assert api(user).get("boards/mira")["presence"] == "working"

@@ -35,6 +35,10 @@ class ScriptedModel(Loopback):
             events = _claude_events(step, len(self.requests))
             lines = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
             return Response("".join(lines), content_type="text/event-stream")
+        if request.path.endswith("/chat/completions"):
+            step = self._next_step(request.body) if request.body.get("tools") else "A side question."
+            chunks = [*map(json.dumps, _chat_chunks(step, request.body, len(self.requests))), "[DONE]"]
+            return Response("".join(f"data: {chunk}\n\n" for chunk in chunks), content_type="text/event-stream")
         step = self._next_step(request.body)
         events = _gemini_events(step) if "GenerateContent" in request.path else _codex_events(step, len(self.requests))
         return Response("".join(f"data: {json.dumps(event)}\n\n" for event in events), content_type="text/event-stream")
@@ -65,6 +69,31 @@ def _claude_events(step, number):
         {"type": "content_block_stop", "index": 0},
         {"type": "message_delta", "delta": {"stop_reason": reason}, "usage": usage},
         {"type": "message_stop"},
+    ]
+
+
+def _chat_function(call, body):
+    name, arguments = call.name, json.dumps(call.arguments)
+    if call.group:
+        offered = [tool["function"]["name"] for tool in body["tools"]]
+        name = next((each for each in offered if each.endswith(call.name)), None)
+    if name is None:  # oh-my-pi offers an MCP tool as a file to write to.
+        path = f"xd://mcp__compass_{call.name.removeprefix('compass_')}"
+        name, arguments = "write", json.dumps({"path": path, "content": arguments})
+    return {"name": name, "arguments": arguments}
+
+
+def _chat_chunks(step, body, number):
+    if isinstance(step, Call):
+        function = _chat_function(step, body)
+        delta = {"tool_calls": [{"index": 0, "id": f"call_{number}", "type": "function", "function": function}]}
+    else:
+        delta = {"content": step}
+    chunk = {"id": f"chat_{number}", "object": "chat.completion.chunk", "created": 1, "model": "scripted"}
+    last = {"index": 0, "delta": {}, "finish_reason": "tool_calls" if isinstance(step, Call) else "stop"}
+    return [
+        chunk | {"choices": [{"index": 0, "delta": {"role": "assistant", **delta}, "finish_reason": None}]},
+        chunk | {"choices": [last], "usage": {"prompt_tokens": 1, "completion_tokens": 1, "total_tokens": 2}},
     ]
 
 

@@ -16,6 +16,7 @@ class Terminal:
         self._folder = tempfile.TemporaryDirectory()  # A socket's path must be shorter than a test's folder is.
         self._env = env | {"LANG": "C.UTF-8"}
         self._tmux("new-session", "-d", "-x", "200", "-y", "100", "-c", cwd, *command)
+        self._tmux("set-option", "remain-on-exit", "on")
 
     def __enter__(self):
         return self

@@ -1,6 +1,7 @@
 """What every registered harness must do. Events are named from the harness's own tables, so a new one needs no row."""
 
 import json
+import re
 import subprocess
 import sys
 
@@ -10,7 +11,9 @@ from compass.agent import MARK, harnesses
 from compass.agent.connect.entries import Location
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, SubagentKind
+from compass.agent.harnesses.plugin import PluginHarness
 from compass.harness.wording import REFUSAL, REPROMPT
+from tests.agent.plugin_host import DAMAGED
 from tests.agent.relay import NONSENSE
 from tests.factories import write_board
 from tests.harness.payloads import payload, subagent_payload
@@ -160,3 +163,22 @@ def test_its_hook_imports_none_of_the_slow_modules(harness, machine, hook):
     imported = {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()}
     assert "http.client" in imported
     assert not imported & {"typing", "dataclasses", "argparse", "subprocess"}
+
+
+# A plugin is given the same damage in its own tests.
+@pytest.mark.parametrize(
+    "harness", [n for n in harnesses.NAMES if not isinstance(harnesses.get(n), PluginHarness)], indirect=True
+)
+@pytest.mark.usefixtures("hook")
+def test_its_installed_hooks_succeed_and_even_a_damaged_command_blocks_no_tool(harness, machine):
+    def statuses(verb):
+        commands = set(re.findall(rf'"command": "(.* {verb} {harness.name}.*)"', installed))
+        run = {"shell": True, "input": b"{}", "cwd": machine.project, "env": machine.env, "capture_output": True}
+        return {subprocess.run(command, **run).returncode for command in commands}
+
+    installed = "".join(edit.apply(None, {}) for edit in harness.settings(Location({})))
+
+    assert statuses("hook") | statuses("wait") == {0}
+    for damage in DAMAGED:
+        damage(machine.installed)
+        assert statuses("hook") == {0}

@@ -6,12 +6,13 @@ from boards.models import WorkedBranch
 from compass.harness.wording import REFUSAL, REPROMPT
 from tests.harness.real_clis import Claude, Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
+from tests.harness.slow_clis import Copilot, OhMyPi, OpenCode, slow
 from tests.support.clients import eventually
 
 WRITE = Call("compass_update_board", {"tasks": [{"key": "store", "title": "Board store"}], "focus": "store"})
 
 
-@pytest.fixture(params=[Claude, Codex, Gemini])
+@pytest.fixture(params=[Claude, Codex, Gemini, *slow(OhMyPi, OpenCode, Copilot)])
 def cli(request, machine, server, api, user):
     with ScriptedModel() as model:
         cli = request.param(machine, model)
@@ -26,19 +27,19 @@ def re_prompts(prompts):
 def test_it_is_given_the_tools_and_the_skill_and_a_turn_that_writes_is_not_re_prompted(cli, api, user):
     prompts = cli.converse(cli.work, WRITE, "Done.")
 
-    for expected in (
-        "compass_roster",
-        "How to keep your Compass board" if cli.name == "claude" else "compass/SKILL.md",
-        "You are @api.",
-        "Compass is the status board",
-    ):
+    skill = "compass/SKILL.md" if cli.name in ("codex", "gemini") else "How to keep your Compass board"
+    for expected in ("compass_roster", skill, "You are @api."):
         assert expected in prompts[0]
+    # Copilot passes on the instructions only of servers that GitHub has listed.
+    assert ("Compass is the status board" in prompts[0]) == (cli.name != "copilot")
     assert "Your board is empty" not in prompts[1]
     assert (len(prompts), re_prompts(prompts)) == (3, 0)
     board = api(user).get("boards/api")
     assert (board["focus"], board["written_turn"], board["presence"]) == ("store", 1, "offline")
 
 
+# OpenCode is re-prompted only in its terminal.
+@pytest.mark.parametrize("cli", [Claude, Codex, Gemini, *slow(OhMyPi, Copilot)], indirect=True)
 def test_a_working_turn_is_re_prompted_once_even_if_the_model_then_works_on_without_writing(cli):
     prompts = cli.converse(cli.work, "Done.", cli.work, "Still no update.")
 

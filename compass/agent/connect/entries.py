@@ -38,7 +38,11 @@ def server(**options: Any) -> Entry:
 
 def hook(arguments: str, timeout: int) -> dict[str, Any]:
     # Synced settings also reach machines that were never connected, where a hook must not fail at every tool call.
-    return {"type": "command", "command": f"test ! -x {IN_SHELL} || exec {IN_SHELL} {arguments}", "timeout": timeout}
+    if arguments.startswith("wait "):
+        command = f"test ! -x {IN_SHELL} || exec {IN_SHELL} {arguments}"  # Its exit status may wake the agent.
+    else:
+        command = f"{IN_SHELL} {arguments} 2>/dev/null || true"  # A harness may refuse a tool whose hook has failed.
+    return {"type": "command", "command": command, "timeout": timeout}
 
 
 def on(event: str, *hooks: dict[str, Any], **options: str) -> Entry:

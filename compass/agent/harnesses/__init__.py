@@ -7,7 +7,7 @@ from importlib import import_module
 from compass.agent.harnesses.base import Harness
 
 # The registry. Each name is a module of this package that defines `HARNESS`.
-NAMES = ("claude", "codex", "gemini", "omp")
+NAMES = ("claude", "codex", "gemini", "omp", "opencode", "copilot")
 
 
 def get(name: str) -> Harness:

@@ -83,6 +83,10 @@ class Harness:
         """The edits that make the harness run Compass. `connect` applies them, and `disconnect` undoes them."""
         raise NotImplementedError
 
+    def normalize(self, event: dict[str, Any]) -> dict[str, Any]:
+        """The event with its name in `hook_event_name`, and the main conversation's id in `session_id`."""
+        return event
+
     def ignores(self, event: dict[str, Any]) -> bool:
         """Whether the event comes from another program that runs this harness's hooks."""
         return False

@@ -1,60 +1,45 @@
-// Forwards oh-my-pi's events to Compass. `compass-agent connect omp` writes this file, and `disconnect omp` removes it.
-import { spawn } from "node:child_process";
-import { homedir } from "node:os";
-
-const PROGRAM = `${homedir()}/.compass-agent/bin/compass-agent`;
-const HOOK_TIMEOUT_MS = 3000;
+// The extension for oh-my-pi. It is installed after the text of plugin.js.
 
 // Each subagent loads the extension again, under a session of its own. Its events belong to the main conversation.
 const main = (globalThis[Symbol.for("compass.main")] ??= {});
 
-function run(command, event, options) {
-  return new Promise((resolve) => {
-    const child = spawn(PROGRAM, [command, "omp"], { stdio: ["pipe", "pipe", "ignore"], ...options });
-    let output = "";
-    child.stdout.setEncoding("utf8").on("data", (text) => (output += text));
-    child.on("error", () => {}).on("close", () => resolve(output));
-    child.stdin.on("error", () => {}).end(JSON.stringify(event));
-  });
+function isSubagent({ agent, sessionManager }) {
+  // Before 18.3.2 there is no `agent`. Only a subagent's session has this entry.
+  return agent ? agent.kind === "sub" : sessionManager.getEntries().some(({ type }) => type === "session_init");
 }
 
 export default function compass(pi) {
+  const agent = compassAgent("omp");
   let subagent;
-  let waiter;
-  let reports = Promise.resolve();
 
   const message = (content) => ({ customType: "compass", content, display: true });
-
-  // One at a time, so that the server hears of a subagent's start before its end.
-  function report(name, fields) {
-    const event = { hook_event_name: name, ...main, ...subagent, ...fields };
-    reports = reports.then(() => run("hook", event, { timeout: HOOK_TIMEOUT_MS })).then(JSON.parse).catch(() => ({}));
-    return reports;
-  }
+  const report = (name, fields) => agent.report({ hook_event_name: name, ...main, ...subagent, ...fields });
 
   function on(name, handler) {
-    pi.on(name, (event, ctx) => {
-      if (ctx.agent.kind === "sub") subagent = { agent_id: ctx.agent.id };
-      else Object.assign(main, { session_id: ctx.sessionManager.getSessionId(), cwd: ctx.cwd });
-      return handler(event, name);
-    });
+    const inSession = (event, ctx) => {
+      const id = ctx.sessionManager.getSessionId();
+      if (subagent || (id !== main.session_id && isSubagent(ctx))) subagent = { agent_id: id };
+      else Object.assign(main, { session_id: id, cwd: ctx.cwd });
+      return handler(event, name, ctx);
+    };
+    pi.on(name, harmless(inSession));
   }
 
   async function begin(_event, name) {
     if (subagent) return;
     const { context } = await report(name);
-    if (context) pi.sendMessage(message(context), { deliverAs: "nextTurn" });
+    if (context) await pi.sendMessage(message(context), { deliverAs: "nextTurn" });
   }
 
-  async function wakeOnNotice() {
-    waiter?.abort();
-    waiter = new AbortController();
-    const notice = await run("wait", main, { signal: waiter.signal });
-    if (notice) pi.sendMessage(message(notice), { deliverAs: "followUp", triggerTurn: true });
+  // oh-my-pi has no `before_agent_start` for a turn that an extension begins.
+  async function wake(notice) {
+    const { context } = await report("before_agent_start");
+    const text = context ? `${notice}\n${context}` : notice;
+    await pi.sendMessage(message(text), { deliverAs: "followUp", triggerTurn: true });
   }
 
   async function end() {
-    waiter?.abort();
+    agent.stopWaiting();
     if (!subagent) await report("session_shutdown");
   }
 
@@ -62,9 +47,11 @@ export default function compass(pi) {
   on("session_compact", begin);
   on("session_shutdown", end);
 
-  // The handler above would already have taken the new session's id, and the old one must be closed first.
-  pi.on("session_switch", end);
-  on("session_switch", begin);
+  // `on` would already have taken the new session's id, and the old one must be closed first.
+  for (const name of ["session_switch", "session_branch"]) {
+    pi.on(name, harmless(end));
+    on(name, begin);
+  }
 
   on("before_agent_start", async ({ prompt }, name) => {
     if (subagent) return;
@@ -78,7 +65,9 @@ export default function compass(pi) {
     return deny && { block: true, reason: deny };
   });
 
-  on("tool_result", async ({ toolName, content }, name) => {
+  on("tool_result", async ({ toolName, toolCallId, content }, name) => {
+    // The result of a call from a script in the `eval` tool goes to that script, and not to the model.
+    if (toolCallId?.startsWith("js-")) return;
     const { context } = await report(name, { tool_name: toolName });
     return context && { content: [...content, { type: "text", text: context }] };
   });
@@ -92,13 +81,14 @@ export default function compass(pi) {
   });
 
   // An interrupted turn ends without `session_stop`.
-  on("agent_end", async ({ willContinue }, name) => {
+  on("agent_end", async ({ willContinue }, name, { mode }) => {
     if (subagent || willContinue) return;
     await report(name);
-    void wakeOnNotice();
+    if (mode === "print" || mode === "json") return; // It is about to exit, and a notice taken now would be lost.
+    agent.onNotice(main, wake);
   });
 
-  pi.events.on("task:subagent:lifecycle", ({ id, agent, description, status }) =>
-    report("subagent_lifecycle", { subagent: { id, agent, description, status } }),
-  );
+  const reportSubagent = ({ id, agent, description, status }) =>
+    report("subagent_lifecycle", { subagent: { id, agent, description: description || id, status } });
+  pi.events.on("task:subagent:lifecycle", harmless(reportSubagent));
 }
