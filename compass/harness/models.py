@@ -2,6 +2,7 @@ from django.db import models
 from pydantic import TypeAdapter
 
 from compass.accounts.models import Account
+from compass.agent import harnesses
 from compass.core.models import TenantModel
 from compass.harness.freshness import Progress
 from compass.harness.subagents import Ledger
@@ -10,11 +11,16 @@ _PROGRESS = TypeAdapter(Progress)
 _LEDGER = TypeAdapter(Ledger)
 
 
+def harness_choices() -> list[tuple[str, str]]:
+    """A function, so that a new harness needs no migration."""
+    return [(name, name) for name in harnesses.NAMES]
+
+
 class Conversation(TenantModel):
     """One session of a harness. It is written only under its agent's lock."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="conversations", db_index=False)
-    harness = models.TextField()
+    harness = models.TextField(choices=harness_choices)
     session_id = models.TextField()
     live = models.BooleanField(default=True)
     """Neither ended, nor found silent by the sweep."""
