@@ -39,7 +39,7 @@ def forge_create_issue(call: Call, arguments: inputs.NewIssue) -> Deferred[str]:
 
 @writes
 def forge_update_issue(call: Call, arguments: inputs.IssueChange) -> Deferred[str]:
-    """Change an issue. A given body replaces the whole body."""
+    """Change an issue. A given field replaces the old value; an empty one clears it."""
     return _defer(call, issues.update_issue, arguments, text.written)
 
 
@@ -75,7 +75,7 @@ def forge_create_pull_request(call: Call, arguments: inputs.NewPullRequest) -> D
 
 @writes
 def forge_update_pull_request(call: Call, arguments: inputs.PullRequestChange) -> Deferred[str]:
-    """Edit a PR that you created, or mark it ready. A given body replaces the whole body. It never pushes."""
+    """Edit, retarget, close or mark ready a PR that you created. body replaces the whole body. It never pushes."""
     return _defer(call, pull_requests.update_pull_request, arguments, text.written)
 
 

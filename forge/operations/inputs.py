@@ -50,6 +50,7 @@ Body = Annotated[str, UNIX_LINES, AfterValidator(_fits)]
 SomeBody = Annotated[str, Field(min_length=1), UNIX_LINES, AfterValidator(_fits)]
 Title = Annotated[str, Field(min_length=1, max_length=255), UNIX_LINES, AfterValidator(_on_one_line)]
 Labels = Annotated[list[str], Field(max_length=20), AfterValidator(_labels)]
+Assignee = Annotated[str, Field(max_length=255), AfterValidator(lambda name: name.removeprefix("@"))]
 Branch = Annotated[str, AfterValidator(tidy_branch)]
 PageNumber = Annotated[int, Field(ge=1, le=100)]
 Offset = Annotated[int, Field(ge=0)]
@@ -66,6 +67,11 @@ class PullRequestFilter(Choice):
     CLOSED = "closed"
     MERGED = "merged"
     ALL = "all"
+
+
+class PullRequestState(Choice):
+    OPEN = "open"
+    CLOSED = "closed"
 
 
 class Verdict(Choice):
@@ -87,6 +93,13 @@ class RefInput(CallInput):
     @property
     def target(self) -> str:
         return self.ref
+
+
+class Change(RefInput):
+    @property
+    def changed(self) -> list[str]:
+        """The names of the fields that it sets."""
+        return list(self.model_dump(exclude={"ref"}, exclude_defaults=True))
 
 
 class RepoInput(CallInput):
@@ -146,18 +159,25 @@ class NewIssue(RepoInput):
     title: Title
     body: Body = ""
     labels: Labels = []
+    parent: str | None = None
+    """Ref of its parent issue."""
+    assignee: Assignee | None = None
+    """A login; on Linear a name or email."""
 
 
-class IssueChange(RefInput):
+class IssueChange(Change):
     title: Title | None = None
     body: Body | None = None
     state: str = ""
     """open, closed, or a Linear status name."""
+    labels: Labels | None = None
+    parent: str | None = None
+    assignee: Assignee | None = None
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if self.title is None and self.body is None and not self.state:
-            raise problem("state", "or title or body is required")
+        if not self.changed:
+            raise problem("state", "or title or body is required, or else labels, parent or assignee")
         return self
 
 
@@ -182,16 +202,18 @@ class NewPullRequest(RepoInput):
         return self
 
 
-class PullRequestChange(RefInput):
+class PullRequestChange(Change):
     ready: bool | None = None
     """true: ready for review; false: draft."""
     title: Title | None = None
     body: Body | None = None
+    base: Branch = ""
+    state: PullRequestState | None = None
 
     @model_validator(mode="after")
     def _changes_something(self) -> Self:
-        if self.ready is None and self.title is None and self.body is None:
-            raise problem("ready", "or title or body is required")
+        if not self.changed:
+            raise problem("ready", "or title or body is required, or else base or state")
         return self
 
 

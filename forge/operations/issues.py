@@ -1,7 +1,9 @@
 """The tools for issues."""
 
+from dataclasses import replace
 from functools import partial
 
+from compass.core.errors import InvalidArgument
 from forge.models import Intent, Issue, Level
 from forge.observations import ForgeState
 from forge.operations import bodies, items, ownership
@@ -9,7 +11,7 @@ from forge.operations.call import ForgeCall
 from forge.operations.inputs import IssueChange, IssueListQuery, ItemQuery, NewIssue
 from forge.operations.once import once
 from forge.operations.outputs import IssueList, IssueView, Written, page_after
-from forge.providers.types import Created
+from forge.providers.types import Created, IssueFields
 
 
 def get_issue(call: ForgeCall, query: ItemQuery) -> IssueView:
@@ -40,26 +42,32 @@ def list_issues(call: ForgeCall, query: IssueListQuery) -> IssueList:
 
 def create_issue(call: ForgeCall, new: NewIssue) -> Written:
     call.authorize_repo(new.repo, Level.WRITE, needs_code_host=False)
+    parent = items.parent(call, new.parent) if new.parent else None
     repository = items.repository(call, new.repo)
+    fields = IssueFields(title=new.title, labels=new.labels, assignee=new.assignee or None, parent=parent)
 
     def send(intent: Intent) -> Created:
         body = bodies.compose(new.body, call.service, call.account, intent=intent.pk)
-        key = bodies.key(intent.pk)
-        return call.tracker.create_issue(repository, key, title=new.title, body=body, labels=new.labels)
+        return call.tracker.create_issue(repository, bodies.key(intent.pk), replace(fields, body=body))
 
     finish = partial(ownership.finish, call)
     return once(call, repository.name, send=send, find=ownership.find, finish=finish, creates_row=True)
 
 
 def update_issue(call: ForgeCall, change: IssueChange) -> Written:
-    issue = items.issue(call, call.authorize(change.ref, Level.WRITE, needs_code_host=False))
+    ref = call.authorize(change.ref, Level.WRITE, needs_code_host=False)
+    parent = items.parent(call, change.parent) if change.parent else None
+    issue = items.issue(call, ref)
+    if parent and parent.ref == issue.ref:
+        raise InvalidArgument(f"{issue.ref} cannot be its own parent.", "parent")
     body = None
     if change.body is not None:
         body = bodies.compose(change.body, call.service, call.account, replacing=issue.post.body)
-    if seen := call.tracker.update_issue(issue, title=change.title, body=body, state=change.state):
+    given = change.model_dump(include={"title", "state", "labels", "assignee"})
+    fields = IssueFields(**given, body=body, parent=parent, remove_parent=change.parent == "")
+    if seen := call.tracker.update_issue(issue, fields):
         items.store_issue(call, seen)
     else:
         items.refresh_after_write(call, issue.ref)
-    changed = " and ".join(change.model_dump(exclude={"ref"}, exclude_defaults=True))
     url = seen.url if seen else issue.post.url
-    return Written(ref=str(issue.ref), url=url, summary=f"Set the {changed} of {issue.ref}.")
+    return Written(ref=str(issue.ref), url=url, summary=f"Set the {' and '.join(change.changed)} of {issue.ref}.")

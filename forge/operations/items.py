@@ -3,7 +3,7 @@
 from compass.core.errors import InvalidArgument
 from compass.refs import Ref
 from forge import refreshes
-from forge.models import Issue, Row
+from forge.models import Issue, Level, Row
 from forge.observations import IssueObservation
 from forge.operations.call import ForgeCall
 from forge.providers.errors import ForgeError
@@ -31,6 +31,22 @@ def issue(call: ForgeCall, ref: Ref) -> Item:
 def pull_request(call: ForgeCall, ref: Ref) -> Item:
     if not (found := item(call, ref)).is_pull_request:
         raise InvalidArgument(f"{ref} is an issue, not a pull request.", "ref")
+    return found
+
+
+def parent(call: ForgeCall, text: str) -> Item:
+    """Returns the issue that is to gain a sub-issue. That changes it too, so it takes a write grant of its own."""
+    ref = call.read_ref(text, "parent")
+    about_parent = ForgeCall(account=call.account, tool=call.tool, arguments=call.arguments, target=str(ref))
+    about_parent.authorize(str(ref), Level.WRITE, needs_code_host=False)
+    if about_parent.service != call.service:
+        raise InvalidArgument(f"parent should be an issue on {call.service.label}, and {ref} is not.", "parent")
+    try:
+        found = item(about_parent, ref)
+    except ForgeError as error:
+        raise about_parent.failure(error) from None
+    if found.is_pull_request:
+        raise InvalidArgument(f"parent should be an issue, and {ref} is a pull request.", "parent")
     return found
 
 

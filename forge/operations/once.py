@@ -34,7 +34,9 @@ def once(
     head_branch: str = "",
 ) -> Written:
     """Runs `send`, unless `find` finds what an earlier attempt made, then `finish`, which runs again if it failed."""
-    content = fingerprint(call.tool, call.target, call.arguments.model_dump(mode="json", exclude={"ref"}))
+    # Without the fields that are None, a call keeps its fingerprint when a new version adds an optional field.
+    arguments = call.arguments.model_dump(mode="json", exclude={"ref"}, exclude_none=True)
+    content = fingerprint(call.tool, call.target, arguments)
     new = Intent(
         agent=call.account,
         fingerprint=content,

@@ -1,6 +1,8 @@
 """The tools that read, create and change pull requests."""
 
+from collections.abc import Callable
 from functools import partial
+from typing import NamedTuple
 
 from compass.core.errors import PermissionDenied
 from compass.refs import Ref
@@ -17,6 +19,7 @@ from forge.operations.inputs import (
     PullRequestChange,
     PullRequestFilter,
     PullRequestListQuery,
+    PullRequestState,
 )
 from forge.operations.once import once
 from forge.operations.outputs import (
@@ -33,6 +36,14 @@ from forge.providers.errors import ForgeError
 from forge.providers.types import Created, Item, Post, ThreadDetail
 
 FROM_THE_ROW = PullRequestView.model_fields.keys() - {"state", "owned", "body", "reviews", "threads"}
+
+
+class _Step(NamedTuple):
+    """One request of an update, with the words for its failure and for its success."""
+
+    send: Callable[[], None]
+    attempt: str
+    success: str
 
 
 def get_pull_request(call: ForgeCall, query: ItemQuery) -> PullRequestView:
@@ -99,24 +110,38 @@ def create_pull_request(call: ForgeCall, new: NewPullRequest) -> Written:
 
 def update_pull_request(call: ForgeCall, change: PullRequestChange) -> Written:
     item = _own_pull_request(call, call.authorize(change.ref, Level.WRITE))
-    ref, done = item.ref, []
-    fields = {"title": change.title} if change.title else {}
-    if change.body is not None:
-        fields["body"] = bodies.compose(change.body, call.service, call.account, replacing=item.post.body)
-    if fields:  # First, so that reviewers who are notified see the new text.
-        call.code_host.update_pull_request(item, fields)
-        done.append(f"Set the {' and '.join(fields)} of {ref}.")
-    if change.ready is not None:
-        state = "ready for review" if change.ready else "a draft"
+    ref, done = item.ref, list[str]()
+    for step in _steps(call, item, change):
         try:
-            if change.ready == item.draft:
-                call.code_host.set_ready(item, change.ready)
+            step.send()
         except ForgeError as error:
             items.refresh_after_write(call, ref)
-            raise call.failure(error, after=" ".join([*done, f"Making {ref} {state} failed."])) from None
-        done.append(f"{ref} is {state}.")
+            raise call.failure(error, after=" ".join([*done, f"{step.attempt} failed."])) from None
+        done.append(step.success)
     items.refresh_after_write(call, ref)
     return Written(ref=str(ref), url=item.post.url, summary=" ".join(done))
+
+
+def _steps(call: ForgeCall, item: Item, change: PullRequestChange) -> list[_Step]:
+    """A closed pull request takes no new base, and reviewers who are told that it is ready should see its new text."""
+    host, ref, steps = call.code_host, item.ref, []
+    fields = {name: value for name, value in {"title": change.title, "base": change.base}.items() if value}
+    if change.body is not None:
+        fields["body"] = bodies.compose(change.body, call.service, call.account, replacing=item.post.body)
+    if fields:
+        what = f"the {' and '.join(fields)} of {ref}"
+        steps.append(_Step(partial(host.update_pull_request, item, fields), f"Setting {what}", f"Set {what}."))
+    if (ready := change.ready) is not None:
+        state = "ready for review" if ready else "a draft"
+        send = partial(host.set_ready, item, ready) if ready == item.draft else lambda: None
+        steps.append(_Step(send, f"Making {ref} {state}", f"{ref} is {state}."))
+    if change.state:
+        set_state = partial(host.update_pull_request, item, {"state": change.state})
+        if change.state == PullRequestState.OPEN:
+            steps.insert(0, _Step(set_state, f"Reopening {ref}", f"{ref} is open."))
+        else:
+            steps.append(_Step(set_state, f"Closing {ref}", f"{ref} is closed."))
+    return steps
 
 
 def _own_pull_request(call: ForgeCall, ref: Ref) -> Item:

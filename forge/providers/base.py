@@ -21,6 +21,7 @@ from forge.providers.types import (
     Created,
     FileListing,
     GitToken,
+    IssueFields,
     Item,
     LineComment,
     ListedIssue,
@@ -80,14 +81,12 @@ class Tracker(Protocol):
     def list_comments(self, ref: Ref, page: int, size: int, authorize: Authorize) -> Listing[Post]:
         """Newest first."""
 
-    def create_issue(
-        self, repository: RepositoryInfo, key: PostKey, *, title: str, body: str, labels: Sequence[str]
-    ) -> Created: ...
+    def create_issue(self, repository: RepositoryInfo, key: PostKey, fields: IssueFields) -> Created: ...
 
     def find_created(self, repo: str, key: PostKey, *, since: datetime, head_branch: str) -> Created | None:
         """Looks for the issue, or with `head_branch` the pull request, that a write with a lost reply may have made."""
 
-    def update_issue(self, issue: Item, *, title: str | None, body: str | None, state: str) -> IssueObservation | None:
+    def update_issue(self, issue: Item, fields: IssueFields) -> IssueObservation | None:
         """Changes what is given. Only a code host may return None, which has Compass read the issue again."""
 
     def comments_on(self, item: Item) -> Comments: ...
@@ -127,7 +126,7 @@ class CodeHost(Tracker, Protocol):
     def create_pull_request(self, repo: str, *, title: str, body: str, head: str, base: str, draft: bool) -> Ref: ...
 
     def update_pull_request(self, pull_request: Item, fields: Mapping[str, str]) -> None:
-        """`fields` has `title`, `body` or both."""
+        """`fields` has only `state` (`open` or `closed`), or else any of `title`, `body` and `base`."""
 
     def set_ready(self, pull_request: Item, ready: bool) -> None:
         """Marks it ready for review, or makes it a draft."""

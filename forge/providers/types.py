@@ -1,6 +1,6 @@
 """The values that providers take and return, apart from those that Compass stores (`forge.observations`)."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
 from typing import Generic, NamedTuple, TypeVar
@@ -93,6 +93,22 @@ class Item:
     """The row to store. Only a code host may leave it out, and Compass then reads the item in full."""
     labels: tuple[str, ...] | None = None
     """None if they are the stored row's."""
+
+
+@dataclass(frozen=True, kw_only=True)
+class IssueFields:
+    """What to set on a new or existing issue. A field at its default is left alone."""
+
+    title: str | None = None
+    body: str | None = None
+    state: str = ""
+    labels: Sequence[str] | None = None
+    """All the labels that it is to have."""
+    assignee: str | None = None
+    """Its only assignee, by the name that the forge knows. Empty for nobody."""
+    parent: Item | None = None
+    """An issue on the same forge, whose grant has been checked."""
+    remove_parent: bool = False
 
 
 @dataclass(frozen=True, kw_only=True)

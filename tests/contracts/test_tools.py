@@ -1,5 +1,5 @@
 from tests.contracts.vendors import graphql_violations, rest_violations
-from tests.fakes.linear.world import Label
+from tests.fakes.linear.world import Label, User
 from tests.forge.tool_calls import every_call
 
 
@@ -13,6 +13,11 @@ def test_every_tools_requests_and_their_replies_fit_githubs_schemas(github, repo
     writer.call("forge_list_pull_requests", repo="acme/api", commit_sha=pr.head_sha)
     writer.call("forge_list_comments", ref=pr.ref, thread_id=pr.reviews[0].node_id)
     writer.call("forge_update_pull_request", ref=calls["forge_update_pull_request"]["ref"], ready=False)
+    writer.call("forge_update_pull_request", ref=calls["forge_update_pull_request"]["ref"], base="main", state="closed")
+    parent, child = repo.issues
+    writer.call("forge_create_issue", repo="acme/api", title="Part", parent=parent.ref)
+    writer.call("forge_update_issue", ref=child.ref, parent=parent.ref, labels=["ui"])
+    writer.call("forge_update_issue", ref=child.ref, parent="", assignee="")
     for tool, arguments in [("forge_create_pull_request", {"head": "none"}), ("forge_create_issue", {})]:
         with github.inject(lambda call: call.answer() and None, when=lambda request: b"Lost" in request.body):
             writer.result(tool, repo="acme/api", title="Lost", **arguments)
@@ -34,10 +39,16 @@ def test_every_tools_requests_and_their_replies_fit_linears_schema(team, writer)
     team.fake.labels += [Label("Bug"), Label("UI", team)]
     writer.call("forge_create_issue", repo="ENG", title="Broken", labels=["bug", "ui"])
     writer.call("forge_update_issue", ref="ENG-1", title="Still broken", body="See", state="In Progress")
+    team.fake.users.append(User("ann", "Ann Lee"))
+    writer.call("forge_create_issue", repo="ENG", title="Part", parent="ENG-1", assignee="ann")
+    writer.call("forge_update_issue", ref="ENG-2", parent="", assignee="", labels=[])
     writer.call("forge_comment", ref="ENG-1", body="Hello")
     writer.call("forge_get_issue", ref="ENG-1")
     writer.call("forge_list_issues", repo="ENG", labels=["bug"])
     writer.call("forge_list_comments", ref="ENG-1")
 
-    assert len({request.operation for request in team.fake.log.requests()}) == 10
+    assert {request.operation for request in team.fake.log.requests()} == {
+        *("Team", "Labels", "Users", "Statuses", "Issue", "ListIssues", "Comments"),
+        *("CreateIssue", "UpdateIssue", "CreateComment"),
+    }
     assert [problem for exchange in team.fake.log for problem in graphql_violations("linear.graphql", exchange)] == []

@@ -29,6 +29,13 @@ def test_every_page_of_issues_is_read(linear):
     assert {str(issue.ref) for issue in found} == {issue.identifier for issue in linear.issues}
 
 
+def test_issues_finished_long_ago_are_left_out(linear):
+    team = linear.add_team("ENG")
+    team.create_issue(), team.create_issue(state="Done"), team.create_issue().archive()
+    found = connect(linear).team_issues(team.id, finished_since=datetime.now(UTC) + timedelta(days=1))
+    assert [str(issue.ref) for issue in found] == ["ENG-1"]
+
+
 @pytest.mark.parametrize("status", [200, 400, 429])
 def test_a_rate_limit_is_recognised_under_any_status(linear, status):
     linear.inject(rate_limit(600, status=status))

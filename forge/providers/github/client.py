@@ -5,8 +5,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from compass.core.errors import FailedPrecondition, InvalidArgument
-from compass.core.fence import quoted
+from compass.core.errors import FailedPrecondition
 from compass.refs import Ref
 from forge.models import Level
 from forge.providers.base import CodeHost
@@ -14,6 +13,7 @@ from forge.providers.errors import NotFoundError
 from forge.providers.github import diagnosis, lists, logs
 from forge.providers.github.auth import App
 from forge.providers.github.comments import GitHubComments
+from forge.providers.github.issues import IssueWrites
 from forge.providers.github.lists import Lists
 from forge.providers.github.posts import ItemReply, Posts
 from forge.providers.github.reader import RowReader
@@ -23,6 +23,7 @@ from forge.providers.types import (
     Authorize,
     FileListing,
     GitToken,
+    IssueFields,
     Item,
     LineComment,
     ListedIssue,
@@ -66,11 +67,9 @@ class GitHub(RowReader, CodeHost):
     def list_comments(self, ref: Ref, page: int, size: int, authorize: Authorize) -> Listing[Post]:
         return self._follow_item(ref, authorize, comment_page=(page, size)).comments
 
-    def create_issue(
-        self, repository: RepositoryInfo, key: PostKey, *, title: str, body: str, labels: Sequence[str]
-    ) -> Ref:
+    def create_issue(self, repository: RepositoryInfo, key: PostKey, fields: IssueFields) -> Ref:
         try:
-            return Writes(self.api, repository.name).create_issue(title=title, body=body, labels=labels)
+            return IssueWrites(self.api, repository.name).create(fields)
         except NotFoundError as refusal:  # The repository was there a moment ago: it has issues turned off.
             raise FailedPrecondition(str(refusal)) from None
 
@@ -80,12 +79,8 @@ class GitHub(RowReader, CodeHost):
         numbers = [number for number, post in candidates.items() if key.marks(post)]
         return Ref(repo, min(numbers)) if numbers else None
 
-    def update_issue(self, issue: Item, *, title: str | None, body: str | None, state: str) -> None:
-        if state.lower() not in ("", "open", "closed"):
-            raise InvalidArgument(f"state should be open or closed on GitHub, not {quoted(state[:80])}.", "state")
-        fields = {"title": title, "state": state.lower(), "body": body}
-        given = {name: value for name, value in fields.items() if value}
-        Writes(self.api, issue.ref.repo).update_issue(issue.ref.number, given)
+    def update_issue(self, issue: Item, fields: IssueFields) -> None:
+        IssueWrites(self.api, issue.ref.repo).update(issue.ref.number, fields)
 
     def comments_on(self, item: Item) -> GitHubComments:
         return GitHubComments(self.api, item.ref)

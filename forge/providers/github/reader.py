@@ -4,23 +4,17 @@ from collections.abc import Sequence
 from datetime import datetime
 from typing import Any
 
-from pydantic import BaseModel, Field
-
 from compass.refs import Ref
 from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Survey
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError
 from forge.providers.github import payloads, queries, rules
 from forge.providers.github.api import GitHubApi, error_path, graphql_failure
+from forge.providers.github.issues import IssueAddress
 from forge.providers.replies import Page, Reply, dig
 from forge.providers.types import ReadResult
 
 OPTIONAL_FIELDS = ("workflowRun", "headRepository", "closingIssuesReferences", "stack")
 """Fields whose refusal leaves a pull request's gate as it would have been."""
-
-
-class _IssueAddress(BaseModel):
-    number: payloads.Number
-    repository_url: str = Field(pattern=r"/repos/[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$")
 
 
 class RowReader:
@@ -61,10 +55,9 @@ class RowReader:
     def trace(self, ref: Ref) -> Ref | None:
         """Uses REST, which redirects to a transferred issue."""
         try:
-            address = self.api.rest("GET", ref.repo, f"/issues/{ref.number}").read(_IssueAddress)
+            return self.api.rest("GET", ref.repo, f"/issues/{ref.number}").read(IssueAddress).ref
         except NotFoundError:
             return None
-        return Ref("/".join(address.repository_url.lower().split("/")[-2:]), address.number)
 
     def merge_rules(self, repo: str, branch: str) -> MergeRules:
         return rules.read_rules(self.api, repo, branch)

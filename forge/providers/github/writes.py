@@ -1,4 +1,4 @@
-"""Every change that an agent can make on GitHub, but for top-level comments."""
+"""The changes that an agent can make to a pull request, but for top-level comments."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
@@ -42,12 +42,6 @@ class _Reply(BaseModel):
 class Writes:
     api: GitHubApi
     repo: str
-
-    def create_issue(self, *, title: str, body: str, labels: Sequence[str]) -> Ref:
-        return self._item("POST", "/issues", {"title": title, "body": body, "labels": list(labels)})
-
-    def update_issue(self, number: int, fields: Mapping[str, str]) -> None:
-        self._item("PATCH", f"/issues/{number}", fields)
 
     def create_pull_request(self, *, title: str, body: str, head: str, base: str, draft: bool) -> Ref:
         return self._item("POST", "/pulls", {"title": title, "body": body, "head": head, "base": base, "draft": draft})

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from datetime import datetime
+from typing import Any
 
 from compass.core.errors import InvalidArgument
 from compass.core.fence import quoted
@@ -15,6 +16,7 @@ from forge.providers.linear.reader import RowReader, find_team
 from forge.providers.types import (
     AccessProblem,
     Authorize,
+    IssueFields,
     Item,
     ListedIssue,
     Listing,
@@ -62,33 +64,50 @@ class Linear(RowReader, Tracker):
         authorize(present.repo, "")
         return comments
 
-    def create_issue(
-        self, repository: RepositoryInfo, key: PostKey, *, title: str, body: str, labels: Sequence[str]
-    ) -> IssueObservation:
-        issues, team_id = Issues(self.api), repository.forge_id
-        known = issues.label_ids(team_id, labels) if labels else {}
-        if unknown := [label for label in labels if label.lower() not in known]:
-            raise InvalidArgument(f"{repository.name} has no label {quoted(unknown[0][:80])}.", "labels")
-        return issues.create(
-            {"id": str(key.id), "teamId": team_id, "title": title, "description": body, "labelIds": [*known.values()]}
-        )
+    def create_issue(self, repository: RepositoryInfo, key: PostKey, fields: IssueFields) -> IssueObservation:
+        issues = Issues(self.api)
+        return issues.create({"id": str(key.id), "teamId": repository.forge_id, **_input(issues, repository, fields)})
 
     def find_created(self, repo: str, key: PostKey, *, since: datetime, head_branch: str) -> IssueObservation | None:
         return next(self.issues_by_id([str(key.id)]), None)
 
-    def update_issue(self, issue: Item, *, title: str | None, body: str | None, state: str) -> IssueObservation:
+    def update_issue(self, issue: Item, fields: IssueFields) -> IssueObservation:
         seen, issues = issue.observation, Issues(self.api)
         assert seen is not None
-        fields = {name: value for name, value in {"title": title, "description": body}.items() if value}
-        if state and state.lower() != seen.state:  # "open" must not send work in progress back to Todo.
-            fields["stateId"] = _status_called(state, issues.statuses(seen.repo_id)).id
-        return issues.update(seen.forge_id, fields) if fields else seen
+        change = _input(issues, RepositoryInfo(seen.ref.repo, seen.repo_id), fields)
+        if fields.state and fields.state.lower() != seen.state:  # "open" must not send work in progress back to Todo.
+            change["stateId"] = _status_called(fields.state, issues.statuses(seen.repo_id)).id
+        return issues.update(seen.forge_id, change) if change else seen
 
     def comments_on(self, item: Item) -> LinearComments:
         return LinearComments(self.api, item.ref, item.post.id)
 
     def locate_comments(self, ref: Ref) -> LinearComments:
         return LinearComments.locate(self.api, ref)
+
+
+def _input(issues: Issues, team: RepositoryInfo, fields: IssueFields) -> dict[str, Any]:
+    """The members that creating and changing an issue have in common. A null clears a field."""
+    texts = {"title": fields.title, "description": fields.body}
+    members: dict[str, Any] = {name: text for name, text in texts.items() if text}
+    if fields.labels is not None:
+        known = issues.label_ids(team.forge_id, fields.labels) if fields.labels else {}
+        if unknown := [label for label in fields.labels if label.lower() not in known]:
+            raise InvalidArgument(f"{team.name} has no label {quoted(unknown[0][:80])}.", "labels")
+        members["labelIds"] = [*known.values()]
+    if fields.assignee is not None:
+        members["assigneeId"] = _user_called(issues, fields.assignee) if fields.assignee else None
+    if fields.parent or fields.remove_parent:
+        members["parentId"] = fields.parent.post.id if fields.parent else None
+    return members
+
+
+def _user_called(issues: Issues, name: str) -> str:
+    ids = issues.user_ids(name)
+    if len(ids) != 1:
+        how_many = "several users" if ids else "no user"
+        raise InvalidArgument(f"Linear has {how_many} called {quoted(name[:80])}. Give an email address.", "assignee")
+    return ids[0]
 
 
 def _status_called(name: str, statuses: list[Status]) -> Status:

@@ -42,6 +42,7 @@ FIND_TEAM = f"query Team($team: String!) {{ {TEAM} }}"
 LABELS = """
 query Labels($filter: IssueLabelFilter!) { issueLabels(filter: $filter, first: 250) { nodes { id name team { id } } } }
 """
+USERS = "query Users($filter: UserFilter!) { users(filter: $filter, first: 2) { nodes { id } } }"
 STATUSES = "query Statuses($id: String!) { team(id: $id) { states(first: 250) { nodes { id name type position } } } }"
 CREATE = f"""
 mutation CreateIssue($input: IssueCreateInput!) {{
@@ -147,6 +148,12 @@ class Issues:
         labels = reply.read(Nodes[_Label], "data", "issueLabels").nodes
         return {label.name.lower(): label.id for label in labels if label.team is None or label.team.id == team_id}
 
+    def user_ids(self, name: str) -> list[str]:
+        """Returns up to two active users with that username, full name or email address."""
+        matches = [{field: {"eqIgnoreCase": name}} for field in ("displayName", "name", "email")]
+        reply = self.api.run(USERS, filter={"or": matches})
+        return [user.id for user in reply.read(Nodes[_Identified], "data", "users").nodes]
+
     def statuses(self, team_id: str) -> list[Status]:
         statuses = self.api.run(STATUSES, id=team_id).read(Nodes[Status], "data", "team", "states").nodes
         return sorted(statuses, key=lambda status: status.position)
@@ -154,7 +161,7 @@ class Issues:
     def create(self, fields: Mapping[str, Any]) -> IssueObservation:
         return _written(self.api.run(CREATE, input=fields))
 
-    def update(self, issue_id: str, fields: Mapping[str, str]) -> IssueObservation:
+    def update(self, issue_id: str, fields: Mapping[str, Any]) -> IssueObservation:
         return _written(self.api.run(UPDATE, id=issue_id, input=fields))
 
 

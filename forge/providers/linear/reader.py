@@ -107,7 +107,8 @@ class RowReader:
 
     def team_issues(self, team_id: str, *, finished_since: datetime) -> Iterator[IssueObservation]:
         """What is open in the team, and whatever else changed since then."""
-        unfinished = {"state": {"type": {"nin": list(FINISHED_TYPES)}}, "archivedAt": {"null": True}}
+        # Inside an `or`, Linear takes the keys of one object as alternatives.
+        unfinished = {"and": [{"state": {"type": {"nin": list(FINISHED_TYPES)}}}, {"archivedAt": {"null": True}}]}
         return self._issues({"team": {"id": {"eq": team_id}}, "or": [unfinished, *_touched(finished_since)]})
 
     def changed_issues(self, since: datetime) -> Iterator[IssueObservation]:

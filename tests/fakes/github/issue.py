@@ -26,6 +26,7 @@ class Item:
     body: str
     author: Account | None
     labels: list[str] = field(default_factory=list)
+    assignees: list[str] = field(default_factory=list)
     state: str = "open"
     id: int = field(default_factory=large_id)
     created_at: datetime = field(default_factory=this_second)
@@ -39,8 +40,8 @@ class Item:
     def __repr__(self) -> str:
         return f"<{type(self).__name__} {self.ref}>"
 
-    def edit(self, *, title: str | None = None, body: str | None = None) -> None:
-        self._update("edited", title=title or self.title, body=self.body if body is None else body)
+    def edit(self, *, title: str | None = None, body: str | None = None, **more: Any) -> None:
+        self._update("edited", title=title or self.title, body=self.body if body is None else body, **more)
 
     def label(self, name: str) -> None:
         self._update("labeled", {"label": {"name": name}}, labels=[*self.labels, name])
@@ -57,6 +58,7 @@ class Item:
 @dataclass(eq=False, kw_only=True, repr=False)
 class Issue(Item):
     state_reason: str | None = None
+    parent: Issue | None = None
 
     @property
     def node_id(self) -> str:

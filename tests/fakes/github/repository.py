@@ -40,6 +40,9 @@ class Repository:
     rules: list[Rule] = field(default_factory=list)
     items: dict[int, Issue | PullRequest] = field(default_factory=dict)
     departed: dict[int, Issue | None] = field(default_factory=dict)
+    assignable: list[str] = field(default_factory=lambda: ["ann", "bob"])
+    takes_triage: bool = True
+    """Without push access, labels and assignees are dropped in silence."""
     last_number: int = 0
     git_dir: Path | None = None
 

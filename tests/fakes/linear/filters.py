@@ -31,8 +31,10 @@ def passes(node: Node, conditions: dict[str, Any] | None) -> bool:
 
 
 def _holds(node: Node, name: str, condition: Any) -> bool:
-    if name in ("and", "or"):
-        return (all if name == "and" else any)(passes(node, each) for each in listed(condition))
+    if name == "and":
+        return all(passes(node, each) for each in listed(condition))
+    if name == "or":  # Two keys in one branch are alternatives too.
+        return any(passes(node, {key: value}) for each in listed(condition) for key, value in each.items())
     if name not in node:
         raise UnsupportedError(f"no filter on {node['__typename']}.{name}")
     value = node[name]() if callable(node[name]) else node[name]

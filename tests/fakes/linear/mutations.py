@@ -30,8 +30,7 @@ def _create(linear: FakeLinear, input: dict[str, Any]) -> Node:
     if any(issue.id == input["id"] for issue in linear.issues):
         raise invalid_input("conflict on insert of Issue", f"Entity Issue with id {input['id']} already exists.")
     team = _with_id("Team", linear.teams, input["teamId"])
-    labels = [_with_id("IssueLabel", linear.labels, id) for id in input["labelIds"]]
-    given = {"id": input["id"], "description": input["description"], "labels": labels}
+    given = {"id": input["id"], "description": input["description"], **_relations(linear, input)}
     return _payload(team.create_issue(input["title"], state="Backlog", creator_id=linear.caller, **given))
 
 
@@ -39,8 +38,18 @@ def _update(linear: FakeLinear, id: str, input: dict[str, Any]) -> Node:
     issue = _writable(find_issue(linear, id))
     if "stateId" in input:
         issue.move_to(_with_id("WorkflowState", issue.team.states, input["stateId"]).name)
-    issue.edit(title=input.get("title"), description=input.get("description"))
+    issue.edit(title=input.get("title"), description=input.get("description"), **_relations(linear, input))
     return _payload(issue)
+
+
+def _relations(linear: FakeLinear, input: dict[str, Any]) -> dict[str, Any]:
+    """A member that is left out changes nothing, and a null clears it."""
+    finders = {
+        "labelIds": ("labels", lambda ids: [_with_id("IssueLabel", linear.labels, id) for id in ids]),
+        "assigneeId": ("assignee", lambda id: id and _with_id("User", linear.users, id)),
+        "parentId": ("parent", lambda id: id and find_issue(linear, id)),
+    }
+    return {name: find(input[member]) for member, (name, find) in finders.items() if member in input}
 
 
 def _create_comment(linear: FakeLinear, input: dict[str, Any]) -> Node:

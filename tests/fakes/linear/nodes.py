@@ -13,7 +13,7 @@ from tests.fakes.linear.errors import not_found
 from tests.fakes.linear.filters import passes
 from tests.fakes.linear.limits import DEFAULT_PAGE
 from tests.fakes.linear.webhooks import issue_scalars
-from tests.fakes.linear.world import Comment, Issue, Label, State, Team
+from tests.fakes.linear.world import Comment, Issue, Label, State, Team, User
 
 if TYPE_CHECKING:
     from tests.fakes.linear.server import FakeLinear
@@ -46,6 +46,7 @@ def query(linear: FakeLinear, *, as_app: bool) -> Node:
         "comment": lambda id: comment_node(find_comment(linear, id)),
         "issues": partial(_issues, linear.issues),
         "issueLabels": partial(_filtered, "IssueLabel", linear.labels, _label_node),
+        "users": partial(_filtered, "User", linear.users, _member_node),
     }
 
 
@@ -102,6 +103,11 @@ def _comments(issue: Issue, orderBy: str = "createdAt", **paging: Any) -> Node:
 def _label_node(label: Label) -> Node:
     team = label.team and partial(team_node, label.team)
     return {"__typename": "IssueLabel", "id": label.id, "name": label.name, "team": team}
+
+
+def _member_node(user: User) -> Node:
+    names = {"displayName": user.display_name, "name": user.name, "email": f"{user.display_name}@example.com"}
+    return {"__typename": "User", "id": user.id, **names}
 
 
 def _user_node(linear: FakeLinear, id: str | None) -> Node | None:

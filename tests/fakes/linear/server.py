@@ -11,7 +11,7 @@ from tests.fakes.graph.executor import Node, execute
 from tests.fakes.graph.operation import Operation, QueryError
 from tests.fakes.linear import limits, mutations, nodes
 from tests.fakes.linear.errors import error, error_reply, invalid_input
-from tests.fakes.linear.world import DEFAULT_WORKFLOW, Issue, Label, Team, new_id
+from tests.fakes.linear.world import DEFAULT_WORKFLOW, Issue, Label, Team, User, new_id
 from tests.fakes.routing import Routes
 from tests.fakes.server import FakeServer, change
 from tests.fakes.wire import RefusalError, Reply, Request, json_reply
@@ -34,6 +34,7 @@ class FakeLinear(FakeServer):
         self.teams: list[Team] = []
         self.issues: list[Issue] = []
         self.labels: list[Label] = []
+        self.users: list[User] = []
         self.taken_comment_ids: set[str] = set()
         """The id of a deleted comment stays taken."""
         self.caller = ""

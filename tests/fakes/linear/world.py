@@ -49,6 +49,13 @@ class Label:
 
 
 @dataclass(eq=False)
+class User:
+    display_name: str
+    name: str
+    id: str = field(default_factory=new_id)
+
+
+@dataclass(eq=False)
 class Team:
     fake: FakeLinear = field(repr=False)
     key: str
@@ -97,6 +104,8 @@ class Issue:
     archived_at: datetime | None = None
     trashed: bool | None = None
     creator_id: str | None = None
+    assignee: User | None = None
+    parent: Issue | None = None
     labels: list[Label] = field(default_factory=list)
     comments: list[Comment] = field(default_factory=list, repr=False)
     """Oldest first. Removing one from the list deletes it."""
@@ -110,8 +119,9 @@ class Issue:
         slug = "-".join(re.findall(r"[a-z0-9]+", self.title.lower()))
         return f"https://linear.app/{self.fake.url_key}/issue/{self.identifier}/{slug}"
 
-    def edit(self, *, title: str | None = None, description: str | None = None) -> None:
-        self._update(title=title or self.title, description=self.description if description is None else description)
+    def edit(self, *, title: str | None = None, description: str | None = None, **more: Any) -> None:
+        description = self.description if description is None else description
+        self._update(title=title or self.title, description=description, **more)
 
     def move_to(self, state: str) -> None:
         self._update(**self.entering(self.team.state(state)))

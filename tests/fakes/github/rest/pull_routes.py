@@ -43,8 +43,16 @@ def create_pull_request(call: Call) -> Reply:
 
 @route("PATCH", "/repo/pulls/{number}", needs=WRITE)
 def update_pull_request(call: Call, number: str) -> Reply:
-    pr = _find(call, number)
-    pr.edit(**call.request.json)
+    pr, change = _find(call, number), dict(call.request.json)
+    if "base" in change and pr.state == "closed":
+        raise invalid({"field": "base", "code": "invalid", "message": "A closed pull request takes no new base"})
+    if change.get("base", pr.base) not in call.repo.branches:
+        raise invalid({"field": "base", "code": "invalid", "message": "Proposed base branch was not found"})
+    if change.pop("state", pr.state) != pr.state:
+        if pr.merged_at:
+            raise invalid({"field": "state", "code": "custom", "message": "state cannot be changed. It is merged"})
+        pr.close() if pr.state == "open" else pr.reopen()
+    pr.edit(**change)
     return json_reply(_whole(call, pr))
 
 

@@ -2,7 +2,8 @@
 
 from datetime import datetime
 
-from tests.fakes.github.errors import moved, not_found, refusal
+from tests.fakes.github.errors import invalid, moved, not_found, refusal
+from tests.fakes.github.issue import Issue
 from tests.fakes.github.pull_request import PullRequest
 from tests.fakes.github.rest import paging, shapes
 from tests.fakes.github.rest.dispatch import Call, route
@@ -58,7 +59,11 @@ def list_issues(call: Call) -> Reply:
 
 @route("POST", "/repo/issues", needs="issues=write")
 def create_issue(call: Call) -> Reply:
-    issue = call.repo.open_issue(**call.request.json, author=call.token.account.login)
+    new = _permitted(call)
+    assignees, parent_id = new.pop("assignees", []), new.pop("parent_issue_id", None)
+    parent = parent_id and _issue_with_id(call, parent_id)
+    issue = call.repo.open_issue(**new, author=call.token.account.login)
+    issue.assignees, issue.parent = assignees, parent
     return json_reply(shapes.issue(call, issue), 201)
 
 
@@ -66,7 +71,7 @@ def create_issue(call: Call) -> Reply:
 def update_issue(call: Call, number: str) -> Reply:
     if not (item := call.repo.items.get(int(number))):
         raise not_found()
-    change = dict(call.request.json)
+    change = _permitted(call)
     if change.pop("state", item.state) != item.state:
         item.close() if item.state == "open" else item.reopen()
     item.edit(**change)
@@ -87,3 +92,49 @@ def get_issue(call: Call, number: str) -> Reply:
     if not call.token.sees(successor.repo):
         raise not_found()
     raise moved(f"{call.base}/repos/{successor.repo.full_name}/issues/{successor.number}")
+
+
+@route("GET", "/repo/assignees/{login}", needs="issues=read; pull_requests=read")
+def check_assignee(call: Call, login: str) -> Reply:
+    if login.lower() not in call.repo.assignable:
+        raise not_found()
+    return Reply(204)
+
+
+@route("GET", "/repo/issues/{number}/parent", needs="issues=read")
+def get_parent(call: Call, number: str) -> Reply:
+    if not (parent := call.repo.items[int(number)].parent):
+        raise refusal(404, "No parent issue found")
+    return json_reply(shapes.issue(call, parent))
+
+
+@route("POST", "/repo/issues/{number}/sub_issues", needs="issues=write")
+def add_sub_issue(call: Call, number: str) -> Reply:
+    parent, child = call.repo.items[int(number)], _issue_with_id(call, call.request.json["sub_issue_id"])
+    if child.parent is parent or (child.parent and not call.request.json.get("replace_parent")):
+        raise invalid("Issue may not contain duplicate sub-issues and Sub issue may only have one parent")
+    if parent.parent is child:
+        raise invalid("Sub issue may not create a circular dependency")
+    child.edit(parent=parent)
+    return json_reply(shapes.issue(call, parent), 201)
+
+
+@route("DELETE", "/repo/issues/{number}/sub_issue", needs="issues=write")
+def remove_sub_issue(call: Call, number: str) -> Reply:
+    parent, child = call.repo.items[int(number)], _issue_with_id(call, call.request.json["sub_issue_id"])
+    if child.parent is not parent:
+        raise not_found()
+    child.edit(parent=None)
+    return json_reply(shapes.issue(call, parent))
+
+
+def _permitted(call: Call) -> shapes.Json:
+    dropped = () if call.repo.takes_triage else ("labels", "assignees")
+    return {name: value for name, value in call.request.json.items() if name not in dropped}
+
+
+def _issue_with_id(call: Call, id: int) -> Issue:
+    for issue in (each for repo in call.github.repos if call.token.sees(repo) for each in repo.issues):
+        if issue.id == id:
+            return issue
+    raise not_found()

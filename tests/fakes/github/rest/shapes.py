@@ -135,6 +135,7 @@ def issue(call: Call, item: Issue | PullRequest) -> Json:
         "updated_at": iso_seconds(item.updated_at),
         "closed_at": iso_seconds(item.closed_at),
         "assignee": None,
+        "assignees": [account(call, call.github.account(login)) for login in item.assignees],
         "milestone": None,
         "comments": 0,
         "locked": False,
