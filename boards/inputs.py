@@ -5,12 +5,13 @@ from typing import Annotated, Any, Self
 
 from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
-from boards.schemas import HaltKind, SubagentStatus, TaskState, WaitingOn
+from boards.schemas import HaltKind, StepState, SubagentStatus, TaskState, WaitingOn
 from compass.accounts.schemas import HandleOrEmpty
 from compass.core.schemas import UNIX_LINES, Choice, Input, problem
 
 MAX_TASKS = 30
 MAX_SUBAGENTS = 20
+MAX_STEPS = 30
 MAX_ENTRIES = 100
 """The longest list in a patch. It is above the board's own caps, so that their more helpful errors come first."""
 
@@ -46,6 +47,11 @@ class SubagentPatch(Input):
     ended_at: Moment | None = None
 
 
+class StepPatch(Input):
+    title: str = Field(min_length=1, max_length=120)
+    state: StepState = StepState.PENDING
+
+
 class TaskEdit(Input):
     key: Key = Field(min_length=1)
     """Your own short, stable name for it. Up to 64 characters."""
@@ -65,6 +71,8 @@ class TaskEdit(Input):
 class TaskPatch(TaskEdit):
     subagents: list[SubagentPatch] = Field([], max_length=MAX_ENTRIES)
     """Merged by id."""
+    steps: list[StepPatch] | None = Field(None, max_length=MAX_STEPS)
+    """Replaces the whole list."""
 
 
 class HaltEdit(Input):
@@ -103,7 +111,7 @@ class Patch(_BoardFields):
     tasks: list[TaskPatch] = Field([], max_length=MAX_ENTRIES)
     turn: int | None = Field(None, ge=0, le=2**31 - 1)
     automatic: bool = False
-    """From the runtime: it carries only subagents, and does not count as the agent writing."""
+    """From the runtime: it carries only subagents and steps, and does not count as the agent writing."""
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
@@ -113,15 +121,17 @@ class Patch(_BoardFields):
         for index, key in enumerate(keys):
             if key in keys[:index]:
                 raise problem(f"tasks[{index}].key", f"repeats {key!r}. Put a task's changes in one entry")
-        if self.automatic and (field := self._beyond_subagents()):
-            raise problem(field, "cannot be in an automatic patch, which carries only subagents")
+        if self.automatic and (field := self._field_only_for_agents()):
+            raise problem(field, "cannot be in an automatic patch, which carries only subagents and steps")
         return self
 
-    def _beyond_subagents(self) -> str | None:
+    def _field_only_for_agents(self) -> str | None:
         fields = [name for name in ("remove", "halt", "clear_halt") if getattr(self, name)]
         fields += [] if self.focus is None else ["focus"]
         for index, task in enumerate(self.tasks):
-            fields += [f"tasks[{index}].{name}" for name in sorted(task.model_fields_set - {"key", "subagents"})]
+            fields += [
+                f"tasks[{index}].{name}" for name in sorted(task.model_fields_set - {"key", "subagents", "steps"})
+            ]
         return next(iter(fields), None)
 
 

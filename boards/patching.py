@@ -4,7 +4,7 @@ from datetime import datetime
 from typing import Any
 
 from boards.inputs import MAX_SUBAGENTS, MAX_TASKS, HaltEdit, Patch, SubagentPatch, TaskPatch, WaitingEdit
-from boards.schemas import Halt, Subagent, SubagentStatus, Task, TaskState, Waiting, WrittenBoard
+from boards.schemas import Halt, Step, Subagent, SubagentStatus, Task, TaskState, Waiting, WrittenBoard
 from compass.core.errors import InvalidArgument
 from compass.core.fence import quoted
 from compass.refs import BadRef, Grammar
@@ -21,10 +21,12 @@ def apply(board: WrittenBoard, patch: Patch, grammar: Grammar, now: datetime, tu
     tasks = {task.key: task for task in board.tasks if task.key not in patch.remove}
     focus = board.focus if board.focus in tasks else None
     for index, edit in enumerate(patch.tasks):
-        if patch.automatic and not edit.subagents:
+        if patch.automatic and not edit.subagents and edit.steps is None:
             continue
         task = tasks.get(edit.key) or _new_task(edit, f"tasks[{index}]")
         task = task.model_copy(update={"subagents": _merge_subagents(task.subagents, edit.subagents, now)})
+        if edit.steps is not None:
+            task.steps = [Step(title=step.title, state=step.state) for step in edit.steps]
         tasks[edit.key] = _follow_subagents(task) if patch.automatic else _edit(task, edit, grammar, now, index)
     _check_cap(tasks, board, patch)
 

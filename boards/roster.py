@@ -94,6 +94,7 @@ def _entry(
         "activity": agent.activity,
         "board": {
             "focus": summary["focus"],
+            "steps": summary["steps"],
             "task_count": summary["task_count"],
             "task_counts": summary["task_counts"],
             "waiting_on_operator": board_refs.waiting_count(*waiting, waits) if waiting else len(waits),

@@ -38,6 +38,12 @@ class SubagentStatus(Choice):
     ABORTED = "aborted"
 
 
+class StepState(Choice):
+    PENDING = "pending"
+    ACTIVE = "active"
+    DONE = "done"
+
+
 class Waiting(BaseModel):
     on: WaitingOn
     agent: str | None
@@ -56,6 +62,18 @@ class Subagent(BaseModel):
     ended_at: datetime | None = None
 
 
+class Step(BaseModel):
+    """An item on the to-do list that the agent keeps in its harness."""
+
+    title: str
+    state: StepState
+
+
+class StepCounts(BaseModel):
+    done: int
+    total: int
+
+
 class Task(BaseModel):
     key: str
     title: str
@@ -65,7 +83,13 @@ class Task(BaseModel):
     note: str = ""
     waiting: list[Waiting] = []
     subagents: list[Subagent] = []
+    steps: list[Step] = []
     written_at: datetime | None = None
+
+    @property
+    def step_counts(self) -> StepCounts | None:
+        done = sum(step.state == StepState.DONE for step in self.steps)
+        return StepCounts(done=done, total=len(self.steps)) if self.steps else None
 
     @property
     def own_refs(self) -> list[str]:
@@ -152,6 +176,8 @@ class Focus(BaseModel):
 
 class BoardSummary(BaseModel):
     focus: Focus | None
+    steps: StepCounts | None = None
+    """Of the focus task, if it has steps."""
     task_count: int
     task_counts: dict[TaskState, int]
     waiting_on_operator: int

@@ -45,7 +45,7 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     after = patching.apply(before, patch, grammar, now, agent.turn)
     if after is not before:
         stored = storage.save(agent.pk, stored, before, after)
-        if not patch.automatic or _subagent_event_is_due(agent, now):
+        if not patch.automatic or _automatic_event_is_due(agent, now):
             publish_board_changed(agent, after)
     if not patch.automatic:
         drive_failed(agent)
@@ -73,8 +73,8 @@ def forget_tracked_branches(agent: Account) -> None:
         status.announce_refresh(agent)
 
 
-def _subagent_event_is_due(agent: Account, now: datetime) -> bool:
-    """Limits events about subagents to one in each interval. A change within it schedules one event for its end."""
+def _automatic_event_is_due(agent: Account, now: datetime) -> bool:
+    """Limits events about subagents and steps to one in each interval. A change within it gets one at its end."""
     board = Board.objects.filter(agent=agent)
     last = board.values_list("subagents_announced_at", flat=True).get()
     if last is not None and last > now:

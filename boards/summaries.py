@@ -68,6 +68,7 @@ def summarize(board: WrittenBoard) -> str:
     return to_json(
         {
             "focus": focus and focus.model_dump(include={"key", "primary_ref", "title"}),
+            "steps": focus and focus.step_counts,
             "halt": board.halt,
             "task_count": len(board.tasks),
             "task_counts": Counter(task.state.value for task in board.tasks),

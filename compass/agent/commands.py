@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import NoReturn
 
-from compass.agent import AgentError, bridge, harnesses, status, tools, wait
+from compass.agent import AgentError, bridge, harnesses, sharing, status, tools, wait
 from compass.agent.connect import connection, update
 
 
@@ -36,6 +36,8 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--url", help="the server's address (default: COMPASS_URL, or the saved one)")
     command.add_argument("--token", help="an enrolment key or an agent's token (default: COMPASS_TOKEN, or the saved)")
     command.add_argument("--git", action="store_true", help="have git in this worktree ask Compass for GitHub tokens")
+    sends = "; ".join(sharing.describe(list(sharing.CHOICES)))
+    command.add_argument("--share", type=sharing.parse, metavar="LIST", help=f"all, none, or any of these. {sends}")
     command.set_defaults(command=connection.connect)
 
     command = add("disconnect", help="undo connect")

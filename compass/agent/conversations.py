@@ -36,7 +36,9 @@ def follow(harness: Harness, event: dict[str, Any]) -> tuple[Seat | None, Seat |
 
 
 def forget(event: dict[str, Any]) -> None:
+    """Clears up when a conversation ends."""
     _moved_note(event).unlink(missing_ok=True)
+    state.forget_old_notes()
 
 
 def announce_call(call_id: str, caller: Seat) -> None:

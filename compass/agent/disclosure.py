@@ -27,18 +27,19 @@ _IDS_AND_NAMES = (
 
 def disclose(harness: str, event: dict[str, Any]) -> dict[str, Any]:
     paths = {name: name for name in _IDS_AND_NAMES}
-    paths.update(harnesses.get(harness).subagent_fields(_text(event, "tool_name")))
-    report: dict[str, Any] = {name: text for name, path in paths.items() if (text := _text(event, path))}
-    if _text(event, "prompt").startswith(MARK):
+    paths.update(harnesses.get(harness).subagent_fields(text_at(event, "tool_name")))
+    report: dict[str, Any] = {name: text for name, path in paths.items() if (text := text_at(event, path))}
+    if text_at(event, "prompt").startswith(MARK):
         report["echo"] = True
     if isinstance(tasks := event.get("background_tasks"), list):
         report["background_ids"] = [
-            _text(task, "id") for task in tasks if _text(task, "status") in ("running", "pending")
+            text_at(task, "id") for task in tasks if text_at(task, "status") in ("running", "pending")
         ]
     return report
 
 
-def _text(value: object, path: str) -> str:
+def text_at(value: object, path: str) -> str:
+    """The string at a dotted path, made fit to send, or "" if there is none."""
     for key in path.split("."):
         value = value.get(key) if isinstance(value, dict) else None
     if not isinstance(value, str):

@@ -10,10 +10,10 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import AgentError, branch_cache, conversations, harnesses, state
+from compass.agent import AgentError, branch_cache, conversations, harnesses, state, steps
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, look_up
-from compass.agent.server import Refused
+from compass.agent.server import Refused, Unavailable
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
 PAUSE_SECONDS = 15
+_ANSWER = {"reply": dict, "notices": list, "idle": bool}
 
 
 def run(harness: str) -> NoReturn:
@@ -75,8 +76,14 @@ class _Call:
         seat, left = conversations.follow(harness, event)
         if seat is None:
             return
-        if look_up(harness.events, report) is Kind.END:
+        kind = look_up(harness.events, report)
+        if kind is Kind.END:
             conversations.forget(event)
+        elif kind in (Kind.STOP, Kind.INTERRUPTED):
+            report |= steps.at_stop(event["session_id"], shared="steps" in seat.shared)
+        elif kind is Kind.TOOL_RESULT and report.get("tool_name") in harness.step_tools and "steps" in seat.shared:
+            with suppress(LookupError, TypeError):  # A model may send the tool anything, and the event still counts.
+                report |= steps.after_change(harness, event)
         if harness.calls_compass(event) and "tool_use_id" in report:
             conversations.announce_call(report["tool_use_id"], seat)
         if _paused(seat.url):
@@ -96,7 +103,9 @@ class _Call:
             if error.code != "unavailable":
                 self.url = ""  # A prompt refusal slows nobody, and says nothing about the server's other agents.
             raise
-        if not isinstance(answer["reply"], dict) or not self.reply(answer["reply"]):
+        if not all(isinstance(answer.get(field), kind) for field, kind in _ANSWER.items()):
+            raise Unavailable(f"{seat.url} did not answer like Compass.")
+        if not self.reply(answer["reply"]):
             return
         if answer["notices"]:
             server.post("notices/confirm", {"notices": answer["notices"]})

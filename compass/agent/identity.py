@@ -27,6 +27,11 @@ class Seat:
     def url(self) -> str:
         return self.connection["url"]
 
+    @property
+    def shared(self) -> list[str]:
+        """What the person chose with `connect --share`."""
+        return self.connection.get("share", [])
+
     def login(self) -> Login | None:
         """None until the folder's first conversation has enrolled its agent."""
         if self.connection["enrols"]:
@@ -63,9 +68,10 @@ def find(folder: Path) -> Seat | None:
     saved, token = state.read(), setting("COMPASS_TOKEN")
     # A key that was exported for `connect` is still there afterwards, and is no agent's token.
     keys = [connection["token"] for connection in saved["connections"].values() if connection["enrols"]]
+    seat = from_folder(folder.resolve(), saved)
     if setting("COMPASS_URL") and token and token not in keys:
-        return _from_environment(folder.resolve())
-    return from_folder(folder.resolve(), saved)
+        return _from_environment(folder.resolve(), seat)
+    return seat
 
 
 def require() -> Seat:
@@ -94,7 +100,7 @@ def from_folder(folder: Path, saved: State) -> Seat | None:
     return None
 
 
-def _from_environment(folder: Path) -> Seat:
+def _from_environment(folder: Path, connected: Seat | None) -> Seat:
     connection: Connection = {
         "url": tidy_url(setting("COMPASS_URL")),
         "token": tidy_token(setting("COMPASS_TOKEN")),
@@ -104,4 +110,6 @@ def _from_environment(folder: Path) -> Seat:
         "harnesses": [],
         "agents": {},
     }
+    if connected and connected.url == connection["url"]:
+        connection["share"] = connected.shared  # The choice belongs to the repository, whichever agent works there.
     return Seat(folder, "environment", connection)

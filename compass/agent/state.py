@@ -5,12 +5,15 @@ from __future__ import annotations
 import fcntl
 import json
 import os
+import time
 from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 from urllib.parse import quote
 
 from compass.agent import AgentError
+
+_NOTES_KEPT_SECONDS = 30 * 24 * 3600
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -20,7 +23,10 @@ if TYPE_CHECKING:
         handle: str
         token: str
 
-    class Connection(TypedDict):
+    class Choices(TypedDict, total=False):
+        share: list[str]  # Of `sharing.CHOICES`.
+
+    class Connection(Choices):
         url: str
         token: str
         enrols: bool  # The token is an enrolment key.
@@ -75,9 +81,30 @@ def note(kind: str, subject: str) -> Path:
 
 
 def leave_note(file: Path, text: str) -> None:
-    _created()
-    file.parent.mkdir(exist_ok=True)
+    _notes_folder()
     replace(file, text.encode(), mode=0o600)
+
+
+@contextmanager
+def locked(name: str) -> Iterator[None]:
+    """Keeps other runs of this command out of the same block."""
+    with (_notes_folder() / f"{name}.lock").open("a") as lock:
+        fcntl.flock(lock, fcntl.LOCK_EX)
+        yield
+
+
+def forget_old_notes() -> None:
+    """Deletes the notes of conversations that were never resumed, and of tool calls that were never made."""
+    for file in _notes_folder().iterdir():
+        with suppress(FileNotFoundError):
+            if time.time() - file.stat().st_mtime > _NOTES_KEPT_SECONDS:
+                file.unlink()
+
+
+def _notes_folder() -> Path:
+    notes = _created() / "notes"
+    notes.mkdir(exist_ok=True)
+    return notes
 
 
 def replace(file: Path, content: bytes, *, mode: int) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from compass.agent import AgentError, identity, pyz, state
+from compass.agent import AgentError, identity, pyz, sharing, state
 from compass.agent.connect import git_bypasses, git_config, program, short_path
 from compass.agent.connect.file_changes import FileChanges
 from compass.agent.connect.settings_files import SettingsFiles
@@ -22,6 +22,8 @@ def show() -> None:
     seat = identity.require()
     print(f"Folder  {seat.folder}")
     print(f"Server  {seat.url}")
+    for line in sharing.describe(seat.shared):
+        print(f"Shares  {line}")
     try:
         _show_agent(seat)
         _show_version(seat)

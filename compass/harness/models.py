@@ -29,6 +29,11 @@ class Conversation(TenantModel):
     """As last reported, so that repeating it costs no write."""
     stored_progress = models.JSONField(default=dict)
     stored_ledger = models.JSONField(default=dict)
+    steps_revision = models.BigIntegerField(default=0)
+    steps_task = models.TextField(blank=True, default="")
+    """The key of the task that shows its to-do list."""
+    unshown_steps = models.JSONField(null=True)
+    """A to-do list that waits for the board to have a focus."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "harness", "session_id"], name="conversation_once")]

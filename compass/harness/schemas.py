@@ -3,6 +3,7 @@ from typing import Annotated, Any, Literal, Self
 
 from pydantic import BaseModel, Field, model_validator
 
+from boards.inputs import MAX_STEPS, StepPatch
 from compass.agent import harnesses
 from compass.core.paging import Page
 from compass.core.schemas import Choice, Input, problem
@@ -62,6 +63,10 @@ class HookReport(RemoteBranch):
     also_pushed_to: list[RemoteBranch] = Field([], max_length=MAX_BRANCHES)
     moved: Literal["in", "out"] | None = None
     """With this event the conversation came from another agent's worktree, or left for one."""
+    steps: list[StepPatch] | None = Field(None, max_length=MAX_STEPS)
+    """The conversation's whole to-do list. Sent only where the person shares it."""
+    steps_revision: int = Field(0, ge=0, lt=2**63)
+    """Rises with each change to `steps`. A list that arrives after a later one is ignored."""
 
 
 class HookAnswer(BaseModel):

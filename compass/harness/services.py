@@ -16,7 +16,7 @@ from compass.accounts.services import require_agent
 from compass.agent.harnesses.base import Kind
 from compass.comms import notices
 from compass.core import events
-from compass.harness import board_subagents, selectors, wording
+from compass.harness import board_steps, board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
@@ -47,6 +47,8 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
     conversation.progress, conversation.live = progress, progress.phase is not Phase.ENDED
     if news := event.news if conversation.live else StillRunning():
         board_subagents.record(agent, conversation, news)
+    if not event.in_subagent and conversation.live:
+        board_steps.record(agent, conversation, report)
     _record_branches(agent, conversation, report)
     if _stored(conversation) != stored or now - conversation.last_heard_at > _HEARD_PRECISION:
         conversation.last_heard_at = now
@@ -66,7 +68,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
 
 
 def _stored(conversation: Conversation) -> tuple[object, ...]:
-    return conversation.live, conversation.branch, conversation.stored_progress, conversation.stored_ledger
+    return tuple(getattr(conversation, field.attname) for field in Conversation._meta.concrete_fields)
 
 
 def _record_branches(agent: Account, conversation: Conversation, report: HookReport) -> None:

@@ -101,6 +101,10 @@ def count_badge(number: int) -> SafeString:
     return mark_safe(f'<span class="count" title="{number} waiting on you">{number}</span>' if number else "")
 
 
+def step_count(done: int, total: int) -> SafeString:
+    return chip("list-checks", f"{done} of {total}", f"{done} of {total} steps done")
+
+
 def ref_link(ref: str, grammar: Grammar) -> SafeString:
     return links.anchor(grammar.url(Ref.from_stored(ref)) or "", ref)
 

@@ -55,6 +55,8 @@ def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> 
 
 def _fleet_row(agent: AgentSummary, layout: Layout) -> str:
     summary, presence, doing = agent.summary, agent.presence(layout.now), []
+    if steps := summary["steps"]:  # First, because a long title is cut off at its end.
+        doing.append(components.step_count(steps["done"], steps["total"]))
     if focus := summary["focus"]:
         doing += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
         doing.append(linked(focus["title"], layout.grammar))

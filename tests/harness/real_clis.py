@@ -18,6 +18,7 @@ model_provider = "loopback"
 check_for_update_on_startup = false
 analytics.enabled = false
 feedback.enabled = false
+tools.update_plan.enabled = true
 otel = {{ exporter = "none", trace_exporter = "none", metrics_exporter = "none" }}
 
 [features]
@@ -101,6 +102,13 @@ class Claude(Cli):
         # The command in .bin is a stub until the package's install script has run, and .ci/harnesses runs none.
         return next(PROGRAMS.parent.glob("@anthropic-ai/claude-code-*/claude"), None)
 
+    def plan(self, done, active):
+        return [
+            *(Call("TaskCreate", {"subject": title, "description": "Unsent."}, None) for title in (done, active)),
+            Call("TaskUpdate", {"taskId": "1", "status": "completed"}, None),
+            Call("TaskUpdate", {"taskId": "2", "status": "in_progress"}, None),
+        ]
+
     def terminal(self, *flags):
         return Terminal([self.program, "--permission-mode", "default", *flags], self.machine.project, self.variables)
 
@@ -116,11 +124,15 @@ class Codex(Cli):
         self.env = {"MODEL_KEY": "unused"}
         machine.save(".codex/config.toml", CODEX_CONFIG.format(url=model.url))
 
+    def plan(self, done, active):
+        plan = [{"step": done, "status": "completed"}, {"step": active, "status": "in_progress"}]
+        return [Call("update_plan", {"plan": plan}, None)]
+
 
 class Gemini(Cli):
     name = "gemini"
     work = Call("list_directory", {"dir_path": "."}, group=None)
-    arguments = ("-m", "gemini-2.5-flash", "-p")
+    arguments = ("--allowed-tools", "write_todos", "-m", "gemini-2.5-flash", "-p")
 
     def __init__(self, machine, model):
         super().__init__(machine, model)
@@ -133,3 +145,7 @@ class Gemini(Cli):
         }
         machine.save(".gemini/settings.json", json.dumps(settings, indent=2))
         machine.save(".gemini/trustedFolders.json", json.dumps({str(machine.root): "TRUST_FOLDER"}))
+
+    def plan(self, done, active):
+        todos = [{"description": done, "status": "completed"}, {"description": active, "status": "in_progress"}]
+        return [Call("write_todos", {"todos": todos}, None)]

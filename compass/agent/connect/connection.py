@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from compass.agent import AgentError, git_credential, harnesses, identity, state
+from compass.agent import AgentError, git_credential, harnesses, identity, sharing, state
 from compass.agent.connect import file_changes, git_bypasses, git_config, program, short_path
 from compass.agent.connect.settings_files import SettingsFiles
 from compass.agent.server import Refused, Server, tidy_token, tidy_url
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
     from compass.agent.state import Connection, State
 
 
-def connect(harness: str, url: str | None, token: str | None, git: bool) -> None:
+def connect(harness: str, url: str | None, token: str | None, git: bool, share: list[str] | None = None) -> None:
     folder, setup = Path.cwd().resolve(), harnesses.get(harness)
     worktree = Worktree.around(folder)
     server = _server(folder, url, token)
@@ -30,11 +30,14 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
     with file_changes.editing() as (saved, files):
         edited = SettingsFiles(saved["receipts"], files).install(harness)
         scope = _scope(folder, worktree, connection, saved)
+        shared_before = saved["connections"].get(scope, connection).get("share", [])
+        connection["share"] = shared_before if share is None else share
         done = (
             [f"Saved the credential in {short_path(state.folder())}"]
             if _save(saved, scope, connection, harness)
             else []
         )
+        done += ["Changed what is shared"] if connection["share"] != shared_before else []
         done += _forget_refused_agent(identity.from_folder(folder, saved))
         if program.install(files):
             done.append(f"Installed {short_path(program.path())}")
@@ -49,6 +52,7 @@ def connect(harness: str, url: str | None, token: str | None, git: bool) -> None
         where = f"each worktree of {_place(scope)}" if worktree else _place(scope)
         print(f"{setup.title} in {where} becomes an agent of {who} on {server.url}.")
     print("\n".join(f"  {line}" for line in done or ["Nothing needed changing."]))
+    print("\n".join(f"Shares {line}." for line in sharing.describe(connection["share"])))
     if worktree and git_host and (bypasses := git_bypasses.find(worktree.root, git_host)):
         print("Warning: git can still bypass Compass and use other credentials here:")
         print("\n".join(f"  {bypass}" for bypass in bypasses))

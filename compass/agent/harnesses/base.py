@@ -18,6 +18,8 @@ if TYPE_CHECKING:
 
     # Add text to the conversation, keep the turn from ending, or refuse a tool call.
     Action = Literal["context", "block", "deny"]
+    # A to-do list by any stable id, in order. Each step has a `title`, and a `state`: pending, active or done.
+    Steps = dict[str, dict[str, str]]
     T = TypeVar("T")
 
 
@@ -58,6 +60,20 @@ def look_up(table: Mapping[str, T], event: Mapping[str, Any]) -> T | None:
     return next((table[key] for key in (*(f"{name}:{detail}" for detail in details), name) if key in table), None)
 
 
+def step(title: str, status: str) -> dict[str, str] | None:
+    """One item of a to-do list, from the status words that the harnesses share. None for one that was given up."""
+    if status in ("cancelled", "abandoned", "deleted"):
+        return None
+    return {"title": title, "state": {"in_progress": "active", "completed": "done"}.get(status, "pending")}
+
+
+def whole_list(event: dict[str, Any], items: list[dict[str, str]], title_field: str) -> Steps | None:
+    """The steps of a tool that is given its whole list every time. A subagent's list is its own, and is not shown."""
+    if event.get("agent_id"):
+        return None
+    return {str(place): each for place, item in enumerate(items) if (each := step(item[title_field], item["status"]))}
+
+
 class Harness:
     """All that Compass knows about one coding agent. `compass-agent` and the server both read it.
 
@@ -74,6 +90,7 @@ class Harness:
     echoes_reprompt = False  # Its prompt event also fires for Compass's re-prompt.
     marks_subagents = True  # A subagent's events carry `agent_id`.
     call_id_key = ""  # Where an MCP call's `_meta` has the `tool_use_id` of its hooks.
+    step_tools: tuple[str, ...] = ()  # The tools that change its own to-do list.
 
     can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.
     hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.
@@ -106,6 +123,10 @@ class Harness:
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         """For each `child_*` field of the report, its dotted path in an event. These values are sent to the server."""
         return {}
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        """The to-do list after the result of one of `step_tools`, or None if the event says nothing about it."""
+        return None
 
     def reply(self, event_name: str, action: Action, text: str) -> dict[str, Any]:
         """The JSON that the hook prints. The default is the format that Claude Code, Codex and Gemini CLI share."""

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind, step, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
-    from compass.agent.harnesses.base import Action
+    from compass.agent.harnesses.base import Action, Steps
 
 _OUR_TOOLS = "mcp__compass__"
 _PROMPT_APPEARS_SECONDS = 2
@@ -64,6 +64,7 @@ class ClaudeCode(Harness):
         "Stop": SubagentKind.LISTED,
     }
     call_id_key = "claudecode/toolUseId"
+    step_tools = ("TaskCreate", "TaskUpdate", "TaskList", "TodoWrite")
 
     can_wake = True
     wake_status = 2  # An `asyncRewake` hook that exits with 2 starts a turn with its stderr.
@@ -114,6 +115,25 @@ class ClaudeCode(Harness):
 
     def calls_compass(self, event: dict[str, Any]) -> bool:
         return event["hook_event_name"] == "PreToolUse" and str(event.get("tool_name")).startswith(_OUR_TOOLS)
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        tool, given, result = event["tool_name"], event["tool_input"], event["tool_response"]
+        if tool == "TodoWrite":
+            return whole_list(event, given["todos"], "content")
+        if tool == "TaskList":
+            changed = {task["id"]: step(task["subject"], task["status"]) for task in result["tasks"]}
+        elif tool == "TaskCreate":
+            changed = {**before, result["task"]["id"]: step(given["subject"], "pending")}
+        elif result["success"] and (known := before.get(result["taskId"])):
+            known = {**known, "title": given.get("subject") or known["title"]}
+            changed = {
+                **before,
+                result["taskId"]: step(known["title"], given["status"]) if "status" in given else known,
+            }
+        else:
+            return None
+        # Ids count up, and the hooks of tasks that were created together may run in any order.
+        return {key: each for key in sorted(changed, key=lambda key: (len(key), key)) if (each := changed[key])}
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         return _SUBAGENT_FIELDS.get(tool_name, {})

@@ -5,14 +5,16 @@ from __future__ import annotations
 from pathlib import Path
 
 from compass.agent import MARK
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
+    from compass.agent.harnesses.base import Steps
 
 _SUBAGENT_FIELDS = {
     "collaborationspawn_agent": {"child_description": "tool_input.task_name"},
@@ -43,6 +45,7 @@ class Codex(Harness):
         "PostToolUse:multi_agent_v1close_agent": SubagentKind.ABORTED,
     }
     call_id_key = "callId"
+    step_tools = ("update_plan",)
 
     can_wake = True
     hook_starts_waiter = True
@@ -65,6 +68,9 @@ class Codex(Harness):
             edits.JsonEntries(folder / "hooks.json", "the hooks", [entries.on(event, hook) for event in events]),
             entries.skill(folder),
         ]
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        return whole_list(event, event["tool_input"]["plan"], "step")
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         return _SUBAGENT_FIELDS.get(tool_name, {})

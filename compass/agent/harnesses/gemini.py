@@ -4,14 +4,16 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
+    from typing import Any
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
+    from compass.agent.harnesses.base import Steps
 
 _SUBAGENT_FIELDS = {
     "invoke_agent": {"child_type": "tool_input.agent_name", "child_status": "tool_response.returnDisplay.state"}
@@ -41,6 +43,7 @@ class GeminiCli(Harness):
     }
     echoes_reprompt = True
     marks_subagents = False
+    step_tools = ("write_todos",)
 
     def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
@@ -59,6 +62,10 @@ class GeminiCli(Harness):
             edits.JsonEntries(folder / "settings.json", "the hooks and the MCP server (pre-approved)", settings),
             entries.skill(folder),
         ]
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        failed = "error" in event["tool_response"]
+        return None if failed else whole_list(event, event["tool_input"]["todos"], "description")
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         return _SUBAGENT_FIELDS.get(tool_name, {})

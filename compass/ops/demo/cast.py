@@ -32,6 +32,13 @@ _SUBAGENTS = [
     {"id": "3", "agent": "reviewer", "description": "Review the locking"},
 ]
 
+_STEPS = [
+    {"title": "Find where periods overlap", "state": "done"},
+    {"title": "Add a meter for each API key", "state": "done"},
+    {"title": "Split the invoice work between agents", "state": "active"},
+    {"title": "Bill a test account end to end"},
+]
+
 CAST = [
     Role(
         "billing",
@@ -40,6 +47,7 @@ CAST = [
         "Usage-based billing",
         "Metering is in. Invoices wait for the proration rule.",
         activity="Splitting the invoice work",
+        task={"steps": _STEPS},
         other_tasks={"Meter API calls": "done", "Credit notes": "parked", "Dunning emails": "waiting"},
     ),
     Role(

@@ -11,7 +11,7 @@ from django.views.decorators.http import require_safe
 from compass.accounts import tokens
 from compass.accounts.models import Account, Token
 from compass.accounts.sessions import signed_in
-from compass.agent import harnesses
+from compass.agent import harnesses, sharing
 from compass.core.encryption import decrypt, encrypt
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
@@ -46,6 +46,7 @@ def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
         "key": key,
         "url": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
         "harnesses": [(name, harnesses.get(name).title) for name in harnesses.NAMES],
+        "shares": sharing.CHOICES.items(),
         "key_used": token.first_used_at is not None,
         "newcomer": since.order_by("-created_at").first(),
     }
