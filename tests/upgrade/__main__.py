@@ -5,7 +5,6 @@ import os
 import subprocess
 import sys
 import tempfile
-import time
 import traceback
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import ExitStack, contextmanager
@@ -25,7 +24,7 @@ MOST_LINES = 25
 
 class Report:
     def __init__(self):
-        self.failed, self.began = [], time.monotonic()
+        self.failed = []
 
     def check(self, subject, find, *arguments):
         """`find` gives lines that each name a break, or fails an assertion."""
@@ -33,19 +32,18 @@ class Report:
             breaks = list(find(*arguments) or ())
         except Exception:
             breaks = [traceback.format_exc(limit=-3)]
-        print(f"{time.monotonic() - self.began:4.0f} s  {'BROKEN' if breaks else 'ok':6}  {subject}", flush=True)
+        print(f"{'BROKEN' if breaks else 'ok':6}  {subject}", flush=True)
         for line in breaks[:MOST_LINES]:
-            print(f"          {line}")
+            print(f"        {line}")
         if breaks[MOST_LINES:]:
-            print(f"          and {len(breaks) - MOST_LINES} more")
+            print(f"        and {len(breaks) - MOST_LINES} more")
         self.failed += [subject] * bool(breaks)
 
 
 def describe(programs, folder, released):
     command = [programs / "python", "-P", Path(__file__).with_name("describe.py")]
     variables = os.environ | {"COMPASS_HOME": str(folder / "unused")}
-    printed = subprocess.run(command, input=json.dumps(released).encode(), env=variables, stdout=-1, check=True)
-    return json.loads(printed.stdout)
+    return json.loads(subprocess.check_output(command, input=json.dumps(released).encode(), env=variables))
 
 
 @contextmanager
@@ -83,11 +81,11 @@ class Upgrade:
             self.port, self.fleet = server.port, Fleet(server, Outside(self.stack), "default")
             self.laptop = Laptop(self.folder, self.fleet)
             with serving(self.released, self.home, ["worker"], **self.variables):
-                self.fleet.fill()
+                self.written = self.fleet.fill()
                 run(server, "create_tenant", "globex")
-                self.neighbour = Fleet(server, None, "globex")
-                self.neighbour.add_user("ada")
-                self.fleet.tokens["another tenant's ada"] = self.neighbour.tokens["ada"]
+                self.neighbour = Fleet(server, Outside(self.stack), "globex")
+                self.neighbour.add_user("gus")
+                self.fleet.tokens["gus of globex"] = self.neighbour.tokens["gus"]
                 self.laptop.connect(self.released)
             self.fleet.leave_work_queued()
             self.before = self._read_forges() | self._read_stored() | self._read_interface()
@@ -114,6 +112,7 @@ class Upgrade:
         yield from compare.texts(self.before["tools on forges"], reading.tools_on_forges(self.fleet))
 
     def compare_the_code(self):
+        old, new = self.old.result(), self.new.result()
         for subject, part, comparison in [
             ("Commands and flags", "commands", compare.commands),
             ("Settings and their defaults", "settings", compare.values),
@@ -121,7 +120,7 @@ class Upgrade:
             ("Celery tasks", "tasks", compare.signatures),
             ("Python names", "python", compare.signatures),
         ]:
-            self.check(subject, comparison, self.old.result()[part], self.new.result()[part])
+            self.check(subject, comparison, old[part], new[part])
 
     def restore_the_backup(self):
         run(Server(self.restored, program=WORKING_TREE / "compass"), "restore", str(self.backup))
@@ -136,7 +135,7 @@ class Upgrade:
             check("The OpenAPI schema", compare.openapi, self.before["openapi"], after["openapi"])
             check("MCP tools", compare.tools, self.before["tools"], after["tools"])
             check("Pages, in a session from before", compare.values, self.before["pages"], after["pages"])
-            check("Passwords", carrying_on.password, fleet)
+            check("Passwords and sign-in links", carrying_on.signing_in, fleet)
             check("Repeats of calls from before", carrying_on.repeats, fleet)
             with serving(WORKING_TREE, self.home, ["worker", "beat"], **self.variables):
                 check("Work that was left queued", carrying_on.queued_work, fleet)
@@ -144,6 +143,9 @@ class Upgrade:
                 check("Webhooks", carrying_on.webhooks, fleet)
                 check("The released compass-agent and its hooks", self.laptop.work, self.released)
                 check("The new compass-agent in a connected worktree", self.laptop.upgrade, WORKING_TREE)
+                self.neighbour.server = fleet.server
+                check("Replies to new writes, and events", lambda: compare.shapes(self.written, self.neighbour.fill()))
+                check("The variables of seed_forges", carrying_on.forge_variables, self.neighbour)
                 check("Metrics", lambda: compare.metrics(self.before["metrics"], reading.metrics(fleet.url)))
 
 
@@ -154,6 +156,7 @@ def main():
     report = Report()
     with ExitStack() as stack:
         upgrade = Upgrade(stack, report)
+        print(f"Filling a data folder through {release.COMMIT}.", flush=True)
         upgrade.use_the_release()
         upgrade.compare_the_code()
         report.check("The release's backup, restored", upgrade.restore_the_backup)

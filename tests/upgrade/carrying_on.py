@@ -6,11 +6,14 @@ from tests.upgrade import compare
 from tests.upgrade.fleet import PASSWORD, WEBHOOK_SECRET
 
 
-def password(fleet):
+def signing_in(fleet):
     browser = Visitor(url=fleet.url)
     browser.get("/sign-in")
     browser.post("/sign-in", {"handle": "ada", "password": PASSWORD})
     assert browser.get("/fleet").status_code == 200, "The password no longer signs in."
+    browser = Visitor(url=fleet.url)
+    browser.request("GET", fleet.unused_link, headers={"Sec-Fetch-Mode": "navigate"})
+    assert "@bob" in browser.get("/fleet").text, "An unused link no longer signs in."
 
 
 def repeats(fleet):
@@ -53,3 +56,22 @@ def webhooks(fleet):
         socket.until("forge_changed", ref=outside.failing.ref)
     eventually(lambda: ada.get("pull-requests", ref=outside.failing.ref)["results"][0]["checks_state"] == "success")
     eventually(lambda: ada.get("issues", ref=outside.ticket.identifier)["results"][0]["issue_state"] == "done")
+
+
+def forge_variables(fleet):
+    """Those that filling a fleet does not use: the other kind of credential for each forge, and the lists."""
+    outside = fleet.outside
+    outside.github.add_repo("acme/web"), outside.linear.add_team("OPS"), outside.trunk.add_queue("acme/api", "next")
+    printed = fleet.command(
+        "seed_forges",
+        **outside.addresses(),
+        COMPASS_GITHUB_TOKEN=outside.github.token,
+        COMPASS_LINEAR_CLIENT_ID=outside.linear.client_id,
+        COMPASS_LINEAR_CLIENT_SECRET=outside.linear.client_secret,
+        COMPASS_TRUNK_TOKEN=outside.trunk.token,
+        COMPASS_FORGE_REPOS="acme/web",
+        COMPASS_FORGE_LINEAR_TEAMS="OPS",
+        COMPASS_FORGE_MERGE_QUEUES="acme/api=trunk:next",
+    )
+    for expected in ("acme/web", "OPS", "trunk:next"):
+        assert expected in printed, printed

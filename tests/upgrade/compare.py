@@ -39,6 +39,17 @@ def values(old, new, where=""):
         yield f"{where} was {old!r:.200} and is {new!r:.200}"
 
 
+def shapes(old, new):
+    """Decoded JSON from two runs, whose ids and times differ."""
+
+    def types(value):
+        if isinstance(value, dict):
+            return {name: types(each) for name, each in value.items()}
+        return [types(each) for each in value] if isinstance(value, list) else type(value).__name__
+
+    return values(types(old), types(new))
+
+
 def texts(old, new):
     """Tool results by name. Each must hold the words that it held, in their order."""
     yield from names(old, new)

@@ -10,7 +10,7 @@ from tests.fakes.linear import FakeLinear
 from tests.fakes.listener import Listener
 from tests.fakes.trunk import FakeTrunk
 from tests.fakes.wire import json_reply
-from tests.support.clients import Api, Tools, Visitor, eventually
+from tests.support.clients import Api, Socket, Tools, Visitor, eventually
 
 PASSWORD = "correct horse battery"
 WEBHOOK_SECRET = "a secret for webhooks"
@@ -21,7 +21,7 @@ class Outside:
     """The forges, and a service that receives notifications."""
 
     def __init__(self, stack):
-        self.github, self.linear, self.trunk = (stack.enter_context(each()) for each in FAKES)
+        self.github, self.linear, self.trunk = map(stack.enter_context, (FakeGitHub(), FakeLinear(), FakeTrunk()))
         self.github.log_storage = stack.enter_context(FakeLogStorage())
         self.notifications = []
         self.notifier = Listener(lambda request: self.notifications.append(request.json) or json_reply({}))
@@ -38,8 +38,26 @@ class Outside:
         self.trunk.add_queue("acme/api").set(self.queued.number, "testing", sha=self.queued.head_sha)
         self.ticket.move_to("In Progress")
 
+    def addresses(self):
+        return {
+            "COMPASS_GITHUB_API_URL": self.github.url,
+            "COMPASS_LINEAR_API_URL": self.linear.graphql_url,
+            "COMPASS_TRUNK_API_URL": self.trunk.api_url,
+        }
 
-FAKES = (FakeGitHub, FakeLinear, FakeTrunk)
+
+class RecordingApi(Api):
+    """Adds the reply to each write to `replies`."""
+
+    def __init__(self, token, url, replies):
+        super().__init__(token, url)
+        self.replies = replies
+
+    def succeeds(self, method, path, body=None, **options):
+        reply = super().succeeds(method, path, body, **options)
+        if method != "GET":
+            self.replies[f"{len(self.replies) + 1}. {method} {re.sub('[0-9]+', 'ID', path)}"] = reply
+        return reply
 
 
 def run(server, *arguments, **variables):
@@ -51,12 +69,12 @@ def run(server, *arguments, **variables):
 class Fleet:
     def __init__(self, server, outside, tenant):
         self.server, self.outside, self.tenant, self.url = server, outside, tenant, server.url
-        self.tokens, self.browsers = {}, {}
+        self.tokens, self.browsers, self.replies = {}, {}, {}
         self.repeatable = []
         """Calls that were made with an Idempotency-Key, each with its reply."""
 
     def api(self, handle):
-        return Api(self.tokens[handle], self.url)
+        return RecordingApi(self.tokens[handle], self.url, self.replies)
 
     def tools(self, handle):
         return Tools(self.tokens[handle], self.url)
@@ -76,17 +94,24 @@ class Fleet:
 
     def add_user(self, handle, *flags):
         user = json.loads(self.command("create_user", handle, "--json", *flags))
+        self.replies[f"create_user {handle}"] = user
         self.tokens[handle], self.browsers[handle] = user["token"], Visitor(url=self.url)
         link = urlsplit(user["sign_in_url"]).path
         self.browsers[handle].request("GET", link, headers={"Sec-Fetch-Mode": "navigate"})
 
     def fill(self):
+        """Returns the replies to its writes, and the first event of each type."""
         self._accounts()
-        self._forges()
-        self._forge_calls()
-        self._boards()
-        self._messages()
-        self._conversations()
+        socket = Socket(self.url, additional_headers=self.api("ada").headers, max_queue=None)
+        with socket.connection:
+            self._forges()
+            self._forge_calls()
+            self._boards()
+            self._messages()
+            self._conversations()
+            self.api("kit").put("me/activity", {"activity": "Done"})
+            events = [each for each in socket.until("presence_changed", activity="Done") if each["type"] != "ping"]
+        return self.replies | {f"event {each['type']}": each for each in reversed(events)}
 
     def _accounts(self):
         self.add_user("ada", "--admin"), self.add_user("bob")
@@ -106,7 +131,9 @@ class Fleet:
             self.tokens["kit"],
             self.create("ada", "agents/kit/token")["token"],
         )
-        self.tokens["enrolment"] = self.create("ada", "enrolment-keys")["token"]
+        self.unused_link = self.command("sign_in_link", "bob").split()[-1]
+        self.tokens["enrolment"] = self.command("create_enrolment_key", "ada").strip()
+        self.create("bob", "enrolment-keys")
         self.create("enrolment", "enrol", {"name": "enrolled"})
 
     def _forges(self):
@@ -115,14 +142,12 @@ class Fleet:
         self.command(
             *("seed_forges", "--github-repos", "acme/api", "--linear-teams", "ENG", "--grant", "ada"),
             *("--merge-queues", "acme/api=trunk:main"),
-            COMPASS_GITHUB_API_URL=outside.github.url,
+            **outside.addresses(),
             COMPASS_GITHUB_APP_ID=str(outside.github.app.id),
             COMPASS_GITHUB_PRIVATE_KEY_FILE=str(key),
             COMPASS_GITHUB_WEBHOOK_SECRET=WEBHOOK_SECRET,
-            COMPASS_LINEAR_API_URL=outside.linear.graphql_url,
             COMPASS_LINEAR_API_KEY=outside.linear.api_key,
             COMPASS_LINEAR_WEBHOOK_SECRET=WEBHOOK_SECRET,
-            COMPASS_TRUNK_API_URL=outside.trunk.api_url,
             COMPASS_TRUNK_TOKEN=outside.trunk.token,
         )
         self.command("sync_forges")

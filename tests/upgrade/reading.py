@@ -93,9 +93,14 @@ def tools_on_forges(fleet):
 
 
 def pages(fleet, addresses):
-    """The status of each page for a browser that signed in to the release. The admin's lists are among them."""
+    """The status of each page for a browser that signed in to the release, and the rows that the admin lists."""
     admin = [each for each in addresses if re.fullmatch(r"/admin/\w+/\w+/", each)]
-    return {path: fleet.browsers["ada"].get(path).status_code for path in [*_PAGES, *admin]}
+    found = {}
+    for path in [*_PAGES, *admin]:
+        page = fleet.browsers["ada"].get(path)
+        rows = re.findall(rf'href="{path}([^/"]+)/change/', page.text) if path in admin else []
+        found[path] = {"status": page.status_code, **{f"row {key}": True for key in rows}}
+    return found
 
 
 def metrics(url):

@@ -46,6 +46,10 @@ def test_every_call_of_a_released_function_still_fits(new, broken):
     assert bool(list(compare.signatures({"f": old}, {"f": parameters(new)}))) == broken
 
 
+def test_replies_of_two_runs_are_compared_by_type():
+    assert list(compare.shapes({"ids": [1], "at": "9:00"}, {"ids": [2], "at": 9})) == ["at was 'str' and is 'int'"]
+
+
 def test_a_command_keeps_its_flags_and_choices_and_requires_no_more():
     flag = {"required": False, "values": None, "choices": ["web", "worker"]}
     old = {"serve": {"--only": flag, "--port": flag}, "doctor": {}}
