@@ -1,7 +1,7 @@
 PYTHON ?= python3
 BIN := .venv/bin
 
-.PHONY: run demo test test-harnesses check upgrade-check chaos fuzz bench screenshots format requirements servers
+.PHONY: run demo test test-fast test-harnesses check upgrade-check chaos fuzz bench screenshots format requirements servers
 
 run: servers
 	@exec $(BIN)/compass serve $(ARGS)
@@ -10,9 +10,14 @@ demo: servers
 	@exec $(BIN)/compass serve --demo $(ARGS)
 
 # The tests start many processes, which under PYTHONDONTWRITEBYTECODE would each compile Compass again.
-# Reordering would leave the files with a few long tests for the end, and one core idle.
+# Reordering would undo the order from tests/support/selection.py.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+
 test: servers
-	PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder $(ARGS)
+	$(PYTEST) $(ARGS)
+
+test-fast: servers
+	$(PYTEST) -m "not slow" $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

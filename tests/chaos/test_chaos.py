@@ -19,6 +19,8 @@ from tests.fakes.github import FakeGitHub
 from tests.fakes.github.rest.comment_routes import comments
 from tests.support.clients import Api, Http, Socket, Tools, eventually
 
+pytestmark = pytest.mark.slow
+
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", len(Cluster.FAULTS)))
 SHORT = "CHAOS_FAULTS" not in os.environ

@@ -98,6 +98,7 @@ def test_the_owner_is_recorded_even_if_the_agent_never_retries(tenant, write, wr
     assert len(write.fake.log) == 0
 
 
+@pytest.mark.slow
 def test_writes_exist_once_after_the_server_is_killed_in_mid_call(github, team, repo, writer, agent, tools):
     kinds = {kind: Write(kind, repo, team) for kind in ("pull request", "comment", "review")}
     server = Server(os.environ["COMPASS_HOME"], "--only", "web").start()

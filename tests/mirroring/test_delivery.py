@@ -41,6 +41,7 @@ def test_an_ask_becomes_one_comment_that_later_shows_its_answer(api, tools, serv
     assert forge.comments == [comment]
 
 
+@pytest.mark.slow
 def test_a_worker_killed_in_mid_post_leaves_one_comment(api, tenant, on_github, on_linear, user, agent, time_machine):
     held = [forge.fake.inject(faults.stale(), when=forge.is_post) for forge in (on_github, on_linear)]
     asks = [ask(api(agent), ref=forge.ref) for forge in (on_github, on_linear)]

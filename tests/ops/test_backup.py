@@ -22,6 +22,8 @@ from tests.factories import UserFactory
 from tests.support.clients import Api, eventually
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 AWKWARD = "tab\t, backslash \\N, é 🧭\n\\.\nend"
 POLICIES = "SELECT relname, relforcerowsecurity FROM pg_class WHERE relrowsecurity ORDER BY 1"
 

@@ -6,6 +6,8 @@ import pytest
 from tests.support.clients import Api
 from tests.support.server import Server
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def compass(application):

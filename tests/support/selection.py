@@ -1,0 +1,39 @@
+"""A pytest plugin that marks as `slow` the tests that start another program. `make test-fast` leaves them out."""
+
+from unittest import mock
+
+import pytest
+
+from tests.support.server import Server
+
+SLOW_FIXTURES = {"browser", "installation", "machine", "shared_server"}
+"""A test is slow if it uses one of these, directly or through another fixture. Coding agents run on a `machine`."""
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "slow: starts a browser, a coding agent, `compass` or `compass-agent`")
+
+
+def is_slow(item):
+    return item.get_closest_marker("slow") is not None
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_collection_modifyitems(items):
+    for item in items:
+        if SLOW_FIXTURES.intersection(item.fixturenames):
+            item.add_marker("slow")
+    yield
+    # Workers take whole files in this order. With the quick ones last, neither is left idle for long at the end.
+    slow_files = {item.path for item in items if is_slow(item)}
+    items.sort(key=lambda item: item.path not in slow_files)
+
+
+@pytest.hookimpl(wrapper=True)
+def pytest_runtest_protocol(item):
+    """Keeps a test that makes its own `Server` from slipping in among the fast ones."""
+    if is_slow(item):
+        return (yield)
+    refusal = AssertionError("A test that runs `compass` needs the `installation` fixture, or @pytest.mark.slow.")
+    with mock.patch.object(Server, "__init__", side_effect=refusal):
+        return (yield)
