@@ -83,9 +83,8 @@ class Upgrade:
             with serving(self.released, self.home, ["worker"], **self.variables):
                 self.written = self.fleet.fill()
                 run(server, "create_tenant", "globex")
-                self.neighbour = Fleet(server, Outside(self.stack), "globex")
-                self.neighbour.add_user("gus")
-                self.fleet.tokens["gus of globex"] = self.neighbour.tokens["gus"]
+                gus = run(server, "create_user", "gus", "--tenant", "globex", "--json")
+                self.fleet.tokens["gus of globex"] = json.loads(gus)["token"]
                 self.laptop.connect(self.released)
             self.fleet.leave_work_queued()
             self.before = self._read_forges() | self._read_stored() | self._read_interface()
@@ -143,9 +142,9 @@ class Upgrade:
                 check("Webhooks", carrying_on.webhooks, fleet)
                 check("The released compass-agent and its hooks", self.laptop.work, self.released)
                 check("The new compass-agent in a connected worktree", self.laptop.upgrade, WORKING_TREE)
-                self.neighbour.server = fleet.server
-                check("Replies to new writes, and events", lambda: compare.shapes(self.written, self.neighbour.fill()))
-                check("The variables of seed_forges", carrying_on.forge_variables, self.neighbour)
+                neighbour = Fleet(fleet.server, Outside(self.stack), "globex")
+                check("Replies to new writes, and events", lambda: compare.shapes(self.written, neighbour.fill()))
+                check("The variables of seed_forges", carrying_on.forge_variables, neighbour)
                 check("Metrics", lambda: compare.metrics(self.before["metrics"], reading.metrics(fleet.url)))
 
 
