@@ -52,6 +52,7 @@ def snapshot():
 
 
 @pytest.mark.parametrize("seed", range(8))
+@pytest.mark.slow
 def test_the_rows_do_not_depend_on_how_webhooks_arrived(application, tenant, github, linear, repo, team, seed):
     chance, in_the_post = random.Random(seed), []
     repo.require_checks("main", "lint")

@@ -5,6 +5,7 @@ from collections import Counter
 from contextlib import suppress
 from datetime import timedelta
 
+import pytest
 from django.db import connection
 from django.utils import timezone
 
@@ -147,6 +148,7 @@ FAULTS = [
 ]
 
 
+@pytest.mark.slow
 def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, agent, time_machine):
     met = Counter()
 

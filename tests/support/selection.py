@@ -1,8 +1,12 @@
-"""A pytest plugin that marks as `slow` the tests that start another program. `make test-fast` leaves them out."""
+"""A pytest plugin that marks as `slow` the tests that start another program or play generated cases.
+
+`make test-fast` leaves them out.
+"""
 
 from unittest import mock
 
 import pytest
+from hypothesis import is_hypothesis_test
 
 from tests.support.server import Server
 
@@ -11,7 +15,7 @@ SLOW_FIXTURES = {"browser", "installation", "machine", "shared_server"}
 
 
 def pytest_configure(config):
-    config.addinivalue_line("markers", "slow: starts a browser, a coding agent, `compass` or `compass-agent`")
+    config.addinivalue_line("markers", "slow: starts a browser, a coding agent or Compass, or plays generated cases")
 
 
 def is_slow(item):
@@ -21,7 +25,7 @@ def is_slow(item):
 @pytest.hookimpl(wrapper=True)
 def pytest_collection_modifyitems(items):
     for item in items:
-        if SLOW_FIXTURES.intersection(item.fixturenames):
+        if SLOW_FIXTURES.intersection(item.fixturenames) or is_hypothesis_test(item.function):
             item.add_marker("slow")
     yield
     # Workers take whole files in this order. With the quick ones last, neither is left idle for long at the end.
