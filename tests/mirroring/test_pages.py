@@ -2,6 +2,7 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+import pytest
 from playwright.sync_api import expect
 
 from mirroring.models import Mirror
@@ -55,6 +56,7 @@ def test_an_ask_and_a_topic_are_mirrored_by_a_click(server, on_github, open_page
     assert "Which lock?" in on_github.bodies[0]
 
 
+@pytest.mark.slow
 def test_a_failed_mirror_says_why_and_is_retried(on_github, request, api, user, agent):
     api(agent).post("asks", {"questions": [QUESTION], "ref": on_github.ref})
     Mirror.objects.update(state="failed", error="GitHub answered 502.", due_at="2999-01-01T00:00Z")
