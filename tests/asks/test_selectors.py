@@ -54,6 +54,6 @@ def test_asks_wait_oldest_first_and_say_when_their_ref_has_merged(api, tenant, u
     api(user).patch("agents/gone", {"retired": True})
     with recorded_queries() as queries:
         waiting = selectors.waiting_on(user)
-    assert len(queries) == 3  # The asks, the viewer's grants and the refs' rows.
+    assert len(queries) == 2  # The asks, and the refs' rows that the viewer's grants cover.
     assert [(each.ref, each.ref_state) for each in waiting] == [("acme/api#7", "merged"), ("other/api#7", None)]
     assert selectors.waiting_on(agent) == []
