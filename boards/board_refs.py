@@ -10,8 +10,6 @@ from typing import Any, NamedTuple
 
 from boards.schemas import RefState
 from compass.refs import Grammar, Ref
-from forge.observations import ForgeState
-from forge.stacks import Place, stacks_among
 
 _UNKNOWN = RefState(ref="", kind="unknown", url=None).model_dump()
 
@@ -44,6 +42,9 @@ class BoardRef(NamedTuple):
     head_repo: str
     head_branch: str
     base_branch: str
+    stack_position: int | None
+    stack_size: int | None
+    stack_tip_ref: str | None
 
 
 def untracked(on_board: Sequence[BoardRef], tracked: Collection[str]) -> list[BoardRef]:
@@ -57,14 +58,7 @@ def untracked(on_board: Sequence[BoardRef], tracked: Collection[str]) -> list[Bo
 def ref_states(refs: Sequence[str], on_board: Sequence[BoardRef], grammar: Grammar) -> list[dict[str, Any]]:
     """Returns the state of each ref, as dicts in the shape of `RefState`."""
     known = {row.named_as or row.ref: row for row in on_board}
-    places = stacks(on_board)
-    return [_known(ref, known[ref], places) if ref in known else _unknown(ref, grammar) for ref in dict.fromkeys(refs)]
-
-
-def stacks(on_board: Sequence[BoardRef]) -> dict[str, Place]:
-    """Returns, by ref, the position in its stack of each open pull request that is in one."""
-    unfinished = (row for row in on_board if row.gate and row.forge_state == ForgeState.OPEN)
-    return stacks_among([(row.ref, row.head_repo, row.head_branch, row.base_branch) for row in unfinished])
+    return [_known(ref, known[ref]) if ref in known else _unknown(ref, grammar) for ref in dict.fromkeys(refs)]
 
 
 def waiting_count(pull_requests: int, their_refs: Collection[str | None], entries: Sequence[dict[str, Any]]) -> int:
@@ -72,8 +66,7 @@ def waiting_count(pull_requests: int, their_refs: Collection[str | None], entrie
     return pull_requests + len([entry for entry in entries if entry["ref"] is None or entry["ref"] not in their_refs])
 
 
-def _known(ref: str, row: BoardRef, places: dict[str, Place]) -> dict[str, Any]:
-    place = places.get(row.ref)
+def _known(ref: str, row: BoardRef) -> dict[str, Any]:
     return {
         "ref": ref,
         "kind": "pull_request" if row.gate else "issue",
@@ -88,9 +81,9 @@ def _known(ref: str, row: BoardRef, places: dict[str, Place]) -> dict[str, Any]:
         "gate_reason": row.gate_reason,
         "stale_approval": row.stale_approval,
         "merge_queue_state": row.merge_queue_state,
-        "stack_position": place.position if place else None,
-        "stack_size": place.size if place else None,
-        "stack_tip_ref": str(place.tip) if place else None,
+        "stack_position": row.stack_position,
+        "stack_size": row.stack_size,
+        "stack_tip_ref": row.stack_tip_ref,
         "owned": row.owned,
         "observed_at": row.observed_at,
     }

@@ -173,6 +173,8 @@ class PullRequestObservation(Observation):
     unmatched_dismissal_at: datetime | None
     closes: tuple[Ref, ...]
     fingerprint: str
+    default_branch: str = ""
+    """The repository's. Without it, Compass learns that only by sweeping a subscription."""
     reviews_satisfied: bool | None = None
     """Whether the forge says that its rules on reviews are met. With None, Compass counts the approvals itself."""
     unreadable: Mapping[Part, str] = field(default_factory=dict)

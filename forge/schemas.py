@@ -12,7 +12,7 @@ from compass.refs import is_repository
 from forge.checks import ChecksState
 from forge.gates import Gate
 from forge.models import Level, Service
-from forge.observations import Check, ForgeState, IssueState, QueueEntry, QueueState, Review, Thread
+from forge.observations import Check, ForgeState, IssueState, Part, QueueEntry, QueueState, Review, Thread
 from forge.reviews import Coverage
 
 _SEGMENT = r"(?!\.+(?:/|$))[a-z0-9_.-]{1,100}"
@@ -135,6 +135,11 @@ class PullRequestOut(RowOut):
     stale_approval: bool
     merge_queue_state: QueueState | None
     queue_entry: QueueEntry | None
+    stack_position: int | None
+    stack_size: int | None
+    stack_tip_ref: str | None
+    unreadable: dict[Part, str]
+    """Why each part that the forge last failed to give is missing or out of date."""
     checks: list[Check]
     reviews: list[Review]
     threads: list[Thread]

@@ -1,7 +1,7 @@
 """Stacks: open pull requests that are based on one another's branches."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from compass.refs import Ref
@@ -14,6 +14,8 @@ class Layer(NamedTuple):
     head_repo: str
     head_branch: str
     base_branch: str
+    base_is_shared: bool = False
+    """Its base is the default branch or a protected one, which is nobody's parent."""
 
 
 class Place(NamedTuple):
@@ -23,17 +25,6 @@ class Place(NamedTuple):
     """How many pull requests the whole stack holds, over all its branches."""
     tip: Ref
     """The lowest-numbered tip above this pull request, or itself."""
-
-
-def stacks_among(rows: Sequence[tuple[str, str, str, str]]) -> dict[str, Place]:
-    """Runs `find_stacks` on rows with the fields of `Layer`, by stored ref. It skips those that cannot be stacked."""
-    joints = {head for _, _, head, _ in rows} & {base for _, _, _, base in rows}
-    layers = (
-        Layer(Ref.from_stored(ref), head_repo, head, base)
-        for ref, head_repo, head, base in rows
-        if head in joints or base in joints
-    )
-    return {str(ref): place for ref, place in find_stacks(layers).items()} if joints else {}
 
 
 def find_stacks(layers: Iterable[Layer]) -> dict[Ref, Place]:
@@ -62,7 +53,7 @@ def _parents(layers: list[Layer]) -> dict[Ref, Ref]:
     }
     parents: dict[Ref, Ref] = {}
     for layer in reversed(layers):
-        parent = ancestor = heads.get((layer.ref.repo, layer.base_branch))
+        parent = ancestor = None if layer.base_is_shared else heads.get((layer.ref.repo, layer.base_branch))
         while ancestor and ancestor != layer.ref:
             ancestor = parents.get(ancestor)
         if parent and not ancestor:

@@ -29,10 +29,11 @@ def inbox(user: Account, fleet: Sequence[AgentSummary] | None = None) -> list[It
 
 
 def _stacked_on(waiting: Sequence[BoardRef]) -> dict[str, list[str]]:
-    """Returns, by ref, the open pull requests in the same repository that are based on each of these."""
+    """Returns, by ref, the open pull requests in the same repository that are stacked on each of these."""
     heads = {(row.repo, row.head_branch): row.ref for row in waiting if row.head_repo == row.repo}
     above = defaultdict(list)
-    based_on = PullRequest.objects.filter(OPEN, base_branch__in={branch for _, branch in heads}).order_by("number")
+    stacked = PullRequest.objects.filter(OPEN, stack_position__gt=1).order_by("number")
+    based_on = stacked.filter(base_branch__in={branch for _, branch in heads})
     for repo, base_branch, ref in based_on.values_list("repo", "base_branch", "ref"):
         if below := heads.get((repo, base_branch)):
             above[below].append(ref)

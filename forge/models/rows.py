@@ -112,6 +112,11 @@ class PullRequest(Row):
     merge_queue_state = models.TextField(choices=QueueState.choices(), null=True)  # noqa: DJ001
     """Null as well when the entry no longer applies: it was about an earlier head, or the pull request closed."""
 
+    # Its `Place`, which `forge.services.stacks` derives from all of the repository's open pull requests.
+    stack_position = models.IntegerField(null=True)
+    stack_size = models.IntegerField(null=True)
+    stack_tip_ref = models.TextField(null=True)  # noqa: DJ001
+
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "forge_id", "service"], name="pull_request_forge_id")]
         indexes = [

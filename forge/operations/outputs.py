@@ -8,7 +8,7 @@ from pydantic import BaseModel, Field
 from compass.core.paging import Page
 from forge.checks import ChecksState
 from forge.gates import Gate
-from forge.observations import Check, ForgeState
+from forge.observations import Check, ForgeState, Part
 from forge.providers.types import ChangedFile, ListedIssue, ListedPullRequest, Listing
 from forge.reviews import Coverage
 
@@ -75,6 +75,10 @@ class PullRequestView(ItemView):
     gate_reason: str
     checks_state: ChecksState
     approval_coverage: Coverage
+    stack_position: int | None
+    stack_size: int | None
+    stack_tip_ref: str | None
+    unreadable: dict[Part, str]
     closes: list[str]
     checks: list[Check]
     reviews: list[ReviewView]

@@ -31,9 +31,14 @@ def issue(view: IssueView) -> str:
 
 def pull_request(view: PullRequestView) -> str:
     branches = {"head": view.head_branch, "head_sha": view.head_sha, "base": view.base_branch}
-    fence = _item("pull_request", view, draft=view.draft or None, **branches, closes=", ".join(view.closes))
+    stack = view.stack_size and f"{view.stack_position}/{view.stack_size}, tip {view.stack_tip_ref}"
+    fence = _item(
+        "pull_request", view, draft=view.draft or None, **branches, stack=stack, closes=", ".join(view.closes)
+    )
     states = {"checks": view.checks_state, "approval_coverage": view.approval_coverage}
     fence.mark("gate", view.gate_reason, gate=view.gate, **states, mergeable_state=view.mergeable_state)
+    for part, why in view.unreadable.items():
+        fence.mark("unreadable", why, part=part)
     _body(fence, "body", view.body)
     for check in view.checks:
         source = {"check_run_id": check.check_run_id, "url": None if check.workflow else check.url}

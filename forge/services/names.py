@@ -12,6 +12,7 @@ from forge.assessment import assess
 from forge.models import Grant, Intent, Issue, PullRequest, RefName, Repository, Row, Subscription
 from forge.observations import ForgeState, IssueState
 from forge.providers import registry
+from forge.services import stacks
 from forge.services.changes import announce, lock_rows
 from forge.signals import repository_renamed
 
@@ -85,6 +86,8 @@ def mark_deleted(row: Row, observed_at: datetime) -> None:
         row.issue_state = IssueState.ARCHIVED
     row.save()
     announce(row, before)
+    if isinstance(row, PullRequest):
+        stacks.restack(row.repository)
 
 
 def _rename(repository: Repository, name: str, observed_at: datetime) -> None:
@@ -107,6 +110,7 @@ def _rename(repository: Repository, name: str, observed_at: datetime) -> None:
         record_refs(row)
         if row.is_open:
             announce(row, before)
+    stacks.restack(repository)
 
 
 def _move_what_names_it(repository: Repository, old: str) -> None:

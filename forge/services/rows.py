@@ -23,7 +23,7 @@ from forge.observations import (
     PullRequestObservation,
     QueueEntry,
 )
-from forge.services import names
+from forge.services import names, stacks
 from forge.services.changes import announce, lock_rows
 
 
@@ -35,6 +35,7 @@ def store_pull_request(
     `owner` is the agent that has just created it. A row never changes owner.
     """
     repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=service)
+    stacks.set_default_branch(repository, seen.default_branch)
     before = PullRequest.objects.filter(service=repository.service, forge_id=seen.forge_id).first()
     row = copy(before) or PullRequest()
     if _is_newer(seen, before):
@@ -42,6 +43,7 @@ def store_pull_request(
         _take_basics(row, seen, repository)
         assess(row, timezone.now() if before else min(seen.updated_at, timezone.now()))
     _save(row, before, owner)
+    stacks.restack_around(row, before)
     return row
 
 

@@ -13,7 +13,7 @@ from forge.models.rows import OPEN
 from forge.observations import IssueObservation, PullRequestSummary, Survey
 from forge.providers import registry
 from forge.providers.errors import ForgeError, RetryableError
-from forge.services import names, rows
+from forge.services import names, rows, stacks
 from forge.sync.items import RECHECK, refresh
 
 SURVEY = "survey"
@@ -31,7 +31,7 @@ def _survey(subscription: Subscription, window: sweeps.Window, *, recheck: bool)
     survey = registry.code_host(tenant_id, service).survey(subscription.repo, since=window.since)
     with tenant_scope(tenant_id):
         repository = names.link_subscription(subscription, survey.repo, survey.repo_id, survey.observed_at)
-        Repository.objects.filter(pk=repository.pk).update(default_branch=survey.default_branch)
+        stacks.set_default_branch(repository, survey.default_branch)
         numbers = _worth_reading(repository, survey, window)
         if recheck and any(summary.is_open and summary.conflicting is None for summary in survey.summaries):
             refreshes.request(service, repository.name, [RECHECK], urgent=False)

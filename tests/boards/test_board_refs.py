@@ -106,14 +106,19 @@ def test_old_branches_are_forgotten_unless_a_pull_request_is_open(tenant, agent,
     assert (WorkedBranch.objects.count(), board()["untracked_refs"]) == (51, ["acme/api#7"])
 
 
-def test_a_stack_is_made_of_the_agents_own_pull_requests(tenant, agent, board, tools):
+def test_a_stack_has_the_same_places_wherever_it_is_shown(api, tenant, user, agent, board, tools):
+    def places(rows):
+        return [(row["stack_position"], row["stack_size"], row["stack_tip_ref"]) for row in rows]
+
     pull_request(tenant, "acme/api#1")
     pull_request(tenant, "acme/api#2", base_branch="change-1", owner=agent)
     pull_request(tenant, "acme/api#3", base_branch="change-2")
     name(agent, "acme/api#1")
-    places = [(ref["stack_position"], ref["stack_size"], ref["stack_tip_ref"]) for ref in board()["refs"]]
-    assert places == [(1, 2, "acme/api#2"), (2, 2, "acme/api#2")]
-    assert 'stack="1/2, tip acme/api#2"' in tools(agent).call("compass_boards")
+    assert places(board()["refs"]) == [(1, 3, "acme/api#3"), (2, 3, "acme/api#3")]
+    assert places(api(user).get("pull-requests")["results"])[:0:-1] == places(board()["refs"])
+    assert 'stack="1/3, tip acme/api#3"' in tools(agent).call("compass_boards")
+    pull_request(tenant, "acme/api#3", gate="closed", base_branch="change-2")
+    assert places(board()["refs"]) == [(1, 2, "acme/api#2"), (2, 2, "acme/api#2")]
 
 
 def test_a_ref_from_before_a_rename_still_resolves(api, tenant, user, agent, board):

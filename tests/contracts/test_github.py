@@ -26,7 +26,8 @@ def eventful_repository(github):
     repo = github.add_repo("acme/api")
     repo.require_checks("main", "lint", app="github-actions")
     repo.require_checks("main", "ci/legacy", source="protection")
-    repo.require_approvals("main")
+    repo.require_approvals("main", code_owners=["ann"])
+    repo.require("main", "code_scanning")
     busy = repo.open_pull_request(closes=[repo.open_issue(labels=["bug"])])
     busy.review("ann")
     busy.push(force=True)
@@ -72,7 +73,7 @@ def test_every_call_of_the_client_and_its_reply_fit_githubs_schemas(github, base
         client.locate("acme/nothing")
 
     operations = {request.operation for request in github.log.requests()}
-    assert operations == {None, "Survey", "Items", "NextPage", "Queue", "Locate"}
+    assert operations == {None, "Survey", "Items", "NextPage", "Queue", "Locate", "Protection"}
     assert violations(github) == []
 
 

@@ -116,3 +116,34 @@ def test_mergeability_that_is_not_known_yet_is_read_again_soon(tenant, repo, pr,
     assert (first.mergeable_state, first.gate) == ("unknown", "awaiting_review")
     run_refreshes(tenant)
     assert (stored(pr).mergeable_state, stored(pr).gate) == ("dirty" if conflicting else "blocked", settled)
+
+
+@pytest.mark.parametrize("source", ["ruleset", "protection"])
+def test_every_approval_that_the_rules_want_is_waited_for(repo, pr, row, source):
+    repo.require_approvals("main", 2, code_owners=["cy"], source=source)
+    for reviewer, gate, reason in [
+        ("ann", "awaiting_review", "1 of 2 approvals"),
+        ("bob", "awaiting_review", "needs a code owner"),
+        ("cy", "awaiting_enqueue", "approved by ann, bob, cy"),
+    ]:
+        pr.review(reviewer)
+        assert (row().gate, stored(pr).gate_reason) == (gate, reason)
+
+
+@pytest.mark.parametrize(
+    ("rule", "source", "words"),
+    [
+        ("workflows", "ruleset", "a required workflow"),
+        ("code_scanning", "ruleset", "code scanning"),
+        ("required_deployments", "ruleset", "a required deployment"),
+        ("required_signatures", "protection", "a rule that commits be signed"),
+        ("required_deployments", "protection", "a rule of main"),
+        ("invented_next_year", "ruleset", "a rule of main"),
+    ],
+)
+def test_any_other_rule_blocks_until_it_is_met_although_nothing_else_changes(repo, pr, row, rule, source, words):
+    repo.require("main", rule, source=source)
+    pr.check("lint"), pr.review("ann")
+    assert (row().gate, stored(pr).gate_reason) == ("checks_pending", f"blocked by {words}")
+    pr.rules_met.add(rule)
+    assert row().gate == "awaiting_enqueue"

@@ -120,7 +120,7 @@ def test_required_checks_are_the_union_of_rulesets_and_protection(github):
     repo = github.add_repo("acme/api")
     repo.require_checks("release/1#a", "lint", app="github-actions")
     repo.require_checks("release/1#a", "legacy", source="protection")
-    expected = MergeRules((Requirement("lint", 15368), Requirement("legacy")))
+    expected = MergeRules((Requirement("lint", 15368), Requirement("legacy")), protected=True)
     assert as_app(github).merge_rules("acme/api", "release/1#a") == expected
 
 

@@ -1,8 +1,10 @@
+import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compass.refs import Ref
 from forge.stacks import Layer, find_stacks
+from tests.forge.steps import stored, sweep
 
 
 def layer(number, head, base, *, repo="acme/api", head_repo=None):
@@ -39,3 +41,38 @@ def test_any_tangle_of_branches_gives_the_same_sound_stacks_in_any_order(branche
     found = places(*layers)
     assert places(*random.sample(layers, len(layers))) == found
     assert all(position <= found[tip][0] <= size for position, size, tip in found.values())
+
+
+def stored_places(tenant, repo):
+    assert sweep(tenant) == []
+    rows = {pr.number: stored(pr) for pr in repo.pull_requests}
+    return {
+        number: (row.stack_position, row.stack_size, row.stack_tip_ref)
+        for number, row in rows.items()
+        if row.stack_size
+    }
+
+
+@pytest.mark.parametrize(("branch", "source"), [("main", None), ("develop", "ruleset"), ("develop", "protection")])
+def test_a_default_or_protected_branch_is_nobodys_parent(tenant, repo, branch, source):
+    if source:
+        repo.require_approvals(branch, source=source)
+    repo.open_pull_request(head=branch, base="production")
+    repo.open_pull_request(base=branch), repo.open_pull_request(base=branch)
+    assert stored_places(tenant, repo) == {}
+
+
+def test_stored_places_follow_every_change(tenant, repo, writer):
+    bottom, middle, top = (repo.open_pull_request(base=base) for base in ("main", "change-1", "change-2"))
+    assert stored_places(tenant, repo) == {number: (number, 3, "acme/api#3") for number in (1, 2, 3)}
+    assert 'stack="2/3, tip acme/api#3"' in writer.call("forge_get_pull_request", ref=middle.ref)
+    bottom.merge(), middle.retarget("main"), repo.rename("core")
+    assert stored_places(tenant, repo) == {2: (1, 2, "acme/core#3"), 3: (2, 2, "acme/core#3")}
+    repo.default_branch = top.base
+    assert stored_places(tenant, repo) == {}
+
+
+def test_the_default_branch_of_an_unsubscribed_repository_is_nobodys_parent(github, repo, writer):
+    other = github.add_repo("acme/web")
+    for pr in (other.open_pull_request(head="main", base="production"), other.open_pull_request()):
+        assert "stack=" not in writer.call("forge_get_pull_request", ref=pr.ref)

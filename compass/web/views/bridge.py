@@ -24,7 +24,6 @@ from forge import grants
 from forge.models import Issue, PullRequest, Row, Subscription
 from forge.models.rows import OPEN
 from forge.observations import ForgeState, IssueState
-from forge.stacks import stacks_among
 
 SHOWN_IN_A_LANE = 20
 CLOSED_SHOWN_FOR = timedelta(days=1)
@@ -32,7 +31,7 @@ CLOSED_SHOWN_FOR = timedelta(days=1)
 Card = dict[str, Any]
 
 # Every row is read with the columns that decide its lane and stack. Only the cards shown also get their details.
-_LANE_COLUMNS = ("forge_state", "gate", "draft", "in_review", "head_repo", "head_branch", "base_branch")
+_LANE_COLUMNS = ("forge_state", "gate", "draft", "in_review", "stack_position", "stack_size", "stack_tip_ref")
 _DETAIL_COLUMNS: dict[type[Row], tuple[str, ...]] = {
     PullRequest: ("gate_reason", "gate_since", "checks_state", "stale_approval"),
     Issue: ("tracker_status",),
@@ -45,7 +44,6 @@ _DETAIL_COLUMNS: dict[type[Row], tuple[str, ...]] = {
 def pull_requests(request: SignedInRequest) -> HttpResponse:
     recent = PullRequest.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - CLOSED_SHOWN_FOR))
     cards = _cards(request.user, recent.order_by("-gate_since", "pk"), _LANE_COLUMNS)
-    _place_in_stacks(cards)
 
     def lane(card: Card) -> Lane | None:
         return lane_of(card["gate"], draft=card["draft"], in_review=card["in_review"])
@@ -66,16 +64,6 @@ def issues(request: SignedInRequest) -> HttpResponse:
 def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[Card]:
     rows = grants.readable(user, rows).exclude(forge_state=ForgeState.DELETED)
     return list(rows.values("id", "ref", "repo", *columns))
-
-
-def _place_in_stacks(cards: list[Card]) -> None:
-    unfinished = (card for card in cards if card["forge_state"] == ForgeState.OPEN)
-    places = stacks_among(
-        [(card["ref"], card["head_repo"], card["head_branch"], card["base_branch"]) for card in unfinished]
-    )
-    for card in cards:
-        if place := places.get(card["ref"]):
-            card |= {"stack_position": place.position, "stack_size": place.size, "stack_tip_ref": str(place.tip)}
 
 
 def _render_bridge(
@@ -130,8 +118,8 @@ def _lane(name: str, cards: list[Card], *, whole: bool) -> dict[str, Any]:
     """Returns a lane's template context. The cards of one stack form a group, ordered from its tip down."""
     stacks = defaultdict(list)
     for card in cards:
-        stacks[card.get("stack_tip_ref", card["ref"])].append(card)
-    groups = [sorted(stack, key=lambda card: -card.get("stack_position", 0)) for stack in stacks.values()]
+        stacks[card.get("stack_tip_ref") or card["ref"]].append(card)
+    groups = [sorted(stack, key=lambda card: -(card.get("stack_position") or 0)) for stack in stacks.values()]
     before = itertools.accumulate(map(len, groups), initial=0)
     shown = [group for group, count in zip(groups, before, strict=False) if whole or count < SHOWN_IN_A_LANE]
     return {"name": name, "count": len(cards), "groups": shown, "hidden": len(cards) - sum(map(len, shown))}

@@ -52,6 +52,11 @@ class RepositoryName(CamelShape):
 
 class Repository(RepositoryName):
     database_id: int
+    default_branch_ref: Named | None = None
+
+    @property
+    def default_branch(self) -> str:
+        return self.default_branch_ref.name if self.default_branch_ref else ""
 
 
 class Item(CamelShape):
@@ -202,6 +207,8 @@ class SummaryNode(CamelShape):
     head_ref_oid: str
     base_ref_name: str
     mergeable: str
+    merge_state_status: Word
+    review_decision: Word | None
     review_count: Any
     resolutions: Any
     last_event: Any
@@ -209,9 +216,15 @@ class SummaryNode(CamelShape):
 
     @property
     def fingerprint(self) -> str:
-        # `mergeable` is left out because it turns unknown on every open pull request whenever their base moves.
-        facts = self.model_dump(mode="json", include=SummaryNode.model_fields.keys() - {"mergeable"})
+        # Mergeability is left out because it turns unknown on every open pull request whenever their base moves.
+        facts = self.model_dump(
+            mode="json", include=SummaryNode.model_fields.keys() - {"mergeable", "merge_state_status"}
+        )
         return hashlib.sha256(json.dumps(facts, sort_keys=True).encode()).hexdigest()[:32]
+
+    @property
+    def mergeable_state(self) -> str:
+        return "dirty" if self.mergeable == "CONFLICTING" else self.merge_state_status
 
     def summary(self) -> PullRequestSummary:
         return PullRequestSummary(
@@ -220,6 +233,7 @@ class SummaryNode(CamelShape):
             updated_at=self.updated_at,
             fingerprint=self.fingerprint,
             conflicting={"CONFLICTING": True, "MERGEABLE": False}.get(self.mergeable),
+            mergeable_state=self.mergeable_state,
         )
 
 
@@ -248,7 +262,6 @@ class Lists(CamelShape):
 class PullRequest(Item, SummaryNode, Lists):
     head_ref_name: str
     head_repository: RepositoryName | None
-    merge_state_status: Word
     stack: Stack | None = None
     status_check_rollup: Rollup | None = Field()
     reviews: Page[ReviewNode] = Field()
@@ -270,7 +283,7 @@ class PullRequest(Item, SummaryNode, Lists):
             head_repo=self.head_repository.name_with_owner if self.head_repository else "",
             base_branch=self.base_ref_name,
             rules_branch=(self.stack or self).base_ref_name,
-            mergeable_state="dirty" if self.mergeable == "CONFLICTING" else self.merge_state_status,
+            mergeable_state=self.mergeable_state,
             checks=tuple(context.check() for context in contexts),
             reviews=tuple(each.review(each.submitted_at) for each in self.reviews.nodes if each.submitted_at),
             threads=tuple(each.thread() for each in self.review_threads.nodes),
@@ -278,11 +291,12 @@ class PullRequest(Item, SummaryNode, Lists):
             unmatched_dismissal_at=max(unmatched, default=None),
             closes=tuple(Ref(each.repository.name_with_owner, each.number) for each in closes if each),
             fingerprint=self.fingerprint,
+            default_branch=repository.default_branch,
+            reviews_satisfied=self.review_decision == "approved" if self.review_decision else None,
         )
 
 
 class SurveyPage(Repository):
-    default_branch_ref: Named | None
     open_issues: Counted
     open: Page[Lenient[SummaryNode]] | None = None
     closed: Page[Lenient[SummaryNode]] | None = None

@@ -12,7 +12,7 @@ ISSUE = f"fragment IssueRow on Issue {{ {ITEM} issueState: state labels(first: 1
 # `updatedAt` has whole seconds and ignores checks, threads and conflicts, so the other fields reveal those changes.
 SUMMARY = """
 fragment Summary on PullRequest {
-  number title url state isDraft updatedAt headRefOid baseRefName mergeable
+  number title url state isDraft updatedAt headRefOid baseRefName mergeable mergeStateStatus reviewDecision
   reviewCount: reviews { totalCount }
   resolutions: reviewThreads(last: 100) { nodes { isResolved } }
   lastEvent: timelineItems(last: 1, itemTypes: [
@@ -95,7 +95,7 @@ def items(numbers: Iterable[int], *, native_stacks: bool) -> str:
           __typename
           ...IssueRow
           ... on PullRequest {{
-            ...Summary {ITEM} headRefName headRepository {{ nameWithOwner }} mergeStateStatus
+            ...Summary {ITEM} headRefName headRepository {{ nameWithOwner }}
             {"stack { baseRefName }" if native_stacks else ""}
             {" ".join(lists_of(number).values())}
           }}
@@ -103,7 +103,7 @@ def items(numbers: Iterable[int], *, native_stacks: bool) -> str:
         for number in numbers
     )
     return f"""query Items($owner: String!, $name: String!) {{
-      repository(owner: $owner, name: $name) {{ {REPOSITORY} {" ".join(selections)} }}
+      repository(owner: $owner, name: $name) {{ {REPOSITORY} defaultBranchRef {{ name }} {" ".join(selections)} }}
     }} {SUMMARY} {ISSUE}"""
 
 

@@ -89,7 +89,7 @@ class RowReader:
         return Survey(
             repo=page.name_with_owner,
             repo_id=str(page.database_id),
-            default_branch=page.default_branch_ref.name if page.default_branch_ref else "",
+            default_branch=page.default_branch,
             summaries=tuple(summaries.values()),
             issues=tuple(issues),
             open_issue_count=page.open_issues.total_count,

@@ -90,6 +90,7 @@ class PullRequest(Item):
     merged_at: datetime | None = None
     conflicting: bool = False
     merge_state_override: str | None = None
+    rules_met: set[str] = field(default_factory=set)
     unknown_reads: int = 0
     reviews: list[Review] = field(default_factory=list)
     threads: list[Thread] = field(default_factory=list)

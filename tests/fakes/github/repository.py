@@ -139,9 +139,16 @@ class Repository:
         self.rules.append(Rule(branch, source, checks=dict.fromkeys(names, app and self.fake.app_id(app))))
 
     @change
-    def require_approvals(self, branch: str, count: int = 1, *, source: Source = "ruleset") -> None:
+    def require_approvals(
+        self, branch: str, count: int = 1, *, source: Source = "ruleset", code_owners: Sequence[str] = ()
+    ) -> None:
         self.branch(branch)
-        self.rules.append(Rule(branch, source, approvals=count))
+        self.rules.append(Rule(branch, source, approvals=count, code_owners=code_owners))
+
+    @change
+    def require(self, branch: str, rule_type: str, *, source: Source = "ruleset") -> None:
+        self.branch(branch)
+        self.rules.append(Rule(branch, source, other=rule_type))
 
     def rules_for(self, branch: str, source: Source | None = None) -> list[Rule]:
         return [rule for rule in self.rules if rule.branch == branch and source in (None, rule.source)]

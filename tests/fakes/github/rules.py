@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -21,6 +22,9 @@ class Rule:
     source: str
     checks: dict[str, int | None] = field(default_factory=dict)
     approvals: int = 0
+    code_owners: Sequence[str] = ()
+    other: str | None = None
+    """The type of a rule that blocks a pull request until it is in that one's `rules_met`."""
     id: int = field(default_factory=small_id)
 
 
@@ -42,7 +46,7 @@ def review_decision(pr: PullRequest) -> str | None:
         return None
     if "changes_requested" in states:
         return "changes_requested"
-    return "approved" if len(states) >= needed else "review_required"
+    return "approved" if len(states) >= needed and _owners_approve(pr) else "review_required"
 
 
 def merge_state(pr: PullRequest) -> str:
@@ -52,7 +56,14 @@ def merge_state(pr: PullRequest) -> str:
         return "draft"
     if not _required_checks_pass(pr) or review_decision(pr) not in (None, "approved"):
         return "blocked"
+    if not _owners_approve(pr) or any(rule.other and rule.other not in pr.rules_met for rule in pr.rules):
+        return "blocked"
     return "clean" if all(context.result in PASSING for context in pr.head_commit.newest_contexts) else "unstable"
+
+
+def _owners_approve(pr: PullRequest) -> bool:
+    approvers = {review.author.login for review in verdicts(pr) if review.author and review.state == "approved"}
+    return all(approvers.intersection(rule.code_owners) for rule in pr.rules if rule.code_owners)
 
 
 def _required_checks_pass(pr: PullRequest) -> bool:

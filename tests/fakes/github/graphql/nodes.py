@@ -201,6 +201,8 @@ def _ref(viewer: Viewer, repo: Repository, branch: str) -> Node | None:
         "pattern": branch,
         "requiredStatusCheckContexts": [name for rule in classic for name in rule.checks],
         "requiredApprovingReviewCount": max((rule.approvals for rule in classic), default=0),
+        "requiresCodeOwnerReviews": any(rule.code_owners for rule in classic),
+        "requiresSignatures": any(rule.other == "required_signatures" for rule in classic),
     }
     return {
         "__typename": "Ref",

@@ -154,12 +154,15 @@ def issue(call: Call, item: Issue | PullRequest) -> Json:
 
 def rule(call: Call, rule: Rule) -> Json:
     origin = {"ruleset_source_type": "Repository", "ruleset_source": call.repo.full_name, "ruleset_id": rule.id}
-    if rule.approvals:
+    if rule.other:
+        return origin | {"type": rule.other}
+    if rule.approvals or rule.code_owners:
         flags = """
             dismiss_stale_reviews_on_push require_code_owner_review require_last_push_approval
             required_review_thread_resolution
         """
         parameters = {"required_approving_review_count": rule.approvals} | _all(flags, False)
+        parameters["require_code_owner_review"] = bool(rule.code_owners)
         return origin | {"type": "pull_request", "parameters": parameters}
     checks = [{"context": name} | ({"integration_id": app} if app else {}) for name, app in rule.checks.items()]
     parameters = {"required_status_checks": checks, "strict_required_status_checks_policy": False}
