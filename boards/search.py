@@ -3,8 +3,8 @@
 from datetime import UTC, datetime
 from typing import NamedTuple
 
-from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import OuterRef, Q, QuerySet, Value
+from django.contrib.postgres.aggregates import ArrayAgg
+from django.db.models import Q, QuerySet, Value
 from django.db.models.functions import Coalesce
 
 from boards import full_text, queries, selectors, storage
@@ -47,7 +47,7 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
 def matches(
     viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str, *, limit: int | None
 ) -> list[Match]:
-    """Returns the agents whose boards match, in one query. A retired agent is found only if `handles` names it."""
+    """Returns the agents whose boards match. A retired agent is found only if `handles` names it."""
     among = Account.objects.filter(pk__in=_ids_of(viewer, handles, field)) if handles else _unretired(viewer)
     agents = among.annotate(written_at=Coalesce("board__written_at", _NEVER)).order_by("-written_at", "handle")
     if filters.halt:
@@ -57,13 +57,12 @@ def matches(
         agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
     if not (conditions := _task_conditions(filters, grammar)):
         return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
-    tasks = IndexedTask.objects.filter(*conditions)
-    matching = Q(pk__in=tasks.values("agent"))
+    keys = dict(IndexedTask.objects.filter(*conditions).values_list("agent").annotate(keys=ArrayAgg("key")))
+    matching = Q(pk__in=keys)
     if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
         matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request())
-    found = agents.filter(matching).annotate(keys=ArraySubquery(tasks.filter(agent=OuterRef("pk")).values("key")))
-    return [Match(agent, agent.written_at, agent.keys) for agent in found[:limit]]
+    return [Match(agent, agent.written_at, keys.get(agent.pk, [])) for agent in agents.filter(matching)[:limit]]
 
 
 def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:

@@ -13,7 +13,7 @@ from dataclasses import dataclass, field
 logger = logging.getLogger(__name__)
 
 GRACE_SECONDS = 8
-RESTART_SECONDS = 2
+_RESTART_SECONDS = 2
 
 
 @dataclass
@@ -28,12 +28,17 @@ class Child:
     def start(self) -> None:
         # Its own session keeps Ctrl-C from reaching it ahead of the orderly stop. Its stdin is the lifeline.
         self.process = subprocess.Popen(
-            self.command, env=self.environment, pass_fds=self.inherits, stdin=subprocess.PIPE, start_new_session=True
+            self.command,
+            env=self.environment,
+            pass_fds=self.inherits,
+            stdin=subprocess.PIPE,
+            stdout=subprocess.DEVNULL,  # Logs go to stderr. Only Celery's remarks on stopping would come here.
+            start_new_session=True,
         )
         self.started_at = time.monotonic()
 
     def revive(self) -> None:
-        if self.process.poll() is not None and time.monotonic() - self.started_at > RESTART_SECONDS:
+        if self.process.poll() is not None and time.monotonic() - self.started_at > _RESTART_SECONDS:
             logger.warning(
                 "The %s process ended with status %s. Starting it again.", self.name, self.process.returncode
             )

@@ -4,6 +4,7 @@ import json
 from functools import partial
 from typing import Any, cast
 
+from csp.decorators import csp_exempt
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
@@ -18,6 +19,7 @@ from compass.core.tenancy import tenant_scope
 
 
 @csrf_exempt
+@csp_exempt()
 def mcp(request: HttpRequest) -> HttpResponseBase:
     from compass.mcp import transport  # The SDK is slow to import, and every process imports the routes.
 

@@ -70,7 +70,7 @@ class Cluster:
         self.kill(chance.choice(self.machines), "web", chance)
 
     def kill_worker(self, chance):
-        """A worker, the scheduler, or the process that forks them."""
+        """The first worker, which also runs the scheduler, or one of its forks."""
         self.kill(chance.choice(self.machines), "background", chance)
 
     def kill_all_workers(self, chance):
