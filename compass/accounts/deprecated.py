@@ -28,8 +28,8 @@ class Door(TenantViewSet):
     permission_classes = [IsAuthenticated]
     records_presence = False
 
-    def get_query(self) -> Input:
-        return Input()
+    def get_query(self) -> None:
+        return None
 
 
 def endpoint(

@@ -60,7 +60,9 @@ class TenantViewSet(viewsets.ViewSet):
         if self.records_presence and self.caller.is_agent:
             status.seen(self.caller)
 
-    def get_query(self) -> Input:
+    def get_query(self) -> Input | None:
+        if self.action not in self.query_classes and not self.request.META["QUERY_STRING"]:
+            return None
         return parse_query(self.query_classes.get(self.action, Input), self.request.query_params)
 
     @property
