@@ -72,6 +72,9 @@ class OhMyPi(SlowCli):
         settings = {"startup": {"checkUpdate": False, "setupWizard": False}, "async": {"enabled": False}}
         machine.save(".omp/agent/config.yml", json.dumps(settings | {"compaction": {"keepRecentTokens": 1}}))
 
+    def plan(self, done, active):
+        return [own("todo", op="init", items=[done, active]), own("todo", op="done", task=done)]
+
 
 class OpenCode(SlowCli):
     name = "opencode"
@@ -95,6 +98,10 @@ class OpenCode(SlowCli):
         }
         machine.save(".config/opencode/opencode.json", json.dumps(settings))
 
+    def plan(self, done, active):
+        statuses = {done: "completed", active: "in_progress"}
+        return [own("todowrite", todos=[{"content": t, "status": s, "priority": "low"} for t, s in statuses.items()])]
+
 
 class Copilot(SlowCli):
     name = "copilot"
@@ -115,3 +122,7 @@ class Copilot(SlowCli):
             "COPILOT_PKG_CACHE_HOME": str(FOLDER / "copilot"),  # It unpacks itself, which once is enough for.
         }
         machine.save(".copilot/config.json", json.dumps({"trustedFolders": [str(machine.root)]}))
+
+    def plan(self, done, active):
+        rows = f"('z', '{done}', 'done'), ('a', '{active}', 'in_progress')"
+        return [own("sql", description="Plan", query=f"INSERT INTO todos (id, title, status) VALUES {rows}")]

@@ -69,7 +69,6 @@ def test_new_worktrees_become_agents_and_talk_is_not_re_prompted(cli, machine, a
     assert sorted(map(str, WorkedBranch.objects.all())) == ["acme/api locks", "acme/api search"]
 
 
-@pytest.mark.parametrize("cli", [Claude, Codex, Gemini], indirect=True)
 def test_its_to_do_list_appears_under_the_focus_task_when_shared(cli, machine, api, user):
     assert machine.run("connect", cli.name, "--share", "steps").returncode == 0
 

@@ -64,7 +64,8 @@ def step(title: str, status: str) -> dict[str, str] | None:
     """One item of a to-do list, from the status words that the harnesses share. None for one that was given up."""
     if status in ("cancelled", "abandoned", "deleted"):
         return None
-    return {"title": title, "state": {"in_progress": "active", "completed": "done"}.get(status, "pending")}
+    states = {"in_progress": "active", "completed": "done", "done": "done"}
+    return {"title": title, "state": states.get(status, "pending")}
 
 
 def whole_list(event: dict[str, Any], items: list[dict[str, str]], title_field: str) -> Steps | None:

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from compass.agent import state
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind
+from compass.agent.harnesses.base import Harness, Kind, SubagentKind, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
-    from compass.agent.harnesses.base import Action
+    from compass.agent.harnesses.base import Action, Steps
 
 _POLL_SECONDS = 0.2
 _PROMPT_ENTRIES = (b'{"type":"permission.requested"', b'{"type":"permission.completed"', b'{"type":"abort"')
@@ -50,6 +50,7 @@ class CopilotCli(Harness):
         "SubagentStop": SubagentKind.COMPLETED,
     }
     echoes_reprompt = True
+    step_tools = ("sql",)
 
     def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
@@ -91,6 +92,19 @@ class CopilotCli(Harness):
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         # It has no id for a tool call, and two launches must be told apart.
         return {**_LAUNCH_FIELDS, "tool_use_id": "tool_input.name"} if tool_name == "Agent" else {}
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        import sqlite3
+        from contextlib import closing
+
+        # The model keeps its list with SQL of its own, so only the table says what the list now is.
+        address = f"{(_session_folder(event) / 'session.db').absolute().as_uri()}?mode=ro"
+        try:
+            with closing(sqlite3.connect(address, uri=True, timeout=0.2)) as database:
+                rows = database.execute("SELECT id, title, status FROM todos ORDER BY rowid").fetchall()
+        except sqlite3.Error:
+            return None
+        return {str(key): each for key, title, status in rows if (each := step(title, status))}
 
     def reply(self, event_name: str, action: Action, text: str) -> dict[str, Any]:
         if action == "deny":

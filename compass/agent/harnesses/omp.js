@@ -65,10 +65,11 @@ export default function compass(pi) {
     return deny && { block: true, reason: deny };
   });
 
-  on("tool_result", async ({ toolName, toolCallId, content }, name) => {
+  on("tool_result", async ({ toolName, toolCallId, content, details }, name) => {
     // The result of a call from a script in the `eval` tool goes to that script, and not to the model.
     if (toolCallId?.startsWith("js-")) return;
-    const { context } = await report(name, { tool_name: toolName });
+    const todos = toolName === "todo" ? details?.phases?.flatMap(({ tasks }) => tasks) : undefined;
+    const { context } = await report(name, { tool_name: toolName, todos });
     return context && { content: [...content, { type: "text", text: context }] };
   });
 

@@ -33,6 +33,7 @@ class OhMyPi(PluginHarness):
         "session_shutdown": Kind.END,
     }
     echoes_reprompt = True
+    step_tools = ("todo",)
 
     def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries

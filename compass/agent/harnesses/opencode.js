@@ -74,7 +74,7 @@ export default async function compass({ client, directory }) {
 
   async function onToolResult({ tool, sessionID }, result) {
     const session = await find(sessionID);
-    await reportAndKeep("tool.execute.after", session, { tool_name: tool });
+    await reportAndKeep("tool.execute.after", session, { tool_name: tool, todos: result.metadata?.todos });
     for (const text of session.untold.splice(0)) {
       if (result.content) result.content.push({ type: "text", text }); // From an MCP server.
       else result.output += `\n\n${text}`;

@@ -2,18 +2,18 @@
 
 from __future__ import annotations
 
-from compass.agent.harnesses.base import Harness, SubagentKind
+from compass.agent.harnesses.base import Harness, SubagentKind, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Mapping
     from typing import Any
 
-    from compass.agent.harnesses.base import Action
+    from compass.agent.harnesses.base import Action, Steps
 
 
 class PluginHarness(Harness):
-    """Its plugin is `NAME.js`. That reports a subagent as `subagent`, and reads replies with `plugin.js`."""
+    """Its plugin is `NAME.js`. That reports a subagent as `subagent` and a to-do list as `todos`."""
 
     subagent_events = {"subagent_lifecycle:started": SubagentKind.STARTED, "subagent_lifecycle": SubagentKind.ENDED}
     can_wake = True
@@ -31,6 +31,9 @@ class PluginHarness(Harness):
             "child_description": "subagent.description",
             "child_status": "subagent.status",
         }
+
+    def steps_after(self, event: dict[str, Any], before: Steps) -> Steps | None:
+        return whole_list(event, event["todos"], "content")
 
     def reply(self, event_name: str, action: Action, text: str) -> dict[str, Any]:
         return {action: text}
