@@ -101,6 +101,11 @@ class Git:
             settings.append(Setting(file, key, value))
         return settings
 
+    def submodules(self) -> list[Path]:
+        """Their folders, cloned or not. `git submodule` would stop at a repository that was committed by accident."""
+        entries = self.attempt("ls-files", "-z", "--stage").stdout.split("\0")
+        return [self.folder / entry.partition("\t")[2] for entry in entries if entry.startswith("160000 ")]
+
     def remotes(self, urls: Iterable[str] = ()) -> dict[str, Remote]:
         """The remotes by name. Each of `urls` is resolved as if it were one, and is its own key."""
         unnamed = {f"compass-url-{index}": url for index, url in enumerate(urls)}

@@ -98,7 +98,8 @@ class _Checkout:
     def _pushed(self) -> list[_Branch]:
         """Remote branches with this branch's name and history, or at a commit that was made on it."""
         namesakes = [f"refs/remotes/{remote}/{self.local}" for remote in self.named_remotes]
-        found = self._remote_branches(*namesakes, filters=["--merged=HEAD"])
+        merged = self._remote_branches(*namesakes, filters=["--merged=HEAD"])
+        found = [branch for branch in merged if branch.name == self.local]  # A pattern also matches what is below it.
         commits = [f"--points-at={commit}" for commit in self._own_commits()]
         return found + (self._remote_branches("refs/remotes", filters=commits) if commits else [])
 

@@ -51,6 +51,7 @@ def reported(machine, on_the_machine, monkeypatch):
         ("git switch -qc locks; git remote remove origin; git remote remove fork", []),
         ("git switch -qc ada/Row-locks", ["acme/api ada/Row-locks"]),
         ("git switch -qc locks origin/main", ["acme/api locks"]),
+        ("git switch -qc locks; push origin locks/old", ["acme/api locks"]),
         ("git switch -qc locks --track main", ["acme/api locks"]),
         ("git switch -qc locks; git remote remove origin", ["ada/api locks"]),
         ("git switch -q ann/fix-login", ["acme/api ann/fix-login"]),

@@ -102,6 +102,8 @@ def test_disconnect_takes_codexs_own_notes_about_the_server_with_it(machine, ser
         ("hooks.json", "[]", "the file should be an object"),
         ("hooks.json", "{}".encode("utf-16"), "not saved as UTF-8"),
         ("config.toml", "\nmodel = o9\n", "line 2: not a valid value"),
+        ("config.toml", "# Mine\ra = 1\r", "line 1: it ends in a carriage return alone"),
+        ("config.toml", "a =\N{NO-BREAK SPACE}1", "The line holds a no-break space"),
         ("config.toml", "a = 1\na = 2\n", "line 2: a is defined twice"),
         ("config.toml", "mcp_servers = {}\n", "mcp_servers is inline"),
         ("config.toml", '[mcp_servers."compass"]\nurl = "x"\n', 'another server is called "compass"'),

@@ -130,6 +130,7 @@ def test_submodules_are_covered_and_disconnect_restores_gits_settings(
     machine, server, enrolment_key, agent, fill, by_key
 ):
     machine.git("-c", "protocol.file.allow=always", "submodule", "add", machine.repository("lib"), "lib")
+    machine.git("add", machine.repository("api/added-by-accident"))
     before, token = git_settings(machine), enrolment_key if by_key else agent.token
     machine.connect("codex", server.url, token, "--git")
 

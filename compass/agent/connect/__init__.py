@@ -9,7 +9,8 @@ class Unreadable(Exception):
     @classmethod
     def at(cls, text: str, position: int, problem: str) -> "Unreadable":
         line = text.count("\n", 0, position) + 1
-        return cls(f"line {line}: {problem}")
+        looks_right = "\N{NO-BREAK SPACE}" in text.split("\n")[line - 1]
+        return cls(f"line {line}: {problem}{'. The line holds a no-break space' if looks_right else ''}")
 
 
 def short_path(path: Path) -> str:

@@ -61,13 +61,12 @@ def _environment() -> Iterator[str]:
 def _repositories(root: Path) -> Iterator[Path]:
     """The worktree, its submodules, and every repository or worktree that sits in it, ignored or not."""
     yield root
-    # Git lists an untracked repository as its folder with a slash, and a submodule with the mode 160000.
-    for entry in Git(root).attempt("ls-files", "-z", "--others", "--stage").stdout.split("\0"):
-        is_submodule = entry.startswith("160000 ")
-        if is_submodule or entry.endswith("/"):
-            folder = root / (entry.partition("\t")[2] if is_submodule else entry)
-            if (folder / ".git").exists():
-                yield from _repositories(folder)
+    git = Git(root)
+    # Git lists an untracked repository as its folder, with a slash.
+    untracked = git.attempt("ls-files", "-z", "--others").stdout.split("\0")
+    for folder in (*git.submodules(), *(root / entry for entry in untracked if entry.endswith("/"))):
+        if (folder / ".git").exists():
+            yield from _repositories(folder)
 
 
 class _Repository:
@@ -176,7 +175,9 @@ class _Repository:
         return bool(self.git.run("config", "--get-urlmatch", "compass.applies", url, settings=probe))
 
     def _submodules_to_clone(self) -> Iterator[str]:
-        for path in re.findall(r"(?m)^-\w+ (.*)$", self.git.attempt("submodule", "status").stdout):
+        listed = self.git.attempt("config", "--file", ".gitmodules", "--null", "--get-regexp", r"\.path$").stdout
+        paths = [entry.partition("\n")[2] for entry in listed.split("\0")[:-1]]
+        for path in (path for path in paths if not (self.git.folder / path / ".git").exists()):
             yield f"the submodule {path} will be cloned with your credentials. Run `connect --git` again after that"
 
 

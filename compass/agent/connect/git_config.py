@@ -4,7 +4,7 @@ from __future__ import annotations
 
 import re
 import tempfile
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
 from pathlib import Path
 from typing import Any
 from urllib.parse import urlsplit
@@ -40,10 +40,7 @@ def install(worktree: Worktree, host_url: str, receipts: dict[str, Any], files: 
     extended = _allow_own_settings(worktree.shared_dir, files)
     receipt["extended"] |= extended
     # Each worktree has its own clones of the submodules, so their settings affect no other worktree.
-    listed = Git(worktree.root).run(
-        "submodule", "foreach", "--quiet", "--recursive", "git rev-parse --absolute-git-dir"
-    )
-    submodules = [Path(folder, "config") for folder in listed.splitlines()]
+    submodules = [submodule.git_dir / "config" for submodule in _cloned_submodules(worktree)]
     receipt.setdefault("submodules", {}).update({str(file): str(worktree.root) for file in submodules})
 
     configs = [_ConfigFile(file, files) for file in (worktree.git_dir / _OWN_FILE, *submodules)]
@@ -75,6 +72,13 @@ def remove(
         if receipt["extended"]:
             _forbid_own_settings(shared_dir, own_files, files)
     return cleared
+
+
+def _cloned_submodules(worktree: Worktree) -> Iterator[Worktree]:
+    for submodule in map(Worktree.at, Git(worktree.root).submodules()):
+        if submodule and submodule.is_submodule:
+            yield submodule
+            yield from _cloned_submodules(submodule)
 
 
 def _settings_for(url: str) -> dict[str, list[str]]:

@@ -31,6 +31,8 @@ class Statement(NamedTuple):
 
 
 def statements(text: str) -> Iterator[Statement]:
+    if stray := re.search(r"\r(?!\n)", text):
+        raise Unreadable.at(text, stray.start(), "it ends in a carriage return alone. Save it with LF line ends")
     table: tuple[str, ...] = ()
     defined: set[tuple[str, ...]] = set()
     position = _skip(text, 0)
