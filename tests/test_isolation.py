@@ -1,6 +1,7 @@
-"""Walks every door as another tenant and as another owner, and finds nothing of the first.
+"""Calls every route and tool as another tenant and as another owner, and finds nothing of the first.
 
 Routes, tools and admin pages are taken from their tables, so a new one is covered without being named here.
+A new path parameter or required field needs a value in tests/support/victim.py.
 """
 
 import itertools

@@ -16,9 +16,10 @@ Footer = Callable[[Account], str | None]
 
 
 class Repeats(Enum):
-    """When a call is a repeat of an earlier one, and gets its result again."""
+    """Which calls count as a retry of an earlier one. A retry gets the earlier result, and does not run."""
 
     NEVER = auto()
+    """Every call runs. This suits a tool that reads, or that is harmless to run twice."""
     SAME_CALL_ID = auto()
     SAME_ARGUMENTS = auto()
     """The same call id, or the same arguments within ten minutes: a model that retries sends a new id."""
@@ -51,7 +52,8 @@ def tool(
 ) -> Callable[[F], F]:
     """Registers `function(call, arguments: SomeInput)` under its own name, with its docstring as the description.
 
-    It runs in the caller's tenant transaction, as does `offered`. One that returns `Deferred` must detect repeats.
+    It runs in the caller's tenant transaction, as does `offered`. `repeats` does not cover a tool that returns
+    `Deferred`: such a tool recognises a retry itself, by `call.id`, as `forge.operations.once` does.
     """
 
     def register(function: F) -> F:

@@ -4,9 +4,10 @@ To add a kind of item:
 
 1. Name it in `Kind`, in schemas.py, and give it an icon in `STATE_STYLES`, in compass/web/components.py.
 2. If a pull request's gate causes it, add a row to `KIND_BY_GATE`. If an agent's state or board does, write a function
-   like `_halt_item` and add it to `AGENT_RULES`. For any other cause, read its rows in `selectors.inbox` and pass them
-   to `build`, as is done for asks.
-3. Give the sample fleet, in compass/ops/demo, an example of it.
+   like `_halt_item` and add it to `AGENT_RULES`. `boards.summaries.summarize` lists what it can know of the board, and
+   `compass.accounts.presence` says when a silent agent counts as offline. For any other cause, read its rows in
+   `selectors.inbox` and pass them to `build`, as is done for asks.
+3. Give the sample fleet, in compass/ops/demo, an example of it, and add it to the table in docs/guides/daily-use.md.
 
 The page, `GET inbox` and notifications then show it.
 """
@@ -135,7 +136,7 @@ def _permission_item(state: AgentState) -> Item | None:
 
 
 def _halt_item(state: AgentState) -> Item | None:
-    """A halt for the user makes no item beside the agent's open ask, which says the same."""
+    """An agent that stopped to wait for an answer gets no item for stopping, since its ask is already one."""
     halt = state.agent.summary["halt"]
     if not halt or state.presence == Presence.WORKING:
         return None
