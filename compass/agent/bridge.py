@@ -57,7 +57,7 @@ class _Bridge:
             # A client that probes with `server/discover` takes this as the cue to use `initialize`.
             return {"error": {"code": METHOD_NOT_FOUND, "message": f"Compass has no method {method}."}}
         if method == "tools/call":
-            self.seat = conversations.caller(request.get("params", {}).get("_meta") or {}) or self.seat
+            self.seat = conversations.caller((request.get("params") or {}).get("_meta") or {}) or self.seat
         if self.seat is None:
             return {"result": _without_server(request, "failed_precondition: This folder is not connected to Compass.")}
         try:

@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import AgentError, branch_cache, conversations, harnesses, state, steps
+from compass.agent import AgentError, conversations, harnesses, state
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, look_up
 from compass.agent.server import Refused, Unavailable
@@ -76,6 +76,8 @@ class _Call:
         seat, left = conversations.follow(harness, event)
         if seat is None:
             return
+        from compass.agent import branch_cache, steps  # A folder that is not connected need not pay for these.
+
         kind = look_up(harness.events, report)
         if kind is Kind.END:
             conversations.forget(event)
@@ -88,6 +90,9 @@ class _Call:
             conversations.announce_call(report["tool_use_id"], seat)
         if _paused(seat.url):
             return
+        if all(each.url.startswith("http:") for each in (seat, left) if each):
+            # `http.client` does without it, and importing it is a tenth of a hook's time.
+            sys.modules["ssl"] = None  # type: ignore[assignment]
         self._send(
             harness, seat, {**report, **branch_cache.report_fields(seat.folder), **({"moved": "in"} if left else {})}
         )

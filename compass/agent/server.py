@@ -6,7 +6,6 @@ import json
 from urllib.parse import urlsplit
 
 from compass.agent import AgentError
-from compass.agent.proxy import Proxy
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -76,6 +75,8 @@ class Server:
         self, method: str, path: str, content: bytes | None, headers: dict[str, str], timeout: float
     ) -> tuple[int, bytes]:
         import http.client  # Half the cost of a hook, which one in an unconnected folder need not pay.
+
+        from compass.agent.proxy import Proxy
 
         parts, proxy = urlsplit(self.url), Proxy.for_url(self.url)
         connect = http.client.HTTPSConnection if parts.scheme == "https" else http.client.HTTPConnection
