@@ -2,10 +2,9 @@
 
 from __future__ import annotations
 
-import os
 from pathlib import Path
 
-from compass.agent import AgentError, state
+from compass.agent import AgentError, setting, state
 from compass.agent.server import Server, Unavailable, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
@@ -55,12 +54,6 @@ class Seat:
                 login = {"handle": agent["handle"], "token": agent["token"]}
                 self.connection["agents"].setdefault(str(self.folder), {})[self.name] = login
         return login
-
-
-def setting(name: str) -> str:
-    value = os.environ.get(name, "").strip()
-    # Gemini hands an MCP server the reference itself when the variable that it names is unset.
-    return "" if value == f"${name}" else value
 
 
 def find(folder: Path) -> Seat | None:

@@ -5,12 +5,12 @@
 
 from __future__ import annotations
 
-import os
 from urllib.parse import SplitResult, unquote, urlsplit
 
-from compass.agent import AgentError
+from compass.agent import AgentError, setting
 
-VARIABLES = [name for kind in ("https", "http", "all", "no") for name in (f"{kind}_proxy", f"{kind}_proxy".upper())]
+ADDRESS_VARIABLES = ["https_proxy", "HTTPS_PROXY", "http_proxy", "HTTP_PROXY", "all_proxy", "ALL_PROXY"]
+VARIABLES = [*ADDRESS_VARIABLES, "no_proxy", "NO_PROXY"]
 _LOOPBACK = ["localhost", "127.0.0.0/8", "::1", "0.0.0.0"]  # A proxy would take these for its own machine.
 
 
@@ -40,7 +40,7 @@ class Proxy:
 
 def _first_set(*names: str) -> tuple[str, str]:
     """The variable and its value. Lower case wins, as it does for curl."""
-    values = ((each, os.environ.get(each, "").strip()) for name in names for each in (name, name.upper()))
+    values = ((each, setting(each)) for name in names for each in (name, name.upper()))
     return next(((variable, value) for variable, value in values if value), ("", ""))
 
 

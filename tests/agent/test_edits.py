@@ -174,7 +174,8 @@ def test_an_earlier_versions_server_is_updated_and_keeps_what_the_person_tuned()
     in_json = json.loads(GEMINI.apply(json.dumps({"mcpServers": {"compass": old}}), {}))["mcpServers"]["compass"]
     in_toml = tomllib.loads(CODEX.apply(old_table, {}))["mcp_servers"]["compass"]
 
-    assert in_json == SERVER_COMMAND | {"env": {"MINE": "1", "COMPASS_TOKEN": "$COMPASS_TOKEN"}, "trust": False}
+    fresh = json.loads(GEMINI.apply(None, {}))["mcpServers"]["compass"]
+    assert in_json == fresh | {"env": {"MINE": "1", **fresh["env"]}, "trust": False}
     assert in_toml == SERVER_COMMAND | {"env_vars": ["MINE", *SERVER_VARIABLES], "limit": 9}
 
 

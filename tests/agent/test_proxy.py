@@ -66,6 +66,7 @@ def test_a_proxy_that_is_down_is_named_without_its_password(machine, relay, agen
         ("https://compass.example.com", {}, None),
         ("https://compass.example.com", {"HTTPS_PROXY": " other "}, "other:80"),
         ("http://compass.example.com", {"http_proxy": "lower:8080"}, "lower:8080"),
+        ("http://compass.example.com", {"http_proxy": "$http_proxy"}, "proxy:3128"),
         ("https://compass.example.com", {"ALL_PROXY": "socks5://other:1080"}, None),
         ("http://compass.example.com", {"NO_PROXY": "a.org, .Example.com"}, None),
         ("http://compass.example.com", {"no_proxy": "*.example.com"}, None),

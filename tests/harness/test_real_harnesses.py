@@ -38,6 +38,16 @@ def test_it_is_given_the_tools_and_the_skill_and_a_turn_that_writes_is_not_re_pr
     assert (board["focus"], board["written_turn"], board["presence"]) == ("store", 1, "offline")
 
 
+def test_its_hooks_and_its_tools_go_through_a_proxy_that_wants_a_password(cli, machine, relay, agent, api):
+    machine.env |= {"HTTP_PROXY": relay.url.replace("://", "://ada:secret@"), "NO_PROXY": "127.0.0.1,localhost"}
+    machine.connect(cli.name, "http://compass.invalid", agent.token)
+
+    cli.converse(WRITE, "Done.")
+
+    board = api(agent).get("boards/me")
+    assert (board["focus"], board["written_turn"]) == ("store", 1)
+
+
 # OpenCode is re-prompted only in its terminal.
 @pytest.mark.parametrize("cli", [Claude, Codex, Gemini, *slow(OhMyPi, Copilot)], indirect=True)
 def test_a_working_turn_is_re_prompted_once_even_if_the_model_then_works_on_without_writing(cli):

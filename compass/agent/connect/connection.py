@@ -7,7 +7,7 @@ import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
 
-from compass.agent import AgentError, git_credential, harnesses, identity, sharing, state
+from compass.agent import AgentError, git_credential, harnesses, identity, setting, sharing, state
 from compass.agent.connect import file_changes, git_bypasses, git_config, program, short_path
 from compass.agent.connect.settings_files import SettingsFiles
 from compass.agent.server import Refused, Server, tidy_token, tidy_url
@@ -88,11 +88,11 @@ def connected_harnesses(saved: State) -> set[str]:
 
 def _server(folder: Path, url: str | None, token: str | None) -> Server:
     seat = identity.from_folder(folder, state.read())
-    url = url or identity.setting("COMPASS_URL") or (seat.url if seat else None)
+    url = url or setting("COMPASS_URL") or (seat.url if seat else None)
     if not url:
         raise AgentError("Give the server's address with --url, such as --url http://127.0.0.1:8000.")
     url = tidy_url(url)
-    token = token or identity.setting("COMPASS_TOKEN") or (seat.connection["token"] if seat and seat.url == url else "")
+    token = token or setting("COMPASS_TOKEN") or (seat.connection["token"] if seat and seat.url == url else "")
     if not token and sys.stdin.isatty():
         token = getpass.getpass("Enrolment key or agent token: ")
     if not token:

@@ -46,15 +46,17 @@ class GeminiCli(Harness):
     step_tools = ("write_todos",)
 
     def settings(self, location: Location) -> list[Edit]:
+        from compass.agent import proxy
         from compass.agent.connect import edits, entries
 
         folder = location.folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
         milliseconds = entries.HOOK_TIMEOUT_SECONDS * 1000
         hook = {"name": entries.SERVER_NAME, **entries.hook("hook gemini", milliseconds)}
         events = ["SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd"]
+        secrets = ["COMPASS_TOKEN", *proxy.ADDRESS_VARIABLES]  # A proxy's address may hold a password.
         settings = [
             # Gemini withholds variables that look secret from a server, unless they are named.
-            entries.server(env={"COMPASS_TOKEN": "$COMPASS_TOKEN"}, trust=True),
+            entries.server(env={name: f"${name}" for name in secrets}, trust=True),
             *(entries.on(event, hook) for event in events),
             entries.on("BeforeTool", hook, matcher="invoke_agent"),
         ]
