@@ -47,6 +47,7 @@ def _facts(row: PullRequest) -> Facts:
         queue=row.entry,
         rules=MERGE_RULES.validate_python(row.rules),
         reviews_satisfied=row.reviews_satisfied,
+        obstacle=row.obstacle,
         unreadable=row.unreadable,
     )
 

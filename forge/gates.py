@@ -47,6 +47,7 @@ class Facts:
     queue: QueueEntry | None
     rules: MergeRules = field(default_factory=MergeRules)
     reviews_satisfied: bool | None = None
+    obstacle: str = ""
     unreadable: Mapping[Part, str] = field(default_factory=dict)
 
 
@@ -77,7 +78,7 @@ def decide(pr: Facts) -> Decision:
         return Decision(Gate.AWAITING_REVIEW, reason)
     if count := pr.unresolved_threads:
         return Decision(Gate.CHANGES_REQUESTED, f"approved, with {count} unresolved thread{'s' * (count > 1)}")
-    if reason := _other_obstacle(pr):
+    if reason := pr.obstacle or _other_obstacle(pr):
         return Decision(Gate.CHECKS_PENDING, reason)
     return Decision(Gate.AWAITING_ENQUEUE, f"approved by {', '.join(pr.reviews.approved_by)}")
 

@@ -177,6 +177,8 @@ class PullRequestObservation(Observation):
     """The repository's. Without it, Compass learns that only by sweeping a subscription."""
     reviews_satisfied: bool | None = None
     """Whether the forge says that its rules on reviews are met. With None, Compass counts the approvals itself."""
+    obstacle: str = ""
+    """Why it cannot be merged even with its checks and reviews in order, for a client that can tell exactly."""
     unreadable: Mapping[Part, str] = field(default_factory=dict)
     """Why each part that could not be read in full is missing, in a few words."""
 

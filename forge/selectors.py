@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.db.models import Case, F, Q, QuerySet, When
 from django.db.models.functions import Coalesce
@@ -13,7 +14,7 @@ from compass.core import paging
 from compass.core.errors import InvalidArgument
 from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref, Site, is_repository
 from forge import grants
-from forge.models import Connection, Issue, PullRequest, RefName, Repository, Row
+from forge.models import Connection, Issue, PullRequest, RefName, Repository, Row, Subscription
 from forge.observations import ForgeState
 from forge.providers import registry
 from forge.schemas import (
@@ -118,6 +119,16 @@ def present_name(repo: str) -> str:
     if known.filter(name=repo).exists():
         return repo
     return known.filter(former_names__contains=[repo]).order_by("-named_at").first() or repo
+
+
+def is_namesake(repo: str, host: str) -> bool:
+    """Tells whether a git remote leads to one code host while its name is subscribed on another.
+
+    A host that Compass does not know may be an SSH alias or a mirror of any of them.
+    """
+    sites = {service: urlsplit(site.url) for service, site in _sites(registry.directory()).items()}
+    there = [service for service, site in sites.items() if host.lower() in (site.netloc, site.hostname)]
+    return bool(there) and Subscription.objects.filter(repo=repo.lower()).exclude(service__in=there).exists()
 
 
 def has_a_forge() -> bool:

@@ -33,7 +33,7 @@ def forge_list_issues(call: Call, arguments: inputs.IssueListQuery) -> Deferred[
 
 @writes
 def forge_create_issue(call: Call, arguments: inputs.NewIssue) -> Deferred[str]:
-    """Create an issue on GitHub or Linear, owned by you. Like every forge write, it is safe to retry."""
+    """Create an issue on a forge, owned by you. Like every forge write, it is safe to retry."""
     return _defer(call, issues.create_issue, arguments, text.written)
 
 

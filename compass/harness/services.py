@@ -23,6 +23,7 @@ from compass.harness.freshness import Facts, Phase, Say, advance
 from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 from compass.harness.schemas import Harness, HookAnswer, HookReport
+from forge.selectors import is_namesake
 
 _HEARD_PRECISION = timedelta(seconds=15)  # Most events change nothing else, and so write nothing.
 
@@ -73,11 +74,14 @@ def _stored(conversation: Conversation) -> tuple[object, ...]:
 
 def _record_branches(agent: Account, conversation: Conversation, report: HookReport) -> None:
     branches = [each for each in (report, *report.also_pushed_to) if each.repository and each.branch]
-    reported = ", ".join(f"{each.repository} {each.branch}{' tracked' * each.tracked_only}" for each in branches)
+    reported = ", ".join(
+        f"{each.host} {each.repository} {each.branch}{' tracked' * each.tracked_only}" for each in branches
+    )
     if branches and reported != conversation.branch:
         forget_tracked_branches(agent)
         for each in branches:
-            record_worked_branch(agent, each.repository, each.branch, tracked_only=each.tracked_only)
+            if not is_namesake(each.repository, each.host):
+                record_worked_branch(agent, each.repository, each.branch, tracked_only=each.tracked_only)
         conversation.branch = reported
 
 

@@ -15,6 +15,7 @@ class Service(Choice):
     """The stored name of an outside service. `forge.providers.registry` has the provider of each."""
 
     GITHUB = "github"
+    GITEA = "gitea"
     LINEAR = "linear"
     TRUNK = "trunk"
 

@@ -89,6 +89,7 @@ class PullRequest(Row):
     base_protected = models.BooleanField(default=False)
     reviews = models.JSONField(default=list)
     reviews_satisfied = models.BooleanField(null=True)
+    obstacle = models.TextField(default="")
     threads = models.JSONField(default=list)
     unreadable = models.JSONField(default=dict)
     """Why each `Part` that the forge last failed to give is missing or out of date."""

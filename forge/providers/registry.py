@@ -11,11 +11,12 @@ from compass.core import prepared
 from compass.core.errors import InvalidArgument, Unimplemented
 from compass.refs import is_repository
 from forge.models import Connection, Service, Subscription
-from forge.providers import connections, github, linear, trunk
+from forge.providers import connections, gitea, github, linear, trunk
 from forge.providers.base import CodeHost, CodeHostProvider, Provider, Tracker, TrackerProvider
 
 PROVIDERS: dict[str, Provider] = {
     Service.GITHUB: github.GitHubProvider(),
+    Service.GITEA: gitea.GiteaProvider(),
     Service.LINEAR: linear.LinearProvider(),
     Service.TRUNK: trunk.TrunkProvider(),
 }

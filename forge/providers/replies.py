@@ -8,17 +8,31 @@ from datetime import datetime
 from functools import cached_property
 from typing import Annotated, Any, Generic, TypeVar
 
-from pydantic import BaseModel, ConfigDict, ValidationError, ValidatorFunctionWrapHandler, WrapValidator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    ConfigDict,
+    Field,
+    ValidationError,
+    ValidatorFunctionWrapHandler,
+    WrapValidator,
+)
 from pydantic.alias_generators import to_camel
 
 from compass.core.errors import InvalidArgument
 from compass.core.payloads import storable
 from forge.providers.errors import ForgeError, RetryableError, UncertainError
+from forge.providers.types import LARGEST_NUMBER
 
 T = TypeVar("T")
 ShapeT = TypeVar("ShapeT", bound=BaseModel)
 
 LONGEST_QUOTE = 200
+
+Number = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
+RepoName = Annotated[
+    str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", max_length=180), AfterValidator(str.lower)
+]
 
 
 def _or_none(value: Any, validate: ValidatorFunctionWrapHandler) -> Any:

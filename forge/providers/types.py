@@ -1,17 +1,21 @@
 """The values that providers take and return, apart from those that Compass stores (`forge.observations`)."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from datetime import datetime
+from itertools import islice
 from typing import Generic, NamedTuple, TypeVar
 from uuid import UUID
 
+from compass.core.errors import InvalidArgument
+from compass.core.fence import quoted
 from compass.refs import Ref
 from forge.observations import ForgeState, IssueObservation, PullRequestObservation, Thread
 from forge.providers.errors import ForgeError
 
 T = TypeVar("T")
 
+MATCHES_SHOWN = 10
 LARGEST_BODY_BYTES = 65_536
 LARGEST_NUMBER = 2**31 - 1
 """No forge gives an issue or pull request a larger one."""
@@ -47,6 +51,8 @@ class Workspace(NamedTuple):
 class AccessProblem(NamedTuple):
     detail: str
     remedy: str
+    fatal: bool = True
+    """False if Compass works without it, only less well."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -110,6 +116,12 @@ class IssueFields:
     """An issue on the same forge, whose grant has been checked."""
     remove_parent: bool = False
 
+    def open_or_closed(self, forge: str) -> str | None:
+        """Returns `state` for a forge that has only those two, or None if it is not to change."""
+        if (state := self.state.lower()) not in ("", "open", "closed"):
+            raise InvalidArgument(f"state should be open or closed on {forge}, not {quoted(state[:80])}.", "state")
+        return state or None
+
 
 @dataclass(frozen=True, kw_only=True)
 class ThreadDetail:
@@ -153,6 +165,12 @@ class ListedPullRequest:
     """The first few of its files that `paths` asked for."""
     files_incomplete: bool = False
     """The forge did not list all of its files, so it may touch `paths` unseen."""
+
+
+def paths_under(paths: Sequence[str], files: Iterable[str]) -> tuple[str, ...]:
+    """Returns the first few files that are one of `paths` or in one of those folders, for `matched_paths`."""
+    matched = (file for file in files if any(f"{file}/".startswith(f"{path}/") for path in paths))
+    return tuple(islice(matched, MATCHES_SHOWN))
 
 
 @dataclass(frozen=True, kw_only=True)

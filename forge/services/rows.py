@@ -155,7 +155,7 @@ def _take_detail(row: PullRequest, seen: PullRequestObservation, required: Merge
         row.force_pushed_at, row.unmatched_dismissal_at = seen.force_pushed_at, seen.unmatched_dismissal_at
     for name in ("draft", "head_sha", "head_branch", "head_repo", "base_branch", "fingerprint", "reviews_satisfied"):
         setattr(row, name, getattr(seen, name))
-    row.unreadable = dict(seen.unreadable)
+    row.obstacle, row.unreadable = seen.obstacle, dict(seen.unreadable)
     row.rules, row.requirements_known = MERGE_RULES.dump_python(required, mode="json"), required.complete
     row.base_protected = required.protected and seen.rules_branch == seen.base_branch
     row.closes = [str(ref) for ref in seen.closes]

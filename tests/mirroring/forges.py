@@ -1,6 +1,10 @@
 """One way to look at an issue's comments on either fake, and to stand in for the worker."""
 
+import os
+import subprocess
+import sys
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import contextmanager
 
 from django.utils import timezone
 
@@ -12,7 +16,13 @@ from tests.fakes.github import secondary_rate_limit
 from tests.fakes.github.rest import comment_routes
 from tests.fakes.linear import rate_limit
 from tests.support.clients import eventually
-from tests.support.tasks import run, run_held
+from tests.support.tasks import HELD, run, run_held
+
+WORKER = f"""
+import django; django.setup()
+from compass.core.celery import app
+app.start(["--quiet", "worker", "--pool=threads", "--concurrency=2", "--without-mingle", "--queues={HELD}"])
+"""
 
 
 class Forge:
@@ -79,3 +89,14 @@ def with_worker(call):
         result = pool.submit(call)
         eventually(lambda: run_held() is not None and result.done(), 30)
         return result.result()
+
+
+@contextmanager
+def doomed_worker():
+    """A real worker for the held tasks, which is killed on the way out."""
+    command = [sys.executable, "-c", WORKER]
+    with subprocess.Popen(command, env=os.environ | {"DJANGO_SETTINGS_MODULE": "compass.settings"}) as worker:
+        try:
+            yield
+        finally:
+            worker.kill()

@@ -1,6 +1,3 @@
-import os
-import subprocess
-import sys
 from concurrent.futures import ThreadPoolExecutor
 from datetime import timedelta
 
@@ -13,17 +10,11 @@ from mirroring.models import Mirror
 from tests.asks.samples import LOCKING, answer, ask
 from tests.fakes import faults
 from tests.fakes.github.rest.comment_routes import add_comment
-from tests.mirroring.forges import sweep, when_next_due, with_worker
+from tests.mirroring.forges import doomed_worker, sweep, when_next_due, with_worker
 from tests.support.clients import eventually
 from tests.support.queries import recorded_queries
-from tests.support.tasks import HELD, run, run_held
+from tests.support.tasks import run, run_held
 from tests.support.threads import at_once
-
-WORKER = f"""
-import django; django.setup()
-from compass.core.celery import app
-app.start(["--quiet", "worker", "--pool=threads", "--concurrency=2", "--without-mingle", "--queues={HELD}"])
-"""
 
 
 def test_an_ask_becomes_one_comment_that_later_shows_its_answer(api, tools, server, forge, user, agent):
@@ -45,12 +36,8 @@ def test_an_ask_becomes_one_comment_that_later_shows_its_answer(api, tools, serv
 def test_a_worker_killed_in_mid_post_leaves_one_comment(api, tenant, on_github, on_linear, user, agent, time_machine):
     held = [forge.fake.inject(faults.stale(), when=forge.is_post) for forge in (on_github, on_linear)]
     asks = [ask(api(agent), ref=forge.ref) for forge in (on_github, on_linear)]
-    command = [sys.executable, "-c", WORKER]
-    with subprocess.Popen(command, env=os.environ | {"DJANGO_SETTINGS_MODULE": "compass.settings"}) as worker:
-        try:
-            eventually(lambda: on_github.comments and on_linear.comments, 60)
-        finally:
-            worker.kill()
+    with doomed_worker():
+        eventually(lambda: on_github.comments and on_linear.comments, 60)
     for injection, asked in zip(held, asks, strict=True):
         injection.clear()
         answer(api(user), asked, "After the crash")

@@ -10,7 +10,7 @@ from hypothesis import is_hypothesis_test
 
 from tests.support.server import Server
 
-SLOW_FIXTURES = {"browser", "installation", "machine", "shared_server"}
+SLOW_FIXTURES = {"browser", "gitea_site", "installation", "machine", "shared_server"}
 """A test is slow if it uses one of these, directly or through another fixture. Coding agents run on a `machine`."""
 
 

@@ -58,7 +58,10 @@ def _forge(connection: Connection, followed: list[Subscription]) -> Iterator[Fin
                 repo, error, f"Give the credentials access to it on {connection}, or unsubscribe in /admin/."
             )
         else:
-            yield fail(repo, *problem) if problem else _readable(subscription)
+            if problem:
+                yield (fail if problem.fatal else warn)(repo, problem.detail, problem.remedy)
+            if not (problem and problem.fatal):
+                yield _readable(subscription)
 
 
 def _queues(connection: Connection) -> Iterator[Finding]:

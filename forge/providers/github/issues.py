@@ -72,9 +72,8 @@ class IssueWrites:
                 raise PermanentError(f"{done}Setting the parent of {ref} failed. {error}") from None
 
     def _members(self, fields: IssueFields) -> dict[str, Any]:
-        if (state := fields.state.lower()) not in ("", "open", "closed"):
-            raise InvalidArgument(f"state should be open or closed on GitHub, not {quoted(state[:80])}.", "state")
-        members = {"title": fields.title, "body": fields.body, "state": state or None, "labels": fields.labels}
+        state = fields.open_or_closed("GitHub")
+        members = {"title": fields.title, "body": fields.body, "state": state, "labels": fields.labels}
         if fields.assignee is not None:
             members["assignees"] = [self._assignable(fields.assignee)] if fields.assignee else []
         return {name: value for name, value in members.items() if value is not None}

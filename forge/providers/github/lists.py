@@ -20,11 +20,11 @@ from forge.providers.types import (
     ListedPullRequest,
     Listing,
     RepositoryInfo,
+    paths_under,
 )
 
 ROWS = 30
 MOST_FILES = 3000
-MATCHES_SHOWN = 10
 STATES = {"open": ["OPEN"], "closed": ["CLOSED", "MERGED"], "merged": ["MERGED"], "all": None}
 
 # Newest first, and not by update, so that a row does not change pages when someone touches it.
@@ -129,7 +129,7 @@ class _Candidate(CamelShape):
     author: payloads.Actor | None
     files: Page[_Path] | None = None
 
-    def listed(self, repo: str, matched: Sequence[str], incomplete: bool) -> ListedPullRequest:
+    def listed(self, repo: str, matched: tuple[str, ...], incomplete: bool) -> ListedPullRequest:
         return ListedPullRequest(
             **self.model_dump(include={"url", "title", "updated_at"}),
             ref=str(Ref(repo, self.number)),
@@ -138,7 +138,7 @@ class _Candidate(CamelShape):
             draft=self.is_draft,
             head_branch=self.head_ref_name,
             base_branch=self.base_ref_name,
-            matched_paths=tuple(matched[:MATCHES_SHOWN]),
+            matched_paths=matched,
             files_incomplete=incomplete,
         )
 
@@ -194,7 +194,7 @@ class Lists:
         found = []
         for candidate in candidates.nodes:
             files = self._paths_of(candidate)
-            matched = [file for file in files if any(f"{file}/".startswith(f"{path}/") for path in paths)]
+            matched = paths_under(paths, files)
             if (incomplete := len(files) < candidate.changed_files) or matched:
                 found.append(candidate.listed(repository.name_with_owner, matched, incomplete))
         return Listing(found, cursor is not None)

@@ -18,15 +18,12 @@ from forge.observations import (
     Thread,
 )
 from forge.providers.replies import CamelShape, Lenient, Nodes, Page
-from forge.providers.types import LARGEST_NUMBER
+from forge.providers.replies import Number as Number
+from forge.providers.replies import RepoName as RepoName
 
 ACTIONS = "github-actions"
 
-Number = Annotated[int, Field(ge=1, le=LARGEST_NUMBER)]
 Word = Annotated[str, AfterValidator(str.lower)]
-RepoName = Annotated[
-    str, Field(pattern=r"^[A-Za-z0-9_.-]+/[A-Za-z0-9_.-]+$", max_length=180), AfterValidator(str.lower)
-]
 
 
 class Named(CamelShape):

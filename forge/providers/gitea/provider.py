@@ -1,0 +1,41 @@
+"""Gitea's entry in the registry: its settings, its credentials and its addresses."""
+
+from collections.abc import Mapping
+from functools import lru_cache
+
+from forge.models import Connection, Service
+from forge.providers.base import CodeHostProvider, SeedOption
+from forge.providers.connections import CLIENTS_KEPT, decrypt_secret
+from forge.providers.gitea import webhooks
+from forge.providers.gitea.api import GiteaApi, site_url
+from forge.providers.gitea.client import NO_GIT_TOKENS, Gitea
+from forge.providers.types import WebhookSubject
+
+
+class GiteaProvider(CodeHostProvider):
+    service = Service.GITEA
+    token_variable = "COMPASS_GITEA_TOKEN"
+    seed_option = SeedOption("--gitea-repos", "COMPASS_GITEA_REPOS", "a/b,c/d")
+    signature_header = "X-Gitea-Signature"
+    pull_request_path = "pulls"
+
+    @property
+    def api_url_variable(self) -> str:
+        return "COMPASS_GITEA_URL"
+
+    def client(self, tenant_id: int, connection: Connection) -> Gitea:
+        return _client(connection.api_url, connection.secret)
+
+    def web_url(self, api_url: str) -> str:
+        return site_url(api_url)
+
+    def why_no_git_tokens(self, connection: Connection | None) -> str:
+        return NO_GIT_TOKENS
+
+    def parse_webhook(self, headers: Mapping[str, str], body: bytes) -> WebhookSubject | None:
+        return webhooks.parse(headers.get("X-Gitea-Event", ""), body)
+
+
+@lru_cache(CLIENTS_KEPT)
+def _client(url: str, encrypted_token: str) -> Gitea:
+    return Gitea(GiteaApi(url, decrypt_secret(encrypted_token)))
