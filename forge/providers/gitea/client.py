@@ -14,7 +14,7 @@ from forge.providers.errors import NotFoundError
 from forge.providers.gitea import diagnosis, reviews
 from forge.providers.gitea.comments import GiteaComments
 from forge.providers.gitea.lists import Lists
-from forge.providers.gitea.payloads import Issue, Numbered, PullRequest, Repository, User
+from forge.providers.gitea.payloads import Authored, Issue, Numbered, PullRequest, Repository, User
 from forge.providers.gitea.reader import RowReader
 from forge.providers.gitea.writes import Writes
 from forge.providers.types import (
@@ -134,7 +134,9 @@ class Gitea(RowReader, CodeHost):
     ) -> Listing[Post]:
         path = _path(pull_request.ref)
         found = reviews.submitted(reviews.read(self.api, path))
-        for comments in [*reviews.threads(self.api, path, found), *([review] for review in found if or_review)]:
+        threads: list[Sequence[Authored]] = [*reviews.threads(self.api, path, found)]
+        threads += [[review] for review in found if or_review]
+        for comments in threads:
             if (posts := [comment.post(self.api.own_id) for comment in comments])[0].id == thread_id:
                 return _newest_first(posts, page, size)
         raise NotFoundError(f"{pull_request.ref} has no such thread.")
