@@ -24,7 +24,10 @@ def show_characters(machine):
         reply = machine.hook("codex", name)
         return len(reply.get("reason") or reply["hookSpecificOutput"]["additionalContext"])
 
-    sizes = {"start, empty board": told("SessionStart"), "nudge": told("PostToolUse"), "re-prompt": told("Stop")}
+    sizes = {"start, empty board": told("SessionStart")}
+    for _ in range(2):  # The first turn has no nudge.
+        machine.hook("codex", "UserPromptSubmit")
+    sizes |= {"nudge": told("PostToolUse"), "re-prompt": told("Stop")}
     arguments = json.dumps(UPDATE | {"focus": "store"})
     reply = machine.run("call", "compass_update_board", arguments).stdout.strip()
     sizes["one-task update with its name and reply"] = len(f"compass_update_board{arguments}{reply}")
