@@ -109,12 +109,14 @@ def test_codex_shows_a_subagent_and_denies_it_the_board(cli, api, user):
 
 
 @pytest.mark.parametrize("cli", [Gemini], indirect=True)
-def test_gemini_shows_a_subagent_and_keeps_the_nudge_from_it(cli, api, user):
+def test_gemini_shows_a_subagent_and_keeps_notices_from_it(cli, api, user):
+    def delegate_with_a_notice_waiting():
+        api(user).post("channels/api/messages", {"text": "Use row locks."})
+        return Call("invoke_agent", {"agent_name": "generalist", "prompt": CHILD_TASK}, None)
+
     cli.model.child_steps = [cli.work, Call("complete_task", {"result": {"response": "None."}}, group=None)]
 
-    prompts = cli.converse(
-        Call("invoke_agent", {"agent_name": "generalist", "prompt": CHILD_TASK}, None), WRITE, "Done."
-    )
+    prompts = cli.converse(delegate_with_a_notice_waiting, WRITE, "Done.")
 
     assert subagent_statuses(api(user)) == [("subagents", "completed")]
-    assert ["Your board is empty" in prompt for prompt in (cli.model.child_prompts[-1], prompts[1])] == [False, True]
+    assert ["Use row locks." in prompt for prompt in (cli.model.child_prompts[-1], prompts[1])] == [False, True]
