@@ -30,10 +30,11 @@ def current_checks(reported: Iterable[Check], required: MergeRules) -> tuple[Che
     """The newest run of each check, and a pending row for each required one that has not reported."""
     # Ids order the runs because one that is still queued has no start time.
     oldest_first = sorted(reported, key=lambda check: check.check_run_id or 0)
-    newest = {(check.app, check.workflow, check.event, check.name): check for check in oldest_first}
+    newest = {_identity(check): check for check in oldest_first}
     rows = [
         replace(check, required=check.required or any(_meets(check, each) for each in required.requirements))
-        for check in newest.values()
+        for check in oldest_first
+        if not _replaces(newest[_identity(check)], check)
     ]
     silent = {each.name for each in required.requirements} - {check.name for check in rows if check.required}
     rows += [Check(name=name, result=NOT_REPORTED, required=True) for name in silent]
@@ -56,6 +57,21 @@ def judge_checks(
     if not requirements_known and mergeable_state == "blocked":
         return ChecksVerdict(ChecksState.PENDING, "blocked, and no check has reported")
     return ChecksVerdict(ChecksState.NONE)
+
+
+def _identity(check: Check) -> tuple[str, ...]:
+    return check.app, check.workflow, check.workflow_id, check.event, check.name
+
+
+def _replaces(newest: Check, other: Check) -> bool:
+    """Within one run of a workflow, a job of the same name is a re-run only if it runs after the other has ended."""
+    if newest is other:
+        return False
+    if not other.suite or other.suite != newest.suite:
+        return True
+    if other.completed_at is None or newest.result == "skipped":
+        return False
+    return newest.started_at is None or newest.started_at > other.completed_at
 
 
 def _meets(check: Check, requirement: Requirement) -> bool:

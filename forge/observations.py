@@ -2,10 +2,13 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
-from datetime import datetime
+from datetime import datetime, timedelta
 
 from compass.core.schemas import Choice
 from compass.refs import Ref
+
+OUT_OF_DATE_AFTER = timedelta(minutes=10)
+"""An open row that the forge has not confirmed for this long is shown with its age."""
 
 
 class ForgeState(Choice):
@@ -50,6 +53,12 @@ class Check:
     workflow: str = ""
     event: str = ""
     url: str = ""
+    workflow_id: str = ""
+    """Tells apart two workflows that have the same name."""
+    suite: str = ""
+    """The run of the workflow that it was part of. With the times, it tells a re-run from another job of its name."""
+    started_at: datetime | None = None
+    completed_at: datetime | None = None
 
 
 @dataclass(frozen=True)
@@ -82,6 +91,7 @@ class Part(Choice):
     CHECKS = "checks"
     REVIEWS = "reviews"
     THREADS = "threads"
+    CLOSES = "closes"
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -210,3 +220,5 @@ class Survey:
     unreadable: int
     """How many items the forge failed to list, or listed in a form that Compass cannot read."""
     observed_at: datetime
+    issues_refused: str = ""
+    """Why the forge would not list the issues, if it gave the pull requests but not those."""

@@ -13,7 +13,7 @@ from compass.core.tenancy import tenant_scope
 from forge.models import Connection, Level, Service
 from forge.providers import registry
 from forge.providers.base import Provider
-from forge.providers.types import RepositoryInfo
+from forge.providers.types import AccessProblem, RepositoryInfo
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
 from forge.services import access, names
 
@@ -26,6 +26,7 @@ class Seed:
     services: dict[str, Service]
     """The forge of each repository or team, by the name that was asked for."""
     found: dict[str, RepositoryInfo] = field(default_factory=dict)
+    problems: dict[str, AccessProblem] = field(default_factory=dict)
     started_at: datetime = field(default_factory=timezone.now)
 
 
@@ -49,6 +50,7 @@ def try_out(tenant_id: int, environment: Mapping[str, str], repos: Mapping[str, 
             workspace = provider.client(tenant_id, draft).look_up([repo for repo in repos if repos[repo] == service])
             draft.workspace = workspace.url_key
             seed.found |= workspace.repositories
+            seed.problems |= workspace.problems
     return seed
 
 

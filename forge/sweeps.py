@@ -12,7 +12,8 @@ from compass.refs import is_repository
 from forge import refreshes
 from forge.models import Issue, PullRequest, Subscription
 from forge.models.rows import OPEN
-from forge.providers.errors import ForgeError, RateLimitedError
+from forge.providers import pacing
+from forge.providers.errors import ForgeError, PermanentError, RateLimitedError
 from forge.services import health
 
 INTERVAL = timedelta(minutes=2)
@@ -85,19 +86,22 @@ def run(tenant_id: int, subscription_id: int, *, full: bool = False) -> list[For
     window = window_of(subscription, started, full=full)
     progress = {"next_sweep_at": started + INTERVAL}
     try:
-        errors = SWEEPERS[subscription.service](subscription, window)
+        with pacing.in_background():
+            errors = SWEEPERS[subscription.service](subscription, window)
     except ForgeError as error:
         errors = [error]
         if isinstance(error, RateLimitedError):
             progress["next_sweep_at"] = error.retry_at
     else:
-        # A row that keeps failing holds the cursor back, but must not turn every sweep into a full pass.
+        # A row that keeps failing holds the cursor back, but must not turn every sweep into a full pass. A refusal
+        # does not hold it, since it may last for ever and each sweep would then read further back.
         progress |= {"repaired_at": started} if window.full else {}
-        progress |= {} if errors else {"cursor": started}
+        progress |= {"cursor": started} if all(isinstance(each, PermanentError) for each in errors) else {}
     with tenant_scope(tenant_id):
         this.update(**progress)
         health.record(subscription.service, subscription, errors[0] if errors else None)
-    return errors + [error for work in FOLLOW_UPS for error in work(subscription)]
+    with pacing.in_background():
+        return errors + [error for work in FOLLOW_UPS for error in work(subscription)]
 
 
 def window_of(subscription: Subscription, now: datetime, *, full: bool = False) -> Window:

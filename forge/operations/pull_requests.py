@@ -9,6 +9,7 @@ from compass.refs import Ref
 from forge import selectors
 from forge.models import Intent, Level, PullRequest
 from forge.models.rows import REVIEWS
+from forge.observations import Part
 from forge.operations import bodies, items, ownership
 from forge.operations.call import ForgeCall
 from forge.operations.inputs import (
@@ -50,13 +51,14 @@ def get_pull_request(call: ForgeCall, query: ItemQuery) -> PullRequestView:
     item = items.pull_request(call, call.authorize(query.ref, Level.READ))
     row = items.stored(call, item)
     assert isinstance(row, PullRequest)
+    readable = {part: getattr(row, part) and part not in row.unreadable for part in (Part.REVIEWS, Part.THREADS)}
     return PullRequestView(
         **{name: getattr(row, name) for name in FROM_THE_ROW},
         state=row.forge_state,
         owned=row.owner_id == call.account.pk,
         body=bodies.excerpt(item.post, query.body_offset),
-        reviews=_reviews(row, call.code_host.list_reviews(Ref(row.repo, row.number))) if row.reviews else [],
-        threads=[_thread(thread) for thread in call.code_host.list_threads(item.ref)] if row.threads else [],
+        reviews=_reviews(row, call.code_host.list_reviews(Ref(row.repo, row.number))) if readable[Part.REVIEWS] else [],
+        threads=[_thread(thread) for thread in call.code_host.list_threads(item.ref)] if readable[Part.THREADS] else [],
     )
 
 

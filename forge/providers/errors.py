@@ -34,6 +34,10 @@ class CommentGoneError(PermanentError):
         super().__init__(f"The comment on {ref} was deleted.")
 
 
+class TimedOutError(RetryableError):
+    """The service gave up on a read, and may manage a smaller one."""
+
+
 class RateLimitedError(RetryableError):
     def __init__(self, service: str, retry_at: datetime) -> None:
         super().__init__(f"{service}'s rate limit is used up until {retry_at:%H:%M:%S} UTC.")

@@ -22,6 +22,7 @@ from forge.providers.errors import (
     PermanentError,
     RateLimitedError,
     RetryableError,
+    TimedOutError,
     UncertainError,
 )
 from forge.providers.replies import Reply
@@ -46,6 +47,16 @@ class Caller:
     def __init__(self, credentials: Mapping[str, str] | None = None) -> None:
         self._credentials = credentials or {}
         self.paused_until = datetime.min.replace(tzinfo=UTC)
+        self.refusals = 0
+        """How many times in a row it came back after a pause and was still over a limit."""
+
+    def pause(self, seconds: float, reply: Reply) -> None:
+        """Where the service names no time, each refusal in a row doubles the pause."""
+        if reply.sent_at >= self.paused_until:  # Requests that were under way together are one refusal.
+            self.refusals += 1
+        if seconds == USUAL_PAUSE_SECONDS and reply.number("Retry-After") is None:
+            seconds *= 2 ** min(max(self.refusals - 1, 0), 6)
+        self.paused_until = datetime.now(UTC) + timedelta(seconds=min(max(seconds, 1), LONGEST_PAUSE_SECONDS))
 
     def credentials(self) -> Mapping[str, str]:
         """The headers that say who is calling."""
@@ -110,11 +121,11 @@ class Transport:
             self._wait_for_budget(caller, give_up_at)
             reply = self._exchange(call, caller.credentials(), give_up_at)
             if (pause := self.pause_asked(reply)) is not None:
-                pause = min(max(pause, 1), LONGEST_PAUSE_SECONDS)
-                caller.paused_until = datetime.now(UTC) + timedelta(seconds=pause)
+                caller.pause(pause, reply)
             elif reply.status == 401 and may_renew and caller.renew():
                 may_renew = False
             elif 200 <= reply.status < 300 or (reply.status == 302 and call.expects_link):
+                caller.refusals = 0
                 return replace(reply, redirected=True) if redirected else reply
             elif reply.status in (307, 308) or (reply.status in (301, 302) and call.method == "GET"):
                 call, redirected = self._follow(call, reply.headers.get("Location", "")), True
@@ -197,6 +208,8 @@ class Transport:
         return (UncertainError if call.writes else RetryableError)(f"{self.service} {what}.")
 
     def _refusal(self, reply: Reply) -> ForgeError:
+        if reply.status in (502, 504) and not reply.to_a_write:
+            return TimedOutError(f"{self.service} is in trouble (HTTP {reply.status}).")
         if reply.status >= 500 or reply.status == 408:
             return reply.failure(f"is in trouble (HTTP {reply.status})")
         what = "the credentials" if reply.status == 401 else "the request"

@@ -46,6 +46,8 @@ class Workspace(NamedTuple):
     """By the name that was asked for."""
     url_key: str = ""
     """The organisation's name in the addresses of a team's issues."""
+    problems: Mapping[str, "AccessProblem"] = {}
+    """What the credentials lack for a repository that they can see."""
 
 
 class AccessProblem(NamedTuple):

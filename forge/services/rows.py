@@ -144,6 +144,7 @@ def _take_detail(row: PullRequest, seen: PullRequestObservation, required: Merge
         Part.CHECKS: CHECKS.dump_python(current_checks(seen.checks, required), mode="json"),
         Part.REVIEWS: REVIEWS.dump_python(seen.reviews, mode="json"),
         Part.THREADS: THREADS.dump_python(seen.threads, mode="json"),
+        Part.CLOSES: [str(ref) for ref in seen.closes],
     }
     for part, value in parts.items():
         if part not in seen.unreadable:
@@ -158,7 +159,6 @@ def _take_detail(row: PullRequest, seen: PullRequestObservation, required: Merge
     row.obstacle, row.unreadable = seen.obstacle, dict(seen.unreadable)
     row.rules, row.requirements_known = MERGE_RULES.dump_python(required, mode="json"), required.complete
     row.base_protected = required.protected and seen.rules_branch == seen.base_branch
-    row.closes = [str(ref) for ref in seen.closes]
 
 
 def _save(row: Row, before: Row | None, owner: Account | None, former_refs: Collection[Ref] = ()) -> None:

@@ -12,7 +12,7 @@ from forge.models import Issue, PullRequest, Repository, Service, Subscription
 from forge.models.rows import OPEN
 from forge.observations import IssueObservation, PullRequestSummary, Survey
 from forge.providers import registry
-from forge.providers.errors import ForgeError, RetryableError
+from forge.providers.errors import ForgeError, PermanentError, RetryableError
 from forge.services import names, rows, stacks
 from forge.sync.items import RECHECK, refresh
 
@@ -87,6 +87,8 @@ def _agree(row: PullRequest, summary: PullRequestSummary) -> bool:
 
 def _sweep_issues(repository: Repository, survey: Survey, window: sweeps.Window) -> list[ForgeError]:
     """An issue that is deleted or transferred is in no list of changes, but the count of open issues reveals it."""
+    if survey.issues_refused:
+        return [PermanentError(survey.issues_refused)]
     tenant_id, service = repository.tenant_id, repository.service
     still_open = Issue.objects.filter(OPEN, repository=repository)
     _store(tenant_id, service, survey.issues)

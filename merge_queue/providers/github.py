@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from datetime import datetime
+from functools import partial
 
 from pydantic import AwareDatetime, Field
 
@@ -15,6 +16,7 @@ from forge.providers.github.queries import alias
 from forge.providers.replies import CamelShape, Nodes
 from merge_queue.providers import Candidate
 
+LARGEST_QUERY = 50
 STATES = {
     "queued": QueueState.QUEUED,
     "awaiting_checks": QueueState.TESTING,
@@ -70,6 +72,17 @@ class GitHubQueue:
         self._api = api
 
     def entries(self, repo: str, branch: str, candidates: Sequence[Candidate]) -> dict[int, QueueEntry | None]:
+        found: dict[int, QueueEntry | None] = {}
+        while candidates:
+            count, batch = self._api.smaller_on_timeout(repo, "Queue", partial(self._read_some, repo, candidates))
+            found, candidates = found | batch, candidates[count:]
+        return found
+
+    def _read_some(
+        self, repo: str, waiting: Sequence[Candidate], divisor: int
+    ) -> tuple[int, dict[int, QueueEntry | None]]:
+        """Returns how many it asked about, and the entries of those that GitHub answered for."""
+        candidates = waiting[: LARGEST_QUERY // divisor]
         selections = " ".join(
             f"{alias(each.number)}: pullRequest(number: {each.number:d}) {{ ...Queueing }}" for each in candidates
         )
@@ -83,7 +96,7 @@ class GitHubQueue:
         readable = [each for each in candidates if [alias(each.number)] not in failed and [] not in failed]
         if not readable:
             raise graphql_failure(reply, reply.graphql_errors[0])
-        return {
+        return len(candidates), {
             each.number: _entry(reply.read(_Queueing, "data", "repository", alias(each.number)), each.entry)
             for each in readable
         }

@@ -70,7 +70,7 @@ class Trunk:
         prs = [{"number": number} for number in numbers]
         with suppress(NotFoundError):
             return self._post("getSubmittedPullRequests", repo, branch, prs=prs).read(_Batch).pull_requests
-        # Only the call for a single pull request is in Trunk's published specification.
+        # A 404 does not say whether the queue or one pull request is unknown. Asking for each one tells them apart.
         records = []
         for pr in prs:
             with suppress(NotFoundError):

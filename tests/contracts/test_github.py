@@ -5,7 +5,7 @@ import requests
 
 from compass.refs import Ref
 from forge.providers.errors import NotFoundError
-from forge.providers.github import AppKey, GitHub, GitHubApi
+from forge.providers.github import AppKey, GitHub, GitHubApi, PersonalToken
 from merge_queue.providers import Candidate
 from merge_queue.providers.github import GitHubQueue
 from tests.contracts.vendors import graphql_violations, rest_violations
@@ -74,6 +74,15 @@ def test_every_call_of_the_client_and_its_reply_fit_githubs_schemas(github, base
 
     operations = {request.operation for request in github.log.requests()}
     assert operations == {None, "Survey", "Items", "NextPage", "Queue", "Locate", "Protection"}
+    assert violations(github) == []
+
+
+def test_the_calls_made_only_with_a_persons_token_fit_too(github):
+    thread = github.add_repo("acme/api").open_pull_request().add_thread()
+    client = GitHub(GitHubApi(github.url, PersonalToken(github.token)))
+    assert client.check_access("acme/api", to_comment=False) is None
+    client.reply_to_thread(client.get_item(Ref("acme/api", 1), lambda *_: None), thread.node_id, "Done")
+    assert github.log.count("PendingReview") == 1
     assert violations(github) == []
 
 

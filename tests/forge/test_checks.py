@@ -1,3 +1,5 @@
+from datetime import UTC, datetime
+
 import pytest
 
 from forge.checks import current_checks, judge_checks
@@ -39,7 +41,9 @@ def test_the_newest_run_counts_in_whatever_order_they_are_listed():
     assert judge(run("test", "queued", id=2), run("test", "failure", id=1)) == ("pending", "waiting for test")
 
 
-@pytest.mark.parametrize("difference", [{"workflow": "Nightly"}, {"event": "push"}, {"app": "buildkite"}])
+@pytest.mark.parametrize(
+    "difference", [{"workflow": "Nightly"}, {"event": "push"}, {"app": "buildkite"}, {"workflow_id": "W2"}]
+)
 def test_a_namesake_from_elsewhere_supersedes_nothing(difference):
     assert judge(run("test", "failure"), run("test", "success", id=2, **difference))[0] == "failure"
 
@@ -58,3 +62,22 @@ def test_a_requirement_tied_to_an_app_ignores_another_apps_check():
 )
 def test_no_checks_pass_unless_some_may_be_required_and_github_blocks(known, mergeable_state, state):
     assert judge(known=known, mergeable_state=mergeable_state)[0] == state
+
+
+def at(minute):
+    return datetime(2026, 1, 1, 0, minute, tzinfo=UTC)
+
+
+@pytest.mark.parametrize(
+    ("later", "state"),
+    [
+        ({"result": "success", "started_at": at(1)}, "failure"),
+        ({"result": "skipped", "started_at": at(6)}, "failure"),
+        ({"result": "success", "started_at": at(6)}, "success"),
+        ({"result": "queued"}, "pending"),
+        ({"result": "success", "started_at": at(1), "suite": "next"}, "success"),
+    ],
+)
+def test_within_one_workflow_run_only_a_rerun_replaces_a_failed_job(later, state):
+    failed = run("test", "failure", suite="first", started_at=at(0), completed_at=at(5))
+    assert judge(failed, run("test", id=2, **{"suite": "first"} | later))[0] == state

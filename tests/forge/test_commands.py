@@ -6,6 +6,7 @@ import pytest
 from django.core.management import CommandError, call_command
 
 from compass.core.errors import CompassError
+from compass.ops.doctor.forges import examine
 from forge.models import Connection, Grant, Subscription
 from merge_queue.models import MergeQueue
 from tests.factories import UserFactory
@@ -66,6 +67,14 @@ def test_seeding_subscribes_and_grants_however_the_lists_are_typed(compass, user
             ["acme/api=trunk:main"],
         )
     assert Connection.objects.get(service="linear").workspace == "acme"
+
+
+def test_seeding_and_doctor_say_that_a_token_cannot_read_checks(compass, tenant, github, user):
+    token = github.add_token("operator", permissions=dict.fromkeys(("pull_requests", "issues", "statuses"), "read"))
+    as_token = {"COMPASS_GITHUB_TOKEN": token, "COMPASS_GITHUB_APP_ID": "", "COMPASS_GITHUB_PRIVATE_KEY_FILE": ""}
+    output = compass("seed_forges", "--github-repos", "acme/api,acme/web", **as_token)
+    assert "Warning for acme/api, acme/web: The token cannot read check runs, so" in output
+    assert "cannot read check runs" in str(elsewhere(lambda: list(examine(tenant))))
 
 
 def test_with_several_users_nothing_is_granted_unasked(compass, tenant, user, agent):

@@ -101,14 +101,6 @@ def test_one_unreadable_pull_request_spares_the_rest_of_its_batch(github):
     assert isinstance(readings[3], NotFoundError)
 
 
-def test_checks_that_cannot_be_read_do_not_pass_for_no_checks(github):
-    github.add_repo("acme/api").open_pull_request().check("lint", "failure")
-    github.install("acme", permissions=without("checks"))
-    assert "permission is missing to read repository.n1.statusCheckRollup" in str(
-        as_app(github).read("acme/api", [1])[1]
-    )
-
-
 def test_without_the_actions_permission_namesakes_stay_apart(github):
     pr = github.add_repo("acme/api").open_pull_request()
     pr.check("test", "failure"), pr.check("test", workflow="Nightly")

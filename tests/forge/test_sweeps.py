@@ -130,10 +130,10 @@ def test_one_bad_repository_or_row_stops_no_other(tenant, github, repo):
     assert stored(bad).gate == "awaiting_review"
 
 
-def test_a_batch_that_times_out_does_not_starve_the_next(tenant, github, repo):
+def test_a_batch_that_fails_does_not_starve_the_next(tenant, github, repo):
     for _ in range(11):
         repo.open_pull_request()
-    github.inject(faults.status(504), when="Items")
+    github.inject(faults.status(503), when="Items")
     assert len(sweep(tenant)) == 1
     assert PullRequest.objects.count() == 1
 

@@ -40,9 +40,11 @@ def test_the_tail_of_a_huge_log_takes_little_memory_and_no_credentials(pr, log_s
         (b"\xef\xbb\xbf\x1b[1;31mred\x1b[0m\r\nnul\0 \xff\n", "red\nnul \ufffd", False),
         (b"x" * 1024, "x" * 1024, False),
         (b"y" + b"x" * 1024, "x" * 1024, True),
-        ("é".encode() * 600 + b"\nlast", "last", True),
+        ("é".encode() * 600 + b"\nlast", "é" * 509 + "\nlast", True),
+        (b"x" * 5000 + b" FAILED\r\n\n", "x" * 1014 + " FAILED", True),
+        (b"x" * 5000 + b"\n" + b"y" * 1000, "y" * 1000, True),
     ],
-    ids=["codes", "just fits", "one long line", "cut character"],
+    ids=["codes", "just fits", "one long line", "cut character", "long line then blank", "cut line"],
 )
 def test_a_log_comes_back_as_plain_text(pr, log_storage, tail, written, text, truncated):
     log_storage.write(run := pr.check("test"), written)

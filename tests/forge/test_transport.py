@@ -76,6 +76,17 @@ def test_a_rate_limit_silences_the_client_until_it_lifts(github, api, protocol, 
         assert call()
 
 
+def test_a_secondary_limit_that_names_no_time_is_left_alone_for_ever_longer(github, api):
+    github.inject(secondary_rate_limit(None), times=3)
+    with time_machine.travel(datetime(2026, 1, 1, tzinfo=UTC), tick=False) as clock:
+        for seconds in (60, 120, 240):
+            with pytest.raises(RateLimitedError) as raised:
+                api.rest("GET", "acme/api", "")
+            assert raised.value.retry_at == datetime.now(UTC) + timedelta(seconds=seconds)
+            clock.shift(seconds)
+        assert api.rest("GET", "acme/api", "")
+
+
 def test_a_short_rate_limit_is_waited_out(github, api):
     github.inject(secondary_rate_limit(1))
     assert api.rest("GET", "acme/api", "").status == 200

@@ -117,7 +117,7 @@ def test_a_burst_is_read_once_it_has_ended_or_has_lasted_too_long(tenant, github
     assert (github.log.count("Items"), PendingRefresh.objects.count()) == (2, 0)
 
 
-@pytest.mark.parametrize(("fault", "pause"), [(faults.status(502), 5), (primary_rate_limit(900), 900)])
+@pytest.mark.parametrize(("fault", "pause"), [(faults.status(503), 5), (primary_rate_limit(900), 900)])
 def test_a_failed_read_is_tried_again_when_its_time_comes(tenant, github, opened, fault, pause):
     Subscription.objects.update(next_sweep_at=timezone.now() + timedelta(days=1))
     github.inject(fault, when="Items")

@@ -62,6 +62,9 @@ class Command(TenantCommand):
             lines.append(
                 f"Granted write to {granted}." if granted else "Granted nothing: say to whom with --grant HANDLE."
             )
+        for problem in dict.fromkeys(seed.problems.values()):
+            repos = ", ".join(repo for repo, each in seed.problems.items() if each == problem)
+            lines.append(f"Warning for {repos}: {problem.detail} {problem.remedy}")
         return lines
 
     def run(self, tenant_id: int, options: dict[str, Any]) -> None:

@@ -1,18 +1,30 @@
 """GitHub's REST and GraphQL APIs, called on behalf of one repository."""
 
+import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
-from forge.providers.errors import ForgeError, NotFoundError, PermanentError
-from forge.providers.github.auth import App, AppKey, Person, PersonalToken
+from forge.providers import pacing
+from forge.providers.errors import ForgeError, NotFoundError, PermanentError, TimedOutError
+from forge.providers.github.auth import App, AppKey, Person, PersonalToken, RepositoryCaller
 from forge.providers.github.transport import GitHubTransport
-from forge.providers.http import DEADLINE_SECONDS, ApiRequest, Caller
+from forge.providers.http import DEADLINE_SECONDS, ApiRequest
 from forge.providers.replies import Reply, dig
 
 T = TypeVar("T")
 
 PAGE_SIZE = 100
 MISSING_PERMISSION = ("FORBIDDEN", "INSUFFICIENT_SCOPES")
+DIVISORS = (1, 3, 10)
+"""By how much a query is made smaller, each time that it times out."""
+STAYS_SMALLER_SECONDS = 1800
+
+
+class MissingPermissionError(PermanentError):
+    def __init__(self, message: str, fields: list[str]) -> None:
+        super().__init__(message)
+        self.fields = fields
+        """The path to what was refused."""
 
 
 class GitHubApi:
@@ -21,6 +33,7 @@ class GitHubApi:
     def __init__(self, api_url: str, credential: AppKey | PersonalToken, *, deadline: float = DEADLINE_SECONDS) -> None:
         self.transport = GitHubTransport(api_url, deadline=deadline)
         self.identity = App(credential, self.transport) if isinstance(credential, AppKey) else Person(credential)
+        self._smaller: dict[tuple[str, str], tuple[int, float]] = {}
 
     def check_credential(self) -> None:
         path = "/app" if isinstance(self.identity, App) else "/user"
@@ -45,8 +58,11 @@ class GitHubApi:
         owner, name = repo.split("/")
         body = {"query": document, "variables": {"owner": owner, "name": name, **variables}}
 
-        def ask(caller: Caller) -> Reply:
-            reply = self.transport.request(ApiRequest("POST", self.transport.graphql_url, json=body), caller)
+        def ask(caller: RepositoryCaller) -> Reply:
+            with pacing.counted(self.transport.service, caller.bucket):
+                reply = self.transport.request(ApiRequest("POST", self.transport.graphql_url, json=body), caller)
+            if error := next(filter(_means_too_large, reply.graphql_errors), None):
+                raise TimedOutError(f"GitHub could not answer: {reply.quote(error.get('message'))}.")
             if isinstance(dig(reply.json, "data", "repository"), dict):
                 return reply
             if not reply.graphql_errors:
@@ -66,6 +82,32 @@ class GitHubApi:
             raise graphql_failure(reply, error)
         return reply
 
+    def smaller_on_timeout(self, repo: str, name: str, ask: Callable[[int], T]) -> T:
+        """Runs `ask`, which divides the size of its query by the number given, at ever smaller sizes until one works.
+
+        That size is kept for a while for the query of this `name`, since GitHub charges for each timeout.
+        """
+        least, until = self._smaller.get((repo, name), (1, 0))
+        divisors = [each for each in DIVISORS if each >= least or until < time.monotonic()]
+        for divisor in divisors:
+            try:
+                answer = ask(divisor)
+                break
+            except TimedOutError:
+                if divisor == divisors[-1]:
+                    raise
+        if divisor != divisors[0]:
+            self._smaller[repo, name] = divisor, time.monotonic() + STAYS_SMALLER_SECONDS
+        return answer
+
+    def page_query(self, repo: str, document: str, *, most: int = PAGE_SIZE, **variables: Any) -> Reply:
+        """A `whole_query` for one page of a list, whose length is the variable `$first`."""
+        return self.smaller_on_timeout(
+            repo,
+            document,
+            lambda divisor: self.whole_query(repo, document, first=min(most, PAGE_SIZE // divisor), **variables),
+        )
+
     def mutate(self, repo: str, document: str, *, needs: str, **variables: Any) -> Reply:
         """`needs` names the permissions, since a refusal over GraphQL does not."""
         call = ApiRequest(
@@ -81,7 +123,7 @@ class GitHubApi:
             raise reply.failure(f"could not answer: {words}")
         return reply
 
-    def _through_current_installation(self, repo: str, ask: Callable[[Caller], T]) -> T:
+    def _through_current_installation(self, repo: str, ask: Callable[[RepositoryCaller], T]) -> T:
         caller = self.identity.caller_for(repo)
         try:
             return ask(caller)
@@ -99,10 +141,16 @@ def graphql_failure(reply: Reply, error: Mapping[str, Any]) -> ForgeError:
     words = reply.quote(error.get("message"))
     if error.get("type") in MISSING_PERMISSION:
         fields = [part for part in error_path(error) if isinstance(part, str) and part != "nodes"]
-        return PermanentError(f"A permission is missing to read {reply.quote('.'.join(fields))} on GitHub: {words}.")
+        message = f"A permission is missing to read {reply.quote('.'.join(fields))} on GitHub: {words}."
+        return MissingPermissionError(message, fields)
     return reply.failure(f"could not answer: {words}")
 
 
 def error_path(error: Mapping[str, Any]) -> list[Any]:
     path = error.get("path")
     return path if isinstance(path, list) else []
+
+
+def _means_too_large(error: Mapping[str, Any]) -> bool:
+    timed_out = not error_path(error) and "timeout" in str(error.get("message")).lower()
+    return timed_out or error.get("type") == "RESOURCE_LIMITS_EXCEEDED"

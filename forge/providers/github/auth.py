@@ -1,5 +1,6 @@
 """Authenticates with a person's token, or as an App through the installation of each repository's owner."""
 
+import hashlib
 import threading
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -49,11 +50,20 @@ class MintedToken(BaseModel):
     expires_at: AwareDatetime
 
 
-class Person(Caller):
-    def __init__(self, credential: PersonalToken) -> None:
-        super().__init__({"Authorization": f"Bearer {credential.token}"})
+class RepositoryCaller(Caller):
+    """A caller that can reach repositories."""
 
-    def caller_for(self, repo: str) -> Caller:
+    def __init__(self, identity: str, credentials: Mapping[str, str] | None = None) -> None:
+        super().__init__(credentials)
+        self.bucket = hashlib.sha256(identity.encode()).hexdigest()[:32]
+        """Its name in `pacing`, which is the same in every process."""
+
+
+class Person(RepositoryCaller):
+    def __init__(self, credential: PersonalToken) -> None:
+        super().__init__(credential.token, {"Authorization": f"Bearer {credential.token}"})
+
+    def caller_for(self, repo: str) -> RepositoryCaller:
         return self
 
     def forget(self, repo: str) -> bool:
@@ -95,11 +105,11 @@ class App(Caller):
         return self._by_repo.pop(repo, None) is not None
 
 
-class Installation(Caller):
+class Installation(RepositoryCaller):
     def __init__(self, app: App, installation_id: int) -> None:
-        super().__init__()
         self._app = app
         self._tokens_url = f"{app.transport.api_url}/app/installations/{installation_id}/access_tokens"
+        super().__init__(self._tokens_url)
         self._minted: MintedToken | None = None
         self._minting = threading.Lock()
 

@@ -45,13 +45,18 @@ class GitHub(RowReader, CodeHost):
     def check_access(self, repo: str, *, to_comment: bool) -> AccessProblem | None:
         if problem := diagnosis.missing_permissions(self.api, repo, to_comment=to_comment):
             return problem
-        self.survey(repo, since=timezone.now())
+        if refusal := self.survey(repo, since=timezone.now()).issues_refused:
+            return AccessProblem(refusal, "Give the token Issues: read.")
         return None
 
     def look_up(self, repos: Sequence[str]) -> Workspace:
         if not repos:
             self.check_credentials()
-        return Workspace({repo: RepositoryInfo(*self.locate(repo)) for repo in repos})
+        found = {repo: RepositoryInfo(*self.locate(repo)) for repo in repos}
+        lacks = {
+            each.name: diagnosis.missing_permissions(self.api, each.name, to_comment=False) for each in found.values()
+        }
+        return Workspace(found, problems={repo: problem for repo, problem in lacks.items() if problem})
 
     def get_repository(self, repo: str) -> RepositoryInfo:
         return lists.get_repository(self.api, repo)
@@ -131,10 +136,10 @@ class GitHub(RowReader, CodeHost):
 
     def submit_review(self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
         lines = [comment._asdict() for comment in comments]
-        return Writes(self.api, ref.repo).submit_review(ref.number, event=verdict.upper(), body=body, comments=lines)
+        return self._reviewing(ref).submit_review(ref.number, event=verdict.upper(), body=body, comments=lines)
 
     def reply_to_thread(self, pull_request: Item, thread_id: str, body: str) -> str:
-        return Writes(self.api, pull_request.ref.repo).reply(thread_id, body)
+        return self._reviewing(pull_request.ref).reply(thread_id, body)
 
     def resolve_thread(self, pull_request: Item, thread_id: str) -> None:
         Writes(self.api, pull_request.ref.repo).resolve(thread_id)
@@ -146,6 +151,12 @@ class GitHub(RowReader, CodeHost):
         limits = {"repository_ids": [int(repository.forge_id)], "permissions": permissions}
         minted = app.caller_for(repository.name).mint(limits)
         return GitToken(username="x-access-token", password=minted.token, expires_at=minted.expires_at)
+
+    def _reviewing(self, ref: Ref) -> Writes:
+        writes = Writes(self.api, ref.repo)
+        if self.acts_as_a_person:
+            writes.refuse_if_review_pending(ref.number)
+        return writes
 
     def _follow_item(self, ref: Ref, authorize: Authorize, comment_page: tuple[int, int] | None = None) -> ItemReply:
         """GraphQL follows a renamed repository, but only REST follows a transferred issue."""

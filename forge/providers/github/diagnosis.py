@@ -1,7 +1,8 @@
-"""Tells `compass doctor` which permissions a GitHub App lacks."""
+"""Tells `seed_forges` and `doctor` which permissions the credentials lack."""
 
 from pydantic import BaseModel
 
+from forge.providers.errors import PermanentError
 from forge.providers.github.api import GitHubApi
 from forge.providers.github.auth import App
 from forge.providers.http import ApiRequest
@@ -9,6 +10,7 @@ from forge.providers.types import AccessProblem
 
 TO_READ = ("metadata", "pull_requests", "issues", "checks", "statuses", "contents")
 TO_COMMENT = ("pull_requests", "issues")
+PROBES = {"check runs": "/commits/HEAD/check-runs", "commit statuses": "/commits/HEAD/status"}
 
 
 class _Installation(BaseModel):
@@ -16,9 +18,8 @@ class _Installation(BaseModel):
 
 
 def missing_permissions(api: GitHubApi, repo: str, *, to_comment: bool) -> AccessProblem | None:
-    """Only an App can ask what it may do. A token's limits show when it is used."""
     if not isinstance(api.identity, App):
-        return None
+        return _try_token(api, repo)
     api.identity.caller_for(repo)  # Explains an App that is not installed there.
     call = ApiRequest("GET", f"{api.transport.api_url}/repos/{repo}/installation")
     granted = api.transport.request(call, api.identity).read(_Installation).permissions
@@ -27,3 +28,21 @@ def missing_permissions(api: GitHubApi, repo: str, *, to_comment: bool) -> Acces
         remedy = "Add that in the App's settings on GitHub, and have the repository's owner approve it."
         return AccessProblem(f"The App lacks {', '.join(missing)}.", remedy)
     return None
+
+
+def _try_token(api: GitHubApi, repo: str) -> AccessProblem | None:
+    """A token cannot ask what it may do, and a sweep finds out only once a pull request has checks."""
+    if refused := [what for what, path in PROBES.items() if _is_forbidden(api, repo, path)]:
+        return AccessProblem(
+            f"The token cannot read {' or '.join(refused)}, so pull requests show their checks as unknown.",
+            "Use a GitHub App, or a classic token with the repo scope: a fine-grained token cannot read check runs.",
+        )
+    return None
+
+
+def _is_forbidden(api: GitHubApi, repo: str, path: str) -> bool:
+    try:
+        api.get(repo, path, per_page=1)
+    except PermanentError as refusal:
+        return refusal.status == 403  # An empty repository has no HEAD, and refuses in other ways.
+    return False

@@ -29,10 +29,12 @@ STATES = {"open": ["OPEN"], "closed": ["CLOSED", "MERGED"], "merged": ["MERGED"]
 
 # Newest first, and not by update, so that a row does not change pages when someone touches it.
 TOUCHING = f"""
-query Touching($owner: String!, $name: String!, $states: [PullRequestState!], $after: String, $files: Boolean!) {{
+query Touching(
+  $owner: String!, $name: String!, $states: [PullRequestState!], $first: Int!, $after: String, $files: Boolean!
+) {{
   repository(owner: $owner, name: $name) {{
     {REPOSITORY}
-    pullRequests(states: $states, first: 100, after: $after, orderBy: {{field: CREATED_AT, direction: DESC}}) {{
+    pullRequests(states: $states, first: $first, after: $after, orderBy: {{field: CREATED_AT, direction: DESC}}) {{
       {PAGE_INFO}
       nodes {{
         number title url state isDraft headRefName baseRefName updatedAt changedFiles author {{ __typename login }}
@@ -183,16 +185,20 @@ class Lists:
 
     def touching(self, paths: Sequence[str], state: str, page: int) -> Listing[ListedPullRequest]:
         """A page looks through 100 pull requests."""
-        cursor = None
-        for reached in range(1, page + 1):
-            reply = self.api.whole_query(self.repo, TOUCHING, states=STATES[state], after=cursor, files=reached == page)
+        cursor, passed = None, 0
+        candidates: list[_Candidate] = []
+        while passed < page * PAGE_SIZE and (cursor or not passed):
+            reached, most = passed >= (page - 1) * PAGE_SIZE, PAGE_SIZE - passed % PAGE_SIZE
+            reply = self.api.page_query(
+                self.repo, TOUCHING, most=most, states=STATES[state], after=cursor, files=reached
+            )
             repository = reply.read(payloads.Repository, "data", "repository")
             self.authorize(repository.name_with_owner, str(repository.database_id))
-            candidates = reply.read(Page[_Candidate], "data", "repository", "pullRequests")
-            if not (cursor := candidates.next_cursor) and reached < page:
-                return Listing([], False)
+            listed = reply.read(Page[_Candidate], "data", "repository", "pullRequests")
+            candidates += listed.nodes if reached else []
+            cursor, passed = listed.next_cursor, passed + max(len(listed.nodes), 1)
         found = []
-        for candidate in candidates.nodes:
+        for candidate in candidates:
             files = self._paths_of(candidate)
             matched = paths_under(paths, files)
             if (incomplete := len(files) < candidate.changed_files) or matched:

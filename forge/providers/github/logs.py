@@ -14,6 +14,9 @@ from forge.providers.http import ApiRequest, Caller, Transport
 from forge.providers.replies import Reply
 from forge.providers.types import Authorize, LogTail
 
+LONGEST_PART_LINE = 200
+CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
+
 
 class _App(BaseModel):
     slug: str = ""
@@ -86,8 +89,9 @@ def _link(api: GitHubApi, repo: str, job_id: int) -> str:
 
 
 def _plain(raw: bytes, truncated: bool) -> str:
-    """A cut can fall inside a character or an escape code, so the text starts at a whole line if it has one."""
+    """A cut can fall inside a character or an escape code, so the text starts at a whole line if one is near."""
     if truncated:
-        raw = raw.partition(b"\n")[2] or raw[1:]
+        line_end = raw.find(b"\n", 0, LONGEST_PART_LINE)
+        raw = raw[max(line_end, 0) + 1 :].lstrip(CONTINUATION_BYTES)
     text = without_terminal_codes(storable(raw.decode("utf-8-sig", errors="replace")))
     return re.sub(r"\r\n?", "\n", text).rstrip("\n")

@@ -3,7 +3,7 @@
 import hashlib
 import json
 from datetime import datetime
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any, Literal, TypeVar
 
 from pydantic import AfterValidator, AwareDatetime, Field
 
@@ -20,6 +20,8 @@ from forge.observations import (
 from forge.providers.replies import CamelShape, Lenient, Nodes, Page
 from forge.providers.replies import Number as Number
 from forge.providers.replies import RepoName as RepoName
+
+T = TypeVar("T")
 
 ACTIONS = "github-actions"
 
@@ -90,9 +92,13 @@ class Issue(Item):
         )
 
 
+class Workflow(Identified, Named):
+    pass
+
+
 class WorkflowRun(CamelShape):
     event: str
-    workflow: Named
+    workflow: Workflow
 
 
 class CheckApp(CamelShape):
@@ -110,6 +116,8 @@ class CheckRun(CamelShape):
     name: str
     status: Word
     conclusion: Word | None
+    started_at: AwareDatetime | None
+    completed_at: AwareDatetime | None
     details_url: str | None
     is_required: bool
     check_suite: CheckSuite
@@ -117,7 +125,7 @@ class CheckRun(CamelShape):
     def check(self) -> Check:
         app, run = self.check_suite.app, self.check_suite.workflow_run
         # Without "Actions: read" workflows have no names. The suite's id then keeps checks of one name apart.
-        nameless = self.check_suite.id if app is None or app.slug == ACTIONS else ""
+        suite = self.check_suite.id if app is None or app.slug == ACTIONS else ""
         return Check(
             name=self.name,
             result=self.conclusion if self.conclusion and self.status == "completed" else self.status,
@@ -125,9 +133,13 @@ class CheckRun(CamelShape):
             check_run_id=self.database_id,
             app=app.slug if app else "",
             app_id=app.database_id if app else None,
-            workflow=run.workflow.name if run else nameless,
+            workflow=run.workflow.name if run else suite,
             event=run.event if run else "",
             url=self.details_url or "",
+            workflow_id=run.workflow.id if run else "",
+            suite=suite if app or run else "",
+            started_at=self.started_at,
+            completed_at=self.completed_at,
         )
 
 
@@ -142,7 +154,7 @@ class StatusContext(CamelShape):
 
 
 class Rollup(CamelShape):
-    contexts: Page[CheckRun | StatusContext]
+    contexts: Lenient[Page[Lenient[CheckRun | StatusContext]]]
 
 
 class Commit(CamelShape):
@@ -239,10 +251,10 @@ class Lists(CamelShape):
 
     head_ref_oid: str
     status_check_rollup: Rollup | None = None
-    reviews: Page[ReviewNode] | None = None
-    review_threads: Page[ThreadNode] | None = None
-    timeline_items: Page[Event] | None = None
-    closing_issues_references: Page[ClosedIssue | None] | None = None
+    reviews: Lenient[Page[Lenient[ReviewNode]]] = None
+    review_threads: Lenient[Page[Lenient[ThreadNode]]] = None
+    timeline_items: Lenient[Page[Lenient[Event]]] = None
+    closing_issues_references: Lenient[Page[ClosedIssue | None]] = None
 
     def pages(self) -> dict[str, Page[Any]]:
         """By the names in `queries.lists_of`."""
@@ -261,16 +273,16 @@ class PullRequest(Item, SummaryNode, Lists):
     head_repository: RepositoryName | None
     stack: Stack | None = None
     status_check_rollup: Rollup | None = Field()
-    reviews: Page[ReviewNode] = Field()
-    review_threads: Page[ThreadNode] = Field()
-    timeline_items: Page[Event] = Field()
+    reviews: Lenient[Page[Lenient[ReviewNode]]] = Field()
+    review_threads: Lenient[Page[Lenient[ThreadNode]]] = Field()
+    timeline_items: Lenient[Page[Lenient[Event]]] = Field()
 
     def observation(self, repository: Repository, observed_at: datetime) -> PullRequestObservation:
-        events = self.timeline_items.nodes
+        events = present(self.timeline_items)
         force_pushes = [event.created_at for event in events if event.kind == "HeadRefForcePushedEvent"]
         unmatched = [event.created_at for event in events if event.kind == "ReviewDismissedEvent" and not event.review]
-        contexts = self.status_check_rollup.contexts.nodes if self.status_check_rollup else []
-        closes = self.closing_issues_references.nodes if self.closing_issues_references else []
+        contexts = present(self.status_check_rollup.contexts if self.status_check_rollup else None)
+        closes = present(self.closing_issues_references)
         return PullRequestObservation(
             **self.basics(repository, observed_at),
             state=ForgeState(self.state.lower()),
@@ -282,11 +294,11 @@ class PullRequest(Item, SummaryNode, Lists):
             rules_branch=(self.stack or self).base_ref_name,
             mergeable_state=self.mergeable_state,
             checks=tuple(context.check() for context in contexts),
-            reviews=tuple(each.review(each.submitted_at) for each in self.reviews.nodes if each.submitted_at),
-            threads=tuple(each.thread() for each in self.review_threads.nodes),
+            reviews=tuple(each.review(each.submitted_at) for each in present(self.reviews) if each.submitted_at),
+            threads=tuple(each.thread() for each in present(self.review_threads)),
             force_pushed_at=max(force_pushes, default=None),
             unmatched_dismissal_at=max(unmatched, default=None),
-            closes=tuple(Ref(each.repository.name_with_owner, each.number) for each in closes if each),
+            closes=tuple(Ref(each.repository.name_with_owner, each.number) for each in closes),
             fingerprint=self.fingerprint,
             default_branch=repository.default_branch,
             reviews_satisfied=self.review_decision == "approved" if self.review_decision else None,
@@ -294,7 +306,12 @@ class PullRequest(Item, SummaryNode, Lists):
 
 
 class SurveyPage(Repository):
-    open_issues: Counted
+    open_issues: Counted | None = None
     open: Page[Lenient[SummaryNode]] | None = None
     closed: Page[Lenient[SummaryNode]] | None = None
     issues: Page[Lenient[Issue]] | None = None
+
+
+def present(page: Page[T | None] | None) -> list[T]:
+    """Returns the items that GitHub gave and Compass could read."""
+    return [node for node in page.nodes if node] if page else []

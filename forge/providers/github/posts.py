@@ -19,6 +19,8 @@ from forge.providers.types import Item, Listing, Post, ThreadDetail
 T = TypeVar("T")
 
 POST = "id url body createdAt viewerDidAuthor author { __typename login }"
+PAGING = "$first: Int!, $after: String"
+PAGE = "first: $first, after: $after"
 LAST_COMMENTS = f"""comments(last: $count, before: $before) @include(if: $comments) {{
   pageInfo {{ hasPreviousPage startCursor }} nodes {{ {POST} }}
 }}"""
@@ -40,13 +42,13 @@ SUBJECT = _query(
 )
 REVIEWS = _query(
     "Reviews",
-    "$number: Int!, $after: String",
-    f"pullRequest(number: $number) {{ list: reviews(first: 100, after: $after) {{ {PAGE_INFO} nodes {{ {POST} }} }} }}",
+    f"$number: Int!, {PAGING}",
+    f"pullRequest(number: $number) {{ list: reviews({PAGE}) {{ {PAGE_INFO} nodes {{ {POST} }} }} }}",
 )
 THREADS = _query(
     "Threads",
-    "$number: Int!, $after: String",
-    f"""pullRequest(number: $number) {{ list: reviewThreads(first: 100, after: $after) {{ {PAGE_INFO} nodes {{
+    f"$number: Int!, {PAGING}",
+    f"""pullRequest(number: $number) {{ list: reviewThreads({PAGE}) {{ {PAGE_INFO} nodes {{
       id path line isResolved isOutdated resolvedBy {{ __typename login }}
       opening: comments(first: 1) {{ nodes {{ {POST} }} }}
       latest: comments(last: 4) {{ totalCount nodes {{ {POST} }} }}
@@ -64,13 +66,13 @@ THREAD = _query(
 )
 NEW_ISSUES = _query(
     "NewIssues",
-    "$since: DateTime!, $after: String",
-    f"list: issues(filterBy: {{since: $since}}, first: 100, after: $after) {{ {PAGE_INFO} nodes {{ number {POST} }} }}",
+    f"$since: DateTime!, {PAGING}",
+    f"list: issues(filterBy: {{since: $since}}, {PAGE}) {{ {PAGE_INFO} nodes {{ number {POST} }} }}",
 )
 FROM_BRANCH = _query(
     "FromBranch",
-    "$head: String!, $after: String",
-    f"list: pullRequests(headRefName: $head, first: 100, after: $after) {{ {PAGE_INFO} nodes {{ number {POST} }} }}",
+    f"$head: String!, {PAGING}",
+    f"list: pullRequests(headRefName: $head, {PAGE}) {{ {PAGE_INFO} nodes {{ number {POST} }} }}",
 )
 
 
@@ -184,7 +186,7 @@ class Posts:
     def _all(self, repo: str, document: str, shape: type[T], *within: str, **variables: Any) -> Iterator[T]:
         cursor = None
         for _ in self.api.transport.page_budget():
-            reply = self.api.whole_query(repo, document, after=cursor, **variables)
+            reply = self.api.page_query(repo, document, after=cursor, **variables)
             page = reply.read(Page[shape], "data", "repository", *within, "list")  # type: ignore[valid-type]
             yield from page.nodes
             if not (cursor := page.next_cursor):

@@ -28,22 +28,23 @@ fragment Summary on PullRequest {
 SURVEY = f"""
 query Survey(
   $owner: String!, $name: String!, $issueFilter: IssueFilters!,
-  $open: Boolean!, $closed: Boolean!, $issues: Boolean!,
+  $open: Boolean!, $closed: Boolean!, $issues: Boolean!, $countIssues: Boolean!, $first: Int!, $firstClosed: Int!,
   $openAfter: String, $closedAfter: String, $issuesAfter: String
 ) {{
   repository(owner: $owner, name: $name) {{
     {REPOSITORY}
     defaultBranchRef {{ name }}
-    openIssues: issues(states: OPEN) {{ totalCount }}
-    open: pullRequests(states: OPEN, first: 50, after: $openAfter) @include(if: $open) {{
+    openIssues: issues(states: OPEN) @include(if: $countIssues) {{ totalCount }}
+    open: pullRequests(states: OPEN, first: $first, after: $openAfter) @include(if: $open) {{
       {PAGE_INFO} nodes {{ ...Summary }}
     }}
     closed: pullRequests(
-      states: [CLOSED, MERGED], orderBy: {{field: UPDATED_AT, direction: DESC}}, first: 20, after: $closedAfter
+      states: [CLOSED, MERGED], orderBy: {{field: UPDATED_AT, direction: DESC}}, first: $firstClosed,
+      after: $closedAfter
     ) @include(if: $closed) {{
       {PAGE_INFO} nodes {{ ...Summary }}
     }}
-    issues(filterBy: $issueFilter, first: 50, after: $issuesAfter) @include(if: $issues) {{
+    issues(filterBy: $issueFilter, first: $first, after: $issuesAfter) @include(if: $issues) {{
       {PAGE_INFO} nodes {{ ...IssueRow }}
     }}
   }}
@@ -59,14 +60,14 @@ LOCATE = (
 
 def lists_of(number: int, after: str = "null") -> dict[str, str]:
     """The selections for each list of a pull request that can run to several pages."""
-    page = f"first: 100, after: {after}"
+    page = f"first: $first, after: {after}"
     required = f"isRequired(pullRequestNumber: {number:d})"
     return {
         "checks": f"""statusCheckRollup {{ contexts({page}) {{ {PAGE_INFO} nodes {{
             __typename
             ... on CheckRun {{
-              databaseId name status conclusion detailsUrl {required}
-              checkSuite {{ id app {{ databaseId slug }} workflowRun {{ event workflow {{ name }} }} }}
+              databaseId name status conclusion startedAt completedAt detailsUrl {required}
+              checkSuite {{ id app {{ databaseId slug }} workflowRun {{ event workflow {{ id name }} }} }}
             }}
             ... on StatusContext {{ context state targetUrl {required} }}
         }} }} }}""",
@@ -102,13 +103,13 @@ def items(numbers: Iterable[int], *, native_stacks: bool) -> str:
         }}"""
         for number in numbers
     )
-    return f"""query Items($owner: String!, $name: String!) {{
+    return f"""query Items($owner: String!, $name: String!, $first: Int!) {{
       repository(owner: $owner, name: $name) {{ {REPOSITORY} defaultBranchRef {{ name }} {" ".join(selections)} }}
     }} {SUMMARY} {ISSUE}"""
 
 
 def next_page(number: int, name: str) -> str:
-    return f"""query NextPage($owner: String!, $name: String!, $after: String!) {{
+    return f"""query NextPage($owner: String!, $name: String!, $first: Int!, $after: String!) {{
       repository(owner: $owner, name: $name) {{
         pullRequest(number: {number:d}) {{ headRefOid {lists_of(number, "$after")[name]} }}
       }}

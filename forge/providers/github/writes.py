@@ -7,6 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from compass.refs import Ref
+from forge.providers.errors import PermanentError
 from forge.providers.github import payloads
 from forge.providers.github.api import GitHubApi
 
@@ -20,7 +21,12 @@ mutation MarkDraft($id: ID!) { done: convertPullRequestToDraft(input: {pullReque
 """
 REPLY = """
 mutation Reply($id: ID!, $body: String!) {
-  done: addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { comment { url } }
+  done: addPullRequestReviewThreadReply(input: {pullRequestReviewThreadId: $id, body: $body}) { comment { url state } }
+}
+"""
+PENDING_REVIEW = """
+query PendingReview($owner: String!, $name: String!, $number: Int!) {
+  repository(owner: $owner, name: $name) { pullRequest(number: $number) { reviews(states: PENDING) { totalCount } } }
 }
 """
 RESOLVE = "mutation Resolve($id: ID!) { done: resolveReviewThread(input: {threadId: $id}) { thread { id } } }"
@@ -36,6 +42,7 @@ class _Review(BaseModel):
 
 class _Reply(BaseModel):
     url: str = Field(pattern=r"^https?://\S+$")
+    state: str
 
 
 @dataclass(frozen=True)
@@ -61,7 +68,22 @@ class Writes:
     def reply(self, thread_id: str, body: str) -> str:
         """Returns its address."""
         reply = self.api.mutate(self.repo, REPLY, needs="Pull requests: write", id=thread_id, body=body)
-        return reply.read(_Reply, "data", "done", "comment").url
+        comment = reply.read(_Reply, "data", "done", "comment")
+        if comment.state == "PENDING":
+            raise PermanentError(
+                "GitHub put the reply into a review that the owner of Compass's token has just begun. "
+                "Nobody sees it until they submit that review. Do not send it again."
+            )
+        return comment.url
+
+    def refuse_if_review_pending(self, number: int) -> None:
+        """GitHub would put a reply into the person's pending review, where only they see it."""
+        reply = self.api.whole_query(self.repo, PENDING_REVIEW, number=number)
+        if reply.read(payloads.Counted, "data", "repository", "pullRequest", "reviews").total_count:
+            raise PermanentError(
+                f"The owner of Compass's token has a pending review on {Ref(self.repo, number)}, which would hide a "
+                "reply and allows no second review. Ask them to submit or discard it, or use forge_comment."
+            )
 
     def resolve(self, thread_id: str) -> None:
         reply = self.api.mutate(self.repo, RESOLVE, needs=WITH_CONTENTS, id=thread_id)

@@ -31,6 +31,7 @@ class CheckRun:
     app: str
     workflow: str | None
     event: str | None
+    workflow_file: str | None = None
     result: str = "queued"
     id: int = field(default_factory=large_id)
     suite_id: int = field(default_factory=large_id)
@@ -43,7 +44,7 @@ class CheckRun:
 
     @property
     def identity(self) -> tuple[str, str | None, str | None, str]:
-        return self.app, self.workflow, self.event, self.name
+        return self.app, self.workflow_file, self.event, self.name
 
     @property
     def status(self) -> str:
@@ -103,9 +104,15 @@ class Commit:
         app: str = ACTIONS,
         workflow: str = "CI",
         event: str = "pull_request",
+        file: str | None = None,
     ) -> CheckRun:
-        """Advances this check's unfinished run, or else adds a run and leaves the earlier ones in place."""
-        fresh = CheckRun(self.fake, self, name, app, *((workflow, event) if app == ACTIONS else (None, None)))
+        """Advances this check's unfinished run, or else adds a run and leaves the earlier ones in place.
+
+        Two workflows can have one name, and `file` then tells them apart.
+        """
+        fresh = CheckRun(
+            self.fake, self, name, app, *((workflow, event, file or workflow) if app == ACTIONS else (None, None))
+        )
         run = next((run for run in self.runs if run.identity == fresh.identity and not run.conclusion), fresh)
         if run is fresh:
             run.suite_id = self._open_suite(run) or run.suite_id

@@ -3,7 +3,7 @@
 from tests.fakes.budget import Budget
 from tests.fakes.faults import Call, Fault, reply
 from tests.fakes.github.errors import refusal
-from tests.fakes.graph.operation import Field, QueryError, descendants
+from tests.fakes.graph.operation import Field, Operation, QueryError, descendants
 from tests.fakes.wire import Reply, json_reply
 
 LARGEST_PAGE = 100
@@ -31,6 +31,17 @@ def secondary_rate_limit(retry_after: int | None = 60, *, status: int = 403) -> 
     if status == 200:
         return reply(json_reply({"errors": [{"message": SECONDARY_MESSAGE}]}, 200, headers))
     return reply(refusal(status, SECONDARY_MESSAGE, headers).reply)
+
+
+def timeout_above(most_nodes: int, *, status: int = 502) -> Fault:
+    """A query for more nodes than that times out. `status` is 502 or 504, or 200 for the form with an error."""
+
+    def fault(call: Call) -> Reply:
+        if not call.request.document or node_count(Operation(call.request).fields) <= most_nodes:
+            return call.answer()
+        return json_reply({"data": None, "errors": [{"message": "This may be the result of a timeout."}]}, status)
+
+    return fault
 
 
 def limited(budget: Budget, resource: str, status: int = 403) -> Reply:

@@ -48,6 +48,7 @@ class Review:
 class ThreadComment:
     author: Account | None
     body: str
+    pending: bool = False
     id: int = field(default_factory=large_id)
     created_at: datetime = field(default_factory=this_second)
 
@@ -73,9 +74,12 @@ class Thread:
 
     @change
     def reply(self, author: str | None, body: str) -> ThreadComment:
-        """Each comment arrives inside a review of its own that gives no verdict."""
-        self.comments.append(ThreadComment(self.fake.actor(author), body))
-        self.pr.review(author, "commented")
+        """Each comment arrives inside a review of its own that gives no verdict, or joins its author's pending one."""
+        actor = self.fake.actor(author)
+        pending = any(review.state == "pending" and review.author is actor for review in self.pr.reviews)
+        self.comments.append(ThreadComment(actor, body, pending))
+        if not pending:
+            self.pr.review(author, "commented")
         return self.comments[-1]
 
     @change

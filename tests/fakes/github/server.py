@@ -21,6 +21,7 @@ class FakeGitHub(FakeServer):
     """Every repository is private.
 
     `absent_fields` names GraphQL fields to refuse as an older Enterprise Server does, such as "stack".
+    `failing_fields` maps a nullable field, as in "CheckSuite.app", to the type of the error that it gives.
     `deepest_page` is the last `page=` that the issues list accepts without a cursor.
     """
 
@@ -28,6 +29,7 @@ class FakeGitHub(FakeServer):
         super().__init__()
         self.web_url = "https://github.com"
         self.absent_fields: set[str] = set()
+        self.failing_fields: dict[str, str] = {}
         self.deepest_page = 10
         self.log_storage: FakeLogStorage | None = None
         self.app = App()

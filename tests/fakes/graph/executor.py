@@ -26,16 +26,18 @@ class _NullParentError(Exception):
     pass
 
 
-def execute(fields: list[Field], root: Node, abstract_types: Mapping[str, Set[str]]) -> dict[str, Any]:
+def execute(
+    fields: list[Field], root: Node, abstract_types: Mapping[str, Set[str]], failing: Mapping[str, str] | None = None
+) -> dict[str, Any]:
     """`abstract_types` maps each interface and union, other than Node, to its object types."""
-    execution = _Execution(abstract_types)
+    execution = _Execution(abstract_types, failing or {})
     result = {"data": execution.complete(root, fields, [])}
     return result | {"errors": execution.errors} if execution.errors else result
 
 
 class _Execution:
-    def __init__(self, abstract_types: Mapping[str, Set[str]]):
-        self.abstract_types = abstract_types
+    def __init__(self, abstract_types: Mapping[str, Set[str]], failing: Mapping[str, str]):
+        self.abstract_types, self.failing = abstract_types, failing
         self.errors: list[dict[str, Any]] = []
 
     def complete(self, value: Any, fields: list[Field], path: list[str | int]) -> Any:
@@ -68,6 +70,9 @@ class _Execution:
         name, arguments = same[0].name, same[0].arguments
         if name not in node:
             raise UnsupportedError(f"no field {node['__typename']}.{name}")
+        if error_type := self.failing.get(f"{node['__typename']}.{name}"):
+            self.errors.append({"message": "This field failed", "type": error_type, "path": path})
+            return None
         if arguments and not callable(node[name]):
             raise UnsupportedError(f"{node['__typename']}.{name} takes no arguments")
         return self._resolve(node[name], arguments, [child for field in same for child in field.children], path)

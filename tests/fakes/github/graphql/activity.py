@@ -76,7 +76,11 @@ def thread(viewer: Viewer, thread: Thread) -> Node:
 
 def thread_comment(viewer: Viewer, thread: Thread, comment: ThreadComment) -> Node:
     url = f"{thread.pr.url}#discussion_r{comment.id}"
-    return viewer.post("PullRequestReviewComment", comment.node_id, url, comment) | {"path": thread.path}
+    state = "PENDING" if comment.pending else "SUBMITTED"
+    return viewer.post("PullRequestReviewComment", comment.node_id, url, comment) | {
+        "path": thread.path,
+        "state": state,
+    }
 
 
 def _parent(pr: PullRequest) -> Node:

@@ -102,7 +102,7 @@ def _workflow_run(viewer: Viewer, run: CheckRun) -> Node:
         "id": node_id("WFR", run.suite_id),
         "databaseId": run.suite_id,
         "event": run.event,
-        "workflow": {"__typename": "Workflow", "id": node_id("W", run.workflow), "name": run.workflow},
+        "workflow": {"__typename": "Workflow", "id": node_id("W", run.workflow_file), "name": run.workflow},
     }
 
 

@@ -50,7 +50,7 @@ def answer(github: FakeGitHub, request: Request) -> Reply:
         if not budget.spend(limits.cost(operation.fields)):
             return limits.limited(budget, "graphql")
         root = ROOTS[operation.kind](Viewer(github, token)) | {"rateLimit": _rate_limit(budget, operation.fields)}
-        result = execute(operation.fields, root, ABSTRACT_TYPES)
+        result = execute(operation.fields, root, ABSTRACT_TYPES, github.failing_fields)
     except QueryError as error:
         result = {"errors": [error.entry]}
     return json_reply(result, 200, limits.budget_headers(budget, "graphql"))

@@ -35,6 +35,20 @@ def get_check_run(call: Call, id: str) -> Reply:
     )
 
 
+@route("GET", "/repo/commits/HEAD/check-runs", needs="checks=read")
+def list_check_runs_of_the_default_branch(call: Call) -> Reply:
+    return json_reply({"total_count": 0, "check_runs": []})
+
+
+@route("GET", "/repo/commits/HEAD/status", needs="statuses=read")
+def get_status_of_the_default_branch(call: Call) -> Reply:
+    repository, sha = shapes.repository(call, call.repo), call.repo.branch(call.repo.default_branch).sha
+    links = dict.fromkeys(("url", "commit_url"), f"{repository['url']}/commits/{sha}")
+    return json_reply(
+        {"state": "pending", "statuses": [], "total_count": 0, "sha": sha, "repository": repository} | links
+    )
+
+
 @route("GET", "/repo/actions/jobs/{id}/logs", needs="actions=read")
 def get_job_log(call: Call, id: str) -> Reply:
     if (run := _find(call, id)).app != ACTIONS:
