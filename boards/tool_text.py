@@ -4,8 +4,11 @@ import re
 from collections.abc import Iterable
 from datetime import datetime
 
+from django.utils import timezone
+
 from boards.schemas import Board, RefState, RosterEntry, Task, WrittenBoard
 from compass.core.fence import Fence, one_line, quoted
+from forge.observations import OUT_OF_DATE_AFTER, ForgeState
 
 _ROW_STRUCTURE = re.compile(r'[·•∙⋅‧()\[\]<>"@]')
 
@@ -79,6 +82,7 @@ def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:
 
 
 def _write_ref(fence: Fence, marker: str, state: RefState) -> None:
+    seen = state.observed_at if state.forge_state == ForgeState.OPEN else None
     fence.mark(
         marker,
         state.title or "",
@@ -91,6 +95,7 @@ def _write_ref(fence: Fence, marker: str, state: RefState) -> None:
         state=state.issue_state,
         status=state.tracker_status,
         owned=state.owned or None,
+        as_of=f"{seen:%Y-%m-%dT%H:%MZ}" if seen and timezone.now() - seen > OUT_OF_DATE_AFTER else None,
     )
 
 

@@ -111,6 +111,7 @@ def _pull_request_item(row: BoardRef, handle: str) -> Item:
         title=row.title,
         detail=row.gate_reason or "",
         since=row.gate_since,
+        observed_at=row.observed_at,
     )
 
 

@@ -30,6 +30,8 @@ class Item(BaseModel):
     blocks: list[str] = []
     ask_id: int | None = None
     task_key: str | None = None
+    observed_at: datetime | None = None
+    """For a pull request, when its forge last confirmed it."""
 
 
 class Inbox(Page[Item]):

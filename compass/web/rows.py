@@ -4,7 +4,7 @@ A handle has only letters, digits and hyphens, so it needs no escaping. All othe
 """
 
 from collections.abc import Iterable, Iterator, Mapping
-from datetime import timedelta
+from datetime import datetime
 from functools import lru_cache
 from html import escape
 from typing import Any
@@ -19,8 +19,7 @@ from compass.web import components
 from compass.web.layout import Layout
 from compass.web.links import linked
 from forge.gates import Gate
-
-OLD_OBSERVATION = timedelta(minutes=10)
+from forge.observations import OUT_OF_DATE_AFTER
 
 
 def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current: str) -> SafeString:
@@ -34,6 +33,14 @@ def fleet_rows(agents: Iterable[AgentSummary], layout: Layout) -> SafeString:
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
     """Returns the chips for a pull request's or issue's state. `in_lane` omits what a lane's heading already says."""
     return mark_safe(" ".join(_ref_chips(dict(state), in_lane)))
+
+
+def as_of_chip(observed_at: datetime | None) -> SafeString:
+    """Returns a chip with the age of what a forge last said, or nothing while that is recent."""
+    if observed_at is None or timezone.now() - observed_at <= OUT_OF_DATE_AFTER:
+        return SafeString()
+    observed = components.ago(observed_at)
+    return mark_safe(f'<span class="chip">{components.icon("history")}<span>as of {observed}</span></span>')
 
 
 @lru_cache(maxsize=10_000)  # `reverse` takes longer than the rest of a row.
@@ -89,10 +96,8 @@ def _ref_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
         yield components.chip(
             state["issue_state"], state["tracker_status"] or "", components.spaced(state["issue_state"])
         )
-    unfinished = state.get("forge_state", "open") == "open"
-    if unfinished and state["observed_at"] and timezone.now() - state["observed_at"] > OLD_OBSERVATION:
-        observed = components.ago(state["observed_at"])
-        yield f'<span class="chip">{components.icon("history")}<span>as of {observed}</span></span>'
+    if state.get("forge_state", "open") == "open" and (chip := as_of_chip(state["observed_at"])):
+        yield chip
 
 
 def _pull_request_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:

@@ -1,14 +1,18 @@
 """An open page follows the fakes, through a real web process and worker."""
 
+from datetime import timedelta
+
 import pytest
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from forge import tasks
-from forge.models import Subscription
+from forge.models import PullRequest, Subscription
 from merge_queue.models import MergeQueue
 from tests.factories import write_board
+from tests.fakes import faults
 from tests.forge.factories import connect, grant
-from tests.forge.steps import WEBHOOK_SECRET
+from tests.forge.steps import WEBHOOK_SECRET, sweep
 
 
 @pytest.fixture(params=["webhooks", "sweeps"])
@@ -60,3 +64,24 @@ def test_a_linear_issue_from_todo_to_done(linear, team, follow):
     for status in ("In Progress", "In Review", "Done"):
         issue.move_to(status)
         shows(status)
+
+
+def test_while_github_is_down_everything_stays_and_says_how_old_it_is(
+    tenant, github, repo, user, agent, open_page, tools
+):
+    grant(user, "acme/api"), repo.require_approvals("main", 2), repo.open_pull_request().review("ann")
+    write_board(agent, tasks=[{"key": "a", "title": "Work", "refs": ["acme/api#1"]}])
+    sweep(tenant)
+    page = open_page(user, "/")
+    expect(page.locator("main")).to_contain_text("1 of 2 approvals")
+    expect(page.locator("main")).not_to_contain_text("as of")
+    assert "as_of" not in tools(agent).call("compass_boards")
+
+    PullRequest.objects.update(observed_at=timezone.now() - timedelta(hours=2))
+    github.inject(faults.html(), times=None)
+    assert sweep(tenant)
+    for path in ("/", "/agents/mira", "/bridge"):
+        page.goto(path)
+        expect(page.locator("main")).to_contain_text("1 of 2 approvals")
+        expect(page.locator("main")).to_contain_text("as of 2")
+    assert "as_of" in tools(agent).call("compass_boards")

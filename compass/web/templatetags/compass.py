@@ -16,6 +16,7 @@ for _tag in (
     rows.tree_rows,
     rows.fleet_rows,
     rows.ref_chips,
+    rows.as_of_chip,
 ):
     register.simple_tag(_tag)
 for _filter in (components.spaced, components.age, components.ago, components.ref_link, links.linked, links.anchor):
