@@ -41,20 +41,20 @@ class RepositoryInfo(NamedTuple):
     default_branch: str = ""
 
 
-class Workspace(NamedTuple):
-    repositories: Mapping[str, RepositoryInfo]
-    """By the name that was asked for."""
-    url_key: str = ""
-    """The organisation's name in the addresses of a team's issues."""
-    problems: Mapping[str, "AccessProblem"] = {}
-    """What the credentials lack for a repository that they can see."""
-
-
 class AccessProblem(NamedTuple):
     detail: str
     remedy: str
     fatal: bool = True
     """False if Compass works without it, only less well."""
+
+
+class Workspace(NamedTuple):
+    repositories: Mapping[str, RepositoryInfo]
+    """By the name that was asked for."""
+    url_key: str = ""
+    """The organisation's name in the addresses of a team's issues."""
+    problems: Mapping[str, AccessProblem] = {}
+    """What the credentials lack for a repository that they can see."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -43,11 +43,12 @@ class GitHub(RowReader, CodeHost):
         self.api.check_credential()
 
     def check_access(self, repo: str, *, to_comment: bool) -> AccessProblem | None:
-        if problem := diagnosis.missing_permissions(self.api, repo, to_comment=to_comment):
+        problem = diagnosis.missing_permissions(self.api, repo, to_comment=to_comment)
+        if problem and problem.fatal:
             return problem
         if refusal := self.survey(repo, since=timezone.now()).issues_refused:
             return AccessProblem(refusal, "Give the token Issues: read.")
-        return None
+        return problem
 
     def look_up(self, repos: Sequence[str]) -> Workspace:
         if not repos:

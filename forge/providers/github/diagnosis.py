@@ -36,6 +36,7 @@ def _try_token(api: GitHubApi, repo: str) -> AccessProblem | None:
         return AccessProblem(
             f"The token cannot read {' or '.join(refused)}, so pull requests show their checks as unknown.",
             "Use a GitHub App, or a classic token with the repo scope: a fine-grained token cannot read check runs.",
+            fatal=False,
         )
     return None
 
