@@ -110,7 +110,11 @@ def _pull_request_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
         return
     if not gate.startswith("checks_") and state["checks_state"] != "none":
         look = {"success": "completed", "failure": "failed"}.get(state["checks_state"], "checks_pending")
-        yield components.chip(look, "checks", f"checks: {state['checks_state']}")
+        yield components.chip(
+            look,
+            "checks unknown" if state["checks_state"] == "unknown" else "checks",
+            f"checks: {state['checks_state']}",
+        )
     if state["draft"] and gate != Gate.DRAFT:
         yield components.chip("draft")
     if state["stale_approval"]:

@@ -1,10 +1,15 @@
+from importlib import import_module
+
 import pytest
+from django.apps import apps
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from compass.refs import Ref
+from forge.models import PullRequest
 from forge.stacks import Layer, find_stacks
 from tests.forge.steps import stored, sweep
+from tests.support.threads import elsewhere
 
 
 def layer(number, head, base, *, repo="acme/api", head_repo=None):
@@ -76,3 +81,12 @@ def test_the_default_branch_of_an_unsubscribed_repository_is_nobodys_parent(gith
     other = github.add_repo("acme/web")
     for pr in (other.open_pull_request(head="main", base="production"), other.open_pull_request()):
         assert "stack=" not in writer.call("forge_get_pull_request", ref=pr.ref)
+
+
+def test_an_upgrade_fills_in_the_places_of_stored_rows(tenant, repo):
+    for head, base in [("main", "production"), ("one", "main"), ("two", "one")]:
+        repo.open_pull_request(head=head, base=base)
+    places = stored_places(tenant, repo)
+    PullRequest.objects.update(stack_position=None, stack_size=None, stack_tip_ref=None)
+    elsewhere(lambda: import_module("forge.migrations.0004_stack_places").fill_in(apps, None))
+    assert stored_places(tenant, repo) == places == {2: (1, 2, "acme/api#3"), 3: (2, 2, "acme/api#3")}
