@@ -69,7 +69,7 @@ class Cli:
             timeout=120,
         )
         assert done.returncode == 0, done.stdout + done.stderr
-        self.output = done.stdout
+        self.output, self.errors = done.stdout, done.stderr
         return self.model.prompts
 
 

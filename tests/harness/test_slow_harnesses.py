@@ -1,8 +1,12 @@
 """oh-my-pi, OpenCode and Copilot CLI. `test_real_harnesses.py` has what they share with the others."""
 
+import re
+
 import pytest
 
 from compass.harness.wording import REFUSAL, REPROMPT
+from tests.agent.plugin_host import DAMAGED
+from tests.agent.relay import NONSENSE
 from tests.harness.scripted_model import Call, ScriptedModel
 from tests.harness.slow_clis import Copilot, OhMyPi, OpenCode, own
 from tests.support.clients import eventually
@@ -110,3 +114,25 @@ def test_a_day_in_its_terminal(cli, machine, board, api, user):
 
         terminal.submit("/exit")
         becomes("offline")
+
+
+@pytest.mark.parametrize("fault", ["down", "hung", "nonsense", "damaged"])
+def test_it_works_on_and_shows_no_error_when_compass_fails(unconnected, machine, relay, agent, fault):
+    cli = unconnected
+    machine.connect(cli.name, relay.url, agent.token)
+    failure = relay.hang if fault == "hung" else NONSENSE
+    if fault == "down":
+        relay.stop()
+    elif fault != "damaged":
+        relay.faults |= {"hooks": failure, "mcp": failure}
+
+    def delegate():
+        if fault == "damaged":
+            DAMAGED[0](machine.installed)
+        return cli.delegate  # A tool that has a hook before it.
+
+    cli.model.child_steps = [cli.work, cli.child_done]
+    prompts = cli.converse(delegate, "Done.")
+
+    assert (len(prompts), len(cli.model.child_prompts)) == (2, 2)
+    assert not re.search("error|fail|warn|denied", cli.output + cli.errors, re.IGNORECASE)
