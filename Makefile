@@ -17,7 +17,7 @@ test: servers
 	$(PYTEST) $(ARGS)
 
 test-fast: servers
-	$(PYTEST) -m "not slow" $(ARGS)
+	$(PYTEST) -m "not slow and not slow_harness" $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

@@ -1,11 +1,13 @@
 """Follows a conversation into another worktree, so that its hooks and its tools both act as that worktree's agent.
 
 The harness does not restart its MCP server when a conversation moves. So the hook before each of Compass's tools
-leaves a note of the conversation's folder under the call's id, and the bridge reads it.
+leaves a note of the conversation's folder under the call's id, and the bridge reads it. Where calls have no id,
+the bridge finds the conversation's id in its environment, and reads the note of the conversation's last move.
 """
 
 from __future__ import annotations
 
+import os
 from pathlib import Path
 
 from compass.agent import harnesses, identity, state
@@ -29,7 +31,10 @@ def follow(harness: Harness, event: dict[str, Any]) -> tuple[Seat | None, Seat |
     folder = None if event.get("agent_id") else harness.moved_to(event)
     after = identity.find(folder) if folder else None
     # A worktree that is not connected has no agent to become.
-    if after is None or (before and before.folder == after.folder):
+    if after is None:
+        return before, None
+    # A bridge that goes by the session may have started in another folder, so it needs the note even without a move.
+    if before and before.folder == after.folder and not harness.session_variable:
         return before, None
     state.leave_note(_moved_note(event), str(after.folder))
     return after, before if before and before.login() not in (None, after.login()) else None
@@ -47,6 +52,11 @@ def announce_call(call_id: str, caller: Seat) -> None:
 
 def caller(meta: dict[str, Any]) -> Seat | None:
     """The seat that a hook announced for the tool call with this `_meta`."""
+    # The harness is named, because another that is started from its shell inherits its variables.
+    if (name := os.environ.get("COMPASS_HARNESS", "")) in harnesses.NAMES:
+        session = os.environ.get(harnesses.get(name).session_variable)
+        if session and (folder := _read(_moved_note({"session_id": session}))):
+            return identity.find(folder)
     for name in harnesses.NAMES:
         call_id = meta.get(harnesses.get(name).call_id_key)
         if call_id and (folder := _read(note := state.note("call", str(call_id)))):

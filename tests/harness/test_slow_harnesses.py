@@ -54,6 +54,27 @@ def test_copilot_shows_a_grandchild_in_the_same_conversation(cli, board, api, us
     assert board()["presence"] == "offline"
 
 
+@pytest.mark.parametrize("unconnected", [Copilot], indirect=True)
+def test_copilots_hooks_and_tools_follow_it_into_another_worktree(cli, machine, api, user):
+    def write_after(command, shown, key):
+        terminal.submit(command)
+        eventually(lambda: shown(terminal.screen) and cli.ready in terminal.screen, 60)
+        cli.model.play(Call("compass_update_board", {"tasks": [{"key": key, "title": key}]}), f"Wrote {key}.")
+        terminal.submit(f"Write {key}.")
+        eventually(lambda: f"Wrote {key}." in terminal.screen and cli.ready in terminal.screen, 60)
+        assert len(cli.model.prompts) == 2  # Not re-prompted, so the hook saw the write.
+
+    with cli.terminal() as terminal:
+        terminal.wait_for(cli.ready)
+        write_after(f"/cd {machine.worktree('locks')}", lambda screen: "⎇ locks" in screen, "moved")
+        write_after("/clear", lambda screen: "Wrote moved." not in screen, "cleared")
+        write_after(f"/cd {machine.project}", lambda screen: "⎇ main" in screen, "back")
+
+    assert "You are @api." in cli.model.prompts[0]
+    keys = [[task["key"] for task in api(user).get(f"boards/{handle}")["tasks"]] for handle in ("locks", "api")]
+    assert keys == [["moved", "cleared"], ["back"]]
+
+
 @pytest.mark.parametrize("unconnected", [OhMyPi], indirect=True)
 def test_omp_gives_a_notice_to_the_model_and_not_to_its_script(cli, api, user):
     def tell_and_run_a_script():
@@ -110,6 +131,16 @@ def test_a_day_in_its_terminal(cli, machine, board, api, user):
             terminal.wait_for("Going on.")
             assert "Board store" in cli.model.prompts[-1].rpartition("You are @api.")[2]
             becomes("idle")
+
+            cli.model.play(Call("compass_roster"), lambda: cli.model.closing.wait() and "Too late.")
+            terminal.submit("Interrupt this.")
+            eventually(lambda: len(cli.model.prompts) == 2)
+            terminal.press("Escape")
+            if cli.name == "opencode":
+                terminal.wait_for("again to interrupt")
+                terminal.press("Escape")
+            becomes("idle")
+            assert len(cli.model.prompts) == 2  # A turn that the person has stopped is not re-prompted.
         assert "error" not in terminal.screen.lower()
 
         terminal.submit("/exit")

@@ -90,6 +90,7 @@ class Harness:
     subagent_events: Mapping[str, SubagentKind] = {}
     echoes_reprompt = False  # Its prompt event also fires for Compass's re-prompt.
     marks_subagents = True  # A subagent's events carry `agent_id`.
+    session_variable = ""  # Where its MCP server finds `session_id`. The server's entry must set COMPASS_HARNESS.
     call_id_key = ""  # Where an MCP call's `_meta` has the `tool_use_id` of its hooks.
     step_tools: tuple[str, ...] = ()  # The tools that change its own to-do list.
 

@@ -49,6 +49,7 @@ class CopilotCli(Harness):
         "SubagentStart": SubagentKind.STARTED,
         "SubagentStop": SubagentKind.COMPLETED,
     }
+    session_variable = "COPILOT_AGENT_SESSION_ID"
     echoes_reprompt = True
     step_tools = ("sql",)
 
@@ -65,7 +66,7 @@ class CopilotCli(Harness):
             "PreToolUse": [{**hook, "matcher": f"Agent|{entries.SERVER_NAME}-compass_update_board"}],
             "Notification": [{**each, "matcher": "permission_prompt"} for each in (hook, watcher)],
         }
-        server = entries.server(type="stdio", tools=["*"])
+        server = entries.server(type="stdio", tools=["*"], env={"COMPASS_HARNESS": self.name})
         return [
             edits.JsonEntries(folder / "mcp-config.json", "the MCP server", [server]),
             edits.OwnFile(
@@ -88,6 +89,10 @@ class CopilotCli(Harness):
         elif event["hook_event_name"] == "SubagentStop":
             note.unlink(missing_ok=True)
         return {**event, "session_id": conversation}
+
+    def moved_to(self, event: dict[str, Any]) -> Path | None:
+        # `cwd` follows the person's /cd, and not the agent's shell. The MCP server stays behind.
+        return self.folder(event) if event["hook_event_name"] in ("SessionStart", "UserPromptSubmit") else None
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         # It has no id for a tool call, and two launches must be told apart.
