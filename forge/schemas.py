@@ -135,10 +135,10 @@ class PullRequestOut(RowOut):
     stale_approval: bool
     merge_queue_state: QueueState | None
     queue_entry: QueueEntry | None
-    stack_position: int | None
-    stack_size: int | None
-    stack_tip_ref: str | None
-    unreadable: dict[Part, str]
+    stack_position: int | None = None
+    stack_size: int | None = None
+    stack_tip_ref: str | None = None
+    unreadable: dict[Part, str] = {}
     """Why each part that the forge last failed to give is missing or out of date."""
     checks: list[Check]
     reviews: list[Review]

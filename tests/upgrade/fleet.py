@@ -202,6 +202,7 @@ class Fleet:
             self.create("mira", "asks", {"questions": [question | {"recommended": 0}], **about})
             for about in ({"ref": self.outside.issue.ref}, {"ref": self.outside.failing.ref}, {"channel": "team"})
         )
+        eventually(lambda: ada.get(f"asks/{answered['id']}")["mirror_url"], 60)  # Or the next reply would vary.
         ada.post(f"asks/{answered['id']}/answer", {"answers": [{"options": [1], "text": "Because"}]})
         mira.post(f"asks/{withdrawn['id']}/withdraw")
         mirror = self.create("ada", "mirrors", {"ref": self.outside.ticket.identifier, "message_ids": [message["id"]]})
