@@ -19,7 +19,7 @@ INSTRUCTIONS = (
     "Set a halt when you end a turn, and clear it when you resume. Write refs in full (ENG-12, owner/repo#12), never a "
     "bare #12. Ask with comms_post_ask, with ref when it concerns an issue or PR; the answer is brought to you. "
     "Read peers with compass_roster, compass_tree and compass_boards. Where forge_* tools are listed, they are your "
-    "way to GitHub, Gitea and Linear. For a diff, fetch pull/N/head. Report a stale check, and do not run it again."
+    "way to issues and PRs. For a diff, fetch pull/N/head. Report a stale check, and do not run it again."
 )
 
 

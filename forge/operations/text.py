@@ -67,7 +67,7 @@ def pull_requests(found: PullRequestList) -> str:
         for path in row.matched_paths:
             fence.mark("touches", path)
         if row.files_incomplete:
-            fence.mark("note", "GitHub does not list all of its files, so it may touch those paths unseen.")
+            fence.mark("note", "The forge does not list all of its files, so it may touch those paths unseen.")
     return _ending(fence, found, "pull requests")
 
 

@@ -27,6 +27,7 @@ def register(service: str) -> None:
 
 
 def _survey(subscription: Subscription, window: sweeps.Window, *, recheck: bool) -> list[ForgeError]:
+    """With `recheck`, looks again soon where the forge has not yet worked out whether there are conflicts."""
     tenant_id, service = subscription.tenant_id, subscription.service
     survey = registry.code_host(tenant_id, service).survey(subscription.repo, since=window.since)
     with tenant_scope(tenant_id):
