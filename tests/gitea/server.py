@@ -33,6 +33,7 @@ PASSWORD_HASH_ALGO = pbkdf2_v1
 ALLOWED_HOST_LIST = loopback
 [queue]
 TYPE = channel
+BATCH_LENGTH = 1
 [indexer]
 ISSUE_INDEXER_TYPE = db
 [cron.update_checker]

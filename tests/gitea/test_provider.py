@@ -12,8 +12,11 @@ from compass.core.errors import InvalidArgument
 from compass.ops.doctor import forges
 from forge import selectors
 from forge.models import Connection, Grant, PullRequest
+from forge.providers.errors import RetryableError
 from forge.providers.gitea import api as gitea_api
 from forge.providers.gitea import webhooks
+from forge.providers.gitea.client import Gitea
+from forge.sync.items import refresh
 from tests.fakes import faults
 from tests.forge.factories import connect, grant
 from tests.forge.steps import stored, sweep
@@ -96,6 +99,25 @@ def test_long_lists_are_read_whole_and_one_bad_pull_request_stops_no_other(tenan
     gitea.log.clear()
     assert sweep(tenant) == []
     assert gitea.log.count(lambda request: request.path.endswith(("/pulls/1", "/pulls/2"))) == 0
+
+
+def test_a_gitea_that_fails_in_mid_sweep_is_left_alone_and_nothing_is_taken_for_deleted(tenant, gitea, gitea_repo):
+    issues = [gitea_repo.open_issue() for _ in range(3)]
+    assert sweep(tenant) == []
+    with gitea.inject(faults.status(404), times=None, when="/issues/"):  # A proxy's own page.
+        assert len(elsewhere(lambda: refresh(tenant.pk, "gitea", gitea_repo.full_name, [1, 2, 3]))) == 3
+    assert all(stored(issue).is_open for issue in issues)
+
+    client = Gitea(gitea_api.GiteaApi(gitea.url, gitea.site.token))
+
+    def hang_from_now_on():
+        client.api.transport.deadline = 0.2
+        gitea.inject(faults.hang(), times=None)
+
+    gitea.inject(faults.after(hang_from_now_on))
+    with pytest.raises(RetryableError, match="did not answer within"):
+        elsewhere(lambda: client.read(gitea_repo.full_name, [1, 2, 3]))
+    assert gitea.log[-1].request.path.endswith(gitea_repo.full_name)
 
 
 def test_a_grant_on_github_opens_nothing_on_gitea(tenant, gitea, gitea_repo, repo, user, agent, tools, api):
