@@ -29,6 +29,8 @@ SQLITE_TIMEOUT = 20000
 [security]
 INSTALL_LOCK = true
 PASSWORD_HASH_ALGO = pbkdf2_v1
+[git.config]
+core.hooksPath = {home}/hooks
 [webhook]
 ALLOWED_HOST_LIST = loopback
 [queue]
@@ -42,6 +44,9 @@ ENABLED = false
 LEVEL = Warn
 """
 
+POST_RECEIVE = "#!/bin/sh\nexec {home}/gitea --config {home}/app.ini hook post-receive\n"
+"""Each of Gitea's git hooks starts the whole program. The other two only refuse pushes, so they are left out."""
+
 
 class GiteaServer:
     def __init__(self, home):
@@ -53,10 +58,14 @@ class GiteaServer:
 
     def __enter__(self):
         (self.home / "app.ini").write_text(SETTINGS.format(home=self.home, port=self.port))
+        hook = self.home / "hooks/post-receive"
+        hook.parent.mkdir()
+        hook.write_text(POST_RECEIVE.format(home=self.home))
+        hook.chmod(0o755)
         shutil.copy(PROGRAM, self.home)  # The account below may be unable to enter the checkout.
         if os.geteuid() == 0:  # Gitea refuses to run as root.
             nobody = pwd.getpwnam("nobody")
-            for path in (self.home, *self.home.iterdir()):
+            for path in (self.home, *self.home.rglob("*")):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
             self.options |= {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
         self.process = subprocess.Popen(self._command("web"), **self.options)

@@ -42,6 +42,7 @@ def test_seeding_explains_each_mistake_and_doctor_a_missing_right(tenant, user, 
         "API did not answer at": {"url": f"{gitea.url}/{web.full_name}"},
         "refused the credentials": {"token": "0" * 40},
         "read:user": {"token": gitea.site.new_token(["write:repository"])},
+        "read:issue": {"token": gitea.site.new_token(["read:user", "write:repository"])},
         "has no repository acme/nothing": {"repos": "acme/nothing"},
     }
     for message, mistake in mistakes.items():
@@ -55,8 +56,9 @@ def test_seeding_explains_each_mistake_and_doctor_a_missing_right(tenant, user, 
     assert findings() == [("ok", "It can be read")]
     web.protect(), web.admit(COMPASS, "write")
     assert findings()[0] == ("warn", "Compass cannot read all the rules of main")
-    seed(token=gitea.site.new_token(["read:user", "write:repository"]))
-    assert [(verdict, "read:issue" in detail) for verdict, detail in findings()] == [("FAIL", True)]
+    assert "Make Compass's account an administrator" in seed()
+    web.call("DELETE", f"/collaborators/{COMPASS}")
+    assert [verdict for verdict, _ in findings()] == ["FAIL"]
 
 
 def test_tools_say_what_gitea_lacks_and_change_nothing(gitea, gitea_repo, agent, tools, api):

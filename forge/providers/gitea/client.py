@@ -52,7 +52,9 @@ class Gitea(RowReader, CodeHost):
 
     def look_up(self, repos: Sequence[str]) -> Workspace:
         self.check_credentials()  # A public repository would be found without them.
-        return Workspace({repo: self.get_repository(repo) for repo in repos})
+        found = {repo: self.get_repository(repo) for repo in repos}
+        problems = {repo: problem for repo in repos if (problem := diagnosis.find_problem(self.api, repo))}
+        return Workspace(found, problems=problems)
 
     def get_repository(self, repo: str) -> RepositoryInfo:
         return self.api.repository(repo).info()
