@@ -170,7 +170,7 @@ def test_its_hook_imports_none_of_the_slow_modules(harness, machine, hook):
     "harness", [n for n in harnesses.NAMES if not isinstance(harnesses.get(n), PluginHarness)], indirect=True
 )
 @pytest.mark.usefixtures("hook")
-def test_its_installed_hooks_succeed_and_even_a_damaged_command_blocks_no_tool(harness, machine):
+def test_its_installed_hooks_succeed_and_a_damaged_command_neither_blocks_a_tool_nor_wakes_it(harness, machine):
     def statuses(verb):
         commands = set(re.findall(rf'"command": "(.* {verb} {harness.name}.*)"', installed))
         run = {"shell": True, "input": b"{}", "cwd": machine.project, "env": machine.env, "capture_output": True}
@@ -181,4 +181,4 @@ def test_its_installed_hooks_succeed_and_even_a_damaged_command_blocks_no_tool(h
     assert statuses("hook") | statuses("wait") == {0}
     for damage in DAMAGED:
         damage(machine.installed)
-        assert statuses("hook") == {0}
+        assert statuses("hook") | statuses("wait") == {0}

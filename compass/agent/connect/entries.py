@@ -14,7 +14,6 @@ SERVER_NAME = "compass"
 SERVER_COMMAND = {"command": "/bin/sh", "args": ["-c", f"exec {IN_SHELL} mcp"]}
 SERVER_VARIABLES = ["COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT", *proxy.VARIABLES, "SSL_CERT_FILE", "SSL_CERT_DIR"]
 HOOK_TIMEOUT_SECONDS = 3  # The most that Codex allows at a session's end. The hook gives up well before.
-WAIT_TIMEOUT_SECONDS = wait.LIFETIME_SECONDS
 
 
 class Location:
@@ -36,13 +35,22 @@ def server(**options: Any) -> Entry:
     return Entry(("mcpServers",), SERVER_NAME, {**SERVER_COMMAND, **options})
 
 
-def hook(arguments: str, timeout: int) -> dict[str, Any]:
-    # Synced settings also reach machines that were never connected, where a hook must not fail at every tool call.
-    if arguments.startswith("wait "):
-        command = f"test ! -x {IN_SHELL} || exec {IN_SHELL} {arguments}"  # Its exit status may wake the agent.
-    else:
-        command = f"{IN_SHELL} {arguments} 2>/dev/null || true"  # A harness may refuse a tool whose hook has failed.
-    return {"type": "command", "command": command, "timeout": timeout}
+def hook(harness: str, timeout: int = HOOK_TIMEOUT_SECONDS) -> dict[str, Any]:
+    """Runs `compass-agent hook`, and succeeds even where the copy is damaged or was never installed.
+
+    A harness may refuse a tool whose hook has failed, and synced settings also reach machines that are not connected.
+    """
+    return {"type": "command", "command": f"{IN_SHELL} hook {harness} 2>/dev/null || true", "timeout": timeout}
+
+
+def waiter(harness: str) -> dict[str, Any]:
+    """Runs `compass-agent wait`, but only if the copy is able to start.
+
+    Exit status 2 wakes Claude Code, and a shell or Python also exits with 2 when it cannot read its script. A damaged
+    copy would therefore start a new turn at the end of every turn.
+    """
+    command = f"if {IN_SHELL} --help >/dev/null 2>&1; then exec {IN_SHELL} wait {harness}; fi"
+    return {"type": "command", "command": command, "timeout": wait.LIFETIME_SECONDS}
 
 
 def on(event: str, *hooks: dict[str, Any], **options: str) -> Entry:

@@ -73,8 +73,8 @@ class ClaudeCode(Harness):
         from compass.agent.connect import edits, entries
 
         folder = location.folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
-        hook = entries.hook("hook claude", entries.HOOK_TIMEOUT_SECONDS)
-        waiter = {**entries.hook("wait claude", entries.WAIT_TIMEOUT_SECONDS), "async": True}
+        hook = entries.hook(self.name)
+        waiter = {**entries.waiter(self.name), "async": True}
         events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
         events += ["SubagentStart", "SubagentStop", "StopFailure", "SessionEnd"]
         settings = [

@@ -54,7 +54,7 @@ class Codex(Harness):
         from compass.agent.connect import edits, entries
 
         folder = location.folder("CODEX_HOME", Path.home() / ".codex")
-        hook = entries.hook("hook codex", entries.HOOK_TIMEOUT_SECONDS)
+        hook = entries.hook(self.name)
         events = ["SessionStart", "UserPromptSubmit", "PreToolUse", "PermissionRequest", "PostToolUse"]
         events += ["SubagentStart", "SubagentStop", "Stop", "Interrupt", "SessionEnd"]
         server = {

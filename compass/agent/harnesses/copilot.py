@@ -57,8 +57,8 @@ class CopilotCli(Harness):
         from compass.agent.connect import edits, entries
 
         folder = location.folder("COPILOT_HOME", Path.home() / ".copilot")
-        hook = entries.hook("hook copilot", entries.HOOK_TIMEOUT_SECONDS)
-        watcher = entries.hook("wait copilot", entries.WAIT_TIMEOUT_SECONDS)
+        hook = entries.hook(self.name)
+        watcher = entries.waiter(self.name)
         events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
         events += ["SubagentStart", "SubagentStop", "Stop", "SessionEnd"]
         hooks = {

@@ -51,7 +51,7 @@ class GeminiCli(Harness):
 
         folder = location.folder("GEMINI_CLI_HOME", Path.home()) / ".gemini"
         milliseconds = entries.HOOK_TIMEOUT_SECONDS * 1000
-        hook = {"name": entries.SERVER_NAME, **entries.hook("hook gemini", milliseconds)}
+        hook = {"name": entries.SERVER_NAME, **entries.hook(self.name, timeout=milliseconds)}
         events = ["SessionStart", "BeforeAgent", "Notification", "AfterTool", "AfterAgent", "SessionEnd"]
         secrets = ["COMPASS_TOKEN", *proxy.ADDRESS_VARIABLES]  # A proxy's address may hold a password.
         settings = [
