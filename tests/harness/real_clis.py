@@ -149,3 +149,6 @@ class Gemini(Cli):
     def plan(self, done, active):
         todos = [{"description": done, "status": "completed"}, {"description": active, "status": "in_progress"}]
         return [Call("write_todos", {"todos": todos}, None)]
+
+
+CLIS = [Claude, Codex, Gemini]

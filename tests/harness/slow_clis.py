@@ -2,17 +2,11 @@
 
 import json
 
-import pytest
-
 from tests.harness.real_clis import PROGRAMS, Cli
 from tests.harness.scripted_model import CHILD_TASK, Call
 from tests.harness.terminal import Terminal
 
 FOLDER = PROGRAMS.parents[1] / "slow"
-
-
-def slow(*clis):
-    return [pytest.param(cli, marks=pytest.mark.slow_harness) for cli in clis]
 
 
 def own(name, /, **arguments):
@@ -126,3 +120,6 @@ class Copilot(SlowCli):
     def plan(self, done, active):
         rows = f"('z', '{done}', 'done'), ('a', '{active}', 'in_progress')"
         return [own("sql", description="Plan", query=f"INSERT INTO todos (id, title, status) VALUES {rows}")]
+
+
+SLOW_CLIS = [OhMyPi, OpenCode, Copilot]

@@ -19,6 +19,11 @@ from tests.factories import write_board
 from tests.harness.payloads import payload, subagent_payload
 
 
+def only_where(condition):
+    names = [name for name in harnesses.NAMES if condition(harnesses.get(name))]
+    return pytest.mark.parametrize("harness", names, indirect=True)
+
+
 @pytest.fixture(params=harnesses.NAMES)
 def harness(request):
     return harnesses.get(request.param)
@@ -103,6 +108,7 @@ def test_a_notice_is_told_once(send, tell):
     assert ["Use row locks." in send(Kind.TOOL_RESULT) for _ in range(2)] == [True, False]
 
 
+@only_where(lambda harness: harness.subagent_events)
 def test_a_subagent_is_shown_from_its_start_to_its_end(harness, conversation, subagents_shown):
     kinds = set(harness.subagent_events.values())
     end = SubagentKind.COMPLETED if SubagentKind.COMPLETED in kinds else SubagentKind.ENDED
@@ -113,7 +119,7 @@ def test_a_subagent_is_shown_from_its_start_to_its_end(harness, conversation, su
         assert [shown for *_, shown in subagents_shown()] == [status]
 
 
-@pytest.mark.parametrize("harness", [n for n in harnesses.NAMES if harnesses.get(n).marks_subagents], indirect=True)
+@only_where(lambda harness: harness.marks_subagents)
 def test_a_subagent_is_refused_the_board_and_told_nothing_else(send, tell):
     send(Kind.PROMPT)
     tell("Use row locks.")
@@ -166,9 +172,7 @@ def test_its_hook_imports_none_of_the_slow_modules(harness, machine, hook):
 
 
 # A plugin is given the same damage in its own tests.
-@pytest.mark.parametrize(
-    "harness", [n for n in harnesses.NAMES if not isinstance(harnesses.get(n), PluginHarness)], indirect=True
-)
+@only_where(lambda harness: not isinstance(harness, PluginHarness))
 @pytest.mark.usefixtures("hook")
 def test_its_installed_hooks_succeed_and_a_damaged_command_neither_blocks_a_tool_nor_wakes_it(harness, machine):
     def statuses(verb):

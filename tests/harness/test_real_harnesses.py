@@ -4,15 +4,19 @@ import pytest
 
 from boards.models import WorkedBranch
 from compass.harness.wording import REFUSAL, REPROMPT
-from tests.harness.real_clis import Claude, Codex, Gemini
+from tests.harness.real_clis import CLIS, Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
-from tests.harness.slow_clis import Copilot, OhMyPi, OpenCode, slow
+from tests.harness.slow_clis import SLOW_CLIS, OpenCode
 from tests.support.clients import eventually
 
 WRITE = Call("compass_update_board", {"tasks": [{"key": "store", "title": "Board store"}], "focus": "store"})
 
 
-@pytest.fixture(params=[Claude, Codex, Gemini, *slow(OhMyPi, OpenCode, Copilot)])
+def every_cli(*, but=None):
+    return [*CLIS, *(pytest.param(cli, marks=pytest.mark.slow_harness) for cli in SLOW_CLIS if cli is not but)]
+
+
+@pytest.fixture(params=every_cli())
 def cli(request, machine, server, api, user):
     with ScriptedModel() as model:
         cli = request.param(machine, model)
@@ -49,7 +53,7 @@ def test_its_hooks_and_its_tools_go_through_a_proxy_that_wants_a_password(cli, m
 
 
 # OpenCode is re-prompted only in its terminal.
-@pytest.mark.parametrize("cli", [Claude, Codex, Gemini, *slow(OhMyPi, Copilot)], indirect=True)
+@pytest.mark.parametrize("cli", every_cli(but=OpenCode), indirect=True)
 def test_a_working_turn_is_re_prompted_once_even_if_the_model_then_works_on_without_writing(cli):
     prompts = cli.converse(cli.work, "Done.", cli.work, "Still no update.")
 

@@ -8,7 +8,7 @@ from compass.harness.wording import REFUSAL, REPROMPT
 from tests.agent.plugin_host import DAMAGED
 from tests.agent.relay import NONSENSE
 from tests.harness.scripted_model import Call, ScriptedModel
-from tests.harness.slow_clis import Copilot, OhMyPi, OpenCode, own
+from tests.harness.slow_clis import SLOW_CLIS, Copilot, OhMyPi, own
 from tests.support.clients import eventually
 
 pytestmark = pytest.mark.slow_harness
@@ -16,7 +16,7 @@ pytestmark = pytest.mark.slow_harness
 WRITE = Call("compass_update_board", {"tasks": [{"key": "store", "title": "Board store"}], "focus": "store"})
 
 
-@pytest.fixture(params=[OhMyPi, OpenCode, Copilot])
+@pytest.fixture(params=SLOW_CLIS)
 def unconnected(request, machine):
     with ScriptedModel() as model:
         yield request.param(machine, model)
