@@ -23,6 +23,7 @@ WATCH_SECONDS = 2
 
 # The methods that are passed on, each with a field that its result must have.
 _RESULTS = {"initialize": ("protocolVersion", str), "tools/list": ("tools", list), "tools/call": ("content", list)}
+_NOT_CONNECTED = "failed_precondition: This folder is not connected to Compass."
 
 
 def run() -> None:
@@ -56,11 +57,11 @@ class _Bridge:
         if method not in _RESULTS:
             # A client that probes with `server/discover` takes this as the cue to use `initialize`.
             return {"error": {"code": METHOD_NOT_FOUND, "message": f"Compass has no method {method}."}}
-        if method == "tools/call":
-            self.seat = conversations.caller((request.get("params") or {}).get("_meta") or {}) or self.seat
-        if self.seat is None:
-            return {"result": _without_server(request, "failed_precondition: This folder is not connected to Compass.")}
         try:
+            if method == "tools/call":
+                self.seat = conversations.caller((request.get("params") or {}).get("_meta") or {}) or self.seat
+            if self.seat is None:
+                return {"result": _without_server(request, _NOT_CONNECTED)}
             answer = (self._call if method == "tools/call" else self._start)(self.seat, request)
         except (AgentError, OSError) as error:
             print(f"compass-agent: {error}", file=sys.stderr)

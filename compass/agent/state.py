@@ -55,8 +55,14 @@ def read() -> State:
     except FileNotFoundError:
         return {"connections": {}, "receipts": {}}
     except ValueError as error:
-        raise AgentError(f"{file()} is damaged ({error}). Delete it and connect again.") from error
+        raise _damaged(str(error)) from error
+    if not (isinstance(state, dict) and {"connections", "receipts"} <= state.keys()):
+        raise _damaged("it lacks `connections` or `receipts`")
     return state
+
+
+def _damaged(reason: str) -> AgentError:
+    return AgentError(f"{file()} is damaged ({reason}). Delete it and connect again.")
 
 
 @contextmanager

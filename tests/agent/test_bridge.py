@@ -107,3 +107,14 @@ def test_an_unconnected_folder_lists_no_tool_and_sends_nothing(machine, relay, c
         assert Client(process).ask("tools/list")["result"] == {"tools": []}
 
     assert relay.sent("mcp") == []
+
+
+@pytest.mark.parametrize("damaged", ["", "{}", "null"])
+def test_a_call_is_answered_with_the_cause_once_the_saved_state_is_damaged(client, machine, damaged):
+    client.ask("ping")
+    machine.save(".compass-agent/notes/call-c1", str(machine.project))
+    machine.save(".compass-agent/state.json", damaged)
+
+    result = client.ask("tools/call", {"name": "compass_tree", "_meta": {"claudecode/toolUseId": "c1"}})["result"]
+
+    assert (result["isError"], "state.json is damaged" in result["content"][0]["text"]) == (True, True)
