@@ -56,6 +56,7 @@ def test_status_notices_hooks_that_were_removed_and_update_puts_them_back(machin
     machine.connect("codex", server.url, agent.token)
     connected = machine.settings()
     (machine.home / ".codex/hooks.json").unlink()
+    machine.save(".codex/skills/compass/SKILL.md", "")  # As a full disk or a failed sync leaves it.
 
     assert "Setup   missing or out of date: the hooks in ~/.codex/hooks.json." in machine.run("status").stdout
     machine.run("update")

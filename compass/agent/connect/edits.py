@@ -41,7 +41,7 @@ class OwnFile:
     content: str
 
     def apply(self, text: str | None, blanks: dict[str, str]) -> str:
-        if text is not None and not self._is_ours(text):
+        if text and text.strip() and not self._is_ours(text):
             raise Unreadable("it exists and is not Compass's. Move it away")
         return self.content
 
