@@ -202,3 +202,11 @@ def test_a_mistake_is_one_line_and_changes_nothing(machine, server, enrolment_ke
     assert (done.returncode, len(done.stderr.splitlines())) == (1, 1)
     assert cause in done.stderr
     assert list(machine.home.iterdir()) == []
+
+
+def test_connect_says_where_the_command_is_until_it_is_on_the_path(machine, server, enrolment_key):
+    paths = ["/usr/bin", f"{machine.installed.parent}:/usr/bin"]
+
+    reports = [machine.connect("omp", server.url, enrolment_key, env={"PATH": path}) for path in paths]
+
+    assert ["Run it as ~/.compass-agent/bin/compass-agent" in report for report in reports] == [True, False]

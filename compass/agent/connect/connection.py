@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import getpass
+import shutil
 import sys
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -56,6 +57,8 @@ def connect(harness: str, url: str | None, token: str | None, git: bool, share: 
     if worktree and git_host and (bypasses := git_bypasses.find(worktree.root, git_host)):
         print("Warning: git can still bypass Compass and use other credentials here:")
         print("\n".join(f"  {bypass}" for bypass in bypasses))
+    if not shutil.which("compass-agent"):
+        print(f"`compass-agent` is not on your PATH. Run it as {program.IN_SHELL}, or add that folder.")
     if edited:
         print(f"Next: {setup.next_step}")
 
