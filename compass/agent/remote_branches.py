@@ -87,9 +87,10 @@ class _Checkout:
         return [{"host": host, "repository": name, "branch": branch.name, **marks} for host, name in hosted]
 
     def _continues(self, upstream: _Branch) -> bool:
-        """Git sets up another name for a branch exactly as it does a new branch on top of it.
+        """Whether the local branch continues the upstream's work under another name, and is not new work based on it.
 
-        So it is taken for a new branch once it has commits of its own, or when the upstream has a local branch too.
+        Git records both alike. It counts as new work once it has commits of its own, or if the upstream has a local
+        branch too.
         """
         if self.settings.get("push.default") in ("upstream", "tracking"):
             return True
