@@ -52,7 +52,7 @@ def build(
 ) -> list[Item]:
     """Returns the items, the longest wait first. `pull_requests` are those of these agents that need a person."""
     handles = {agent.id: agent.handle for agent in agents}
-    ask_items = list(map(_ask_item, asks))
+    ask_items = list(map(ask_item, asks))
     item_about: defaultdict[str, dict[str | None, Item]] = defaultdict(dict)  # By agent, then by ref.
     by_pull_request: dict[str, Item] = {}
     for row in sorted(pull_requests, key=_credit_order):
@@ -76,7 +76,7 @@ def build(
     return sorted(_distinct(items), key=lambda item: (item.since, item.id))
 
 
-def _ask_item(ask: WaitingAsk) -> Item:
+def ask_item(ask: WaitingAsk) -> Item:
     return Item(
         id=f"{Kind.ASK}-{ask.id}",
         kind=Kind.ASK,

@@ -2,7 +2,7 @@
 
 from django.http import HttpResponse, QueryDict
 from django.utils.html import conditional_escape
-from django_htmx.http import trigger_client_event
+from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
 
 def filled_in(data: QueryDict, *names: str) -> dict[str, str]:
@@ -16,3 +16,8 @@ def success(message: str = "") -> HttpResponse:
     To refuse an action, raise a `CompassError`. The form then shows its message and keeps what was typed.
     """
     return trigger_client_event(HttpResponse(conditional_escape(message)), "done")
+
+
+def success_at(address: str) -> HttpResponse:
+    """Clears the form as `success` does, and then opens another page."""
+    return trigger_client_event(HttpResponseClientRedirect(address), "done")

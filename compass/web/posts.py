@@ -1,7 +1,10 @@
 """The template context of a post: a message or an ask, with what the user may do to it."""
 
+import re
 from collections.abc import Collection, Sequence
 from typing import Any
+
+from django.http import HttpRequest
 
 from asks import selectors
 from asks.schemas import AskOut
@@ -13,10 +16,29 @@ from mirroring.models import State
 
 Post = dict[str, Any]
 
+MOST_KEPT = 200
+
+
+def kept_ask_ids(request: HttpRequest) -> list[int]:
+    """Returns the asks that an open page wants rendered in any case: those with a draft, the focus or the pointer."""
+    return [int(each) for each in re.findall(r"\b[0-9]{1,18}\b", request.headers.get("Compass-Keep", ""))[:MOST_KEPT]]
+
 
 def from_messages(user: Account, layout: Layout, messages: Sequence[MessageOut]) -> list[Post]:
     asks = asks_by_id(user, layout, [message.id for message in messages if message.ask])
     return [{**dict(message), **asks.get(message.id, {})} for message in messages]
+
+
+def with_kept_asks(
+    user: Account, layout: Layout, shown: list[Post], ids: Collection[int], channel: str, topic: str | None
+) -> list[Post]:
+    """Adds to a page of posts those of the kept asks that are in the same channel and topic, but on another page."""
+    kept = [
+        {**post, "author": ask.agent, "by_agent": True, "topic": ask.topic, "posted_at": ask.posted_at}
+        for post in asks_by_id(user, layout, set(ids) - {each["id"] for each in shown}).values()
+        if (ask := post["ask"]).channel == channel and (not topic or ask.topic == topic)
+    ]
+    return sorted([*shown, *kept], key=lambda post: post["id"])
 
 
 def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:

@@ -78,5 +78,9 @@ def test_an_ask_whose_ref_has_merged_is_marked_and_can_be_withdrawn(open_page, t
     page = open_page(tenant_admin, "/")
     pull_request(tenant, gate="merged")
     expect(page.locator("main")).to_contain_text("acme/api#7 has since been merged")
+    page.once("dialog", lambda dialog: dialog.dismiss())
+    page.get_by_role("button", name="Withdraw").click()
+    assert len(api(agent).get("asks?state=open")["results"]) == 1
+    page.once("dialog", lambda dialog: dialog.accept())
     page.get_by_role("button", name="Withdraw").click()
     expect(page.get_by_text("Nothing waits on you")).to_be_visible()

@@ -6,7 +6,6 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
-from django_htmx.http import HttpResponseClientRedirect
 
 from compass.accounts import channels
 from compass.accounts.sessions import signed_in
@@ -14,7 +13,7 @@ from compass.comms import selectors, services
 from compass.comms.schemas import ChannelQuery, ListQuery, MessageQuery, NewChannel, NewMessage
 from compass.core import paging
 from compass.web import posts
-from compass.web.forms import filled_in, success
+from compass.web.forms import filled_in, success, success_at
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 from mirroring.selectors import of_threads
@@ -40,13 +39,14 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
     found = selectors.message_page(channel, query)
     topic = found.results[0].topic if query.topic and found.results else query.topic  # In its stored spelling.
     layout = Layout.for_user(request.user)
+    shown = posts.from_messages(request.user, layout, found.results[::-1])
     context = {
         "layout": layout,
         "channel": selectors.describe_channel(request.user, channel),
         "topics": selectors.topic_page(channel, ListQuery(limit=30)).results,
         "topic": topic,
         "topic_mirrors": [mirror for mirror in of_threads(request.user, channel) if mirror.topic == topic],
-        "posts": posts.from_messages(request.user, layout, found.results[::-1]),
+        "posts": posts.with_kept_asks(request.user, layout, shown, posts.kept_ask_ids(request), channel.name, topic),
         "older": found.next,
     }
     return render(request, "web/channel.html", context)
@@ -69,7 +69,7 @@ def create_channel(request: SignedInRequest) -> HttpResponse:
     members = request.POST.get("members", "").replace(",", " ").split()
     new = NewChannel.parse({**filled_in(request.POST, "name", "open"), "members": members})
     channel = channels.create_channel(request.user, new.name, open=new.open, members=new.members)
-    return HttpResponseClientRedirect(reverse("web:channel", args=[channel.name]))
+    return success_at(reverse("web:channel", args=[channel.name]))
 
 
 @require_POST

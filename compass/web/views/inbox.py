@@ -9,8 +9,11 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from asks.schemas import AskOut, WaitingAsk
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
+from compass.inbox.items import ask_item
+from compass.inbox.schemas import Item
 from compass.web import posts
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
@@ -26,14 +29,21 @@ WELCOME_LASTS = timedelta(minutes=10)
 def inbox(request: SignedInRequest) -> HttpResponse:
     layout = Layout.for_user(request.user)
     items = layout.inbox if "all" in request.GET else layout.inbox[:SHOWN]
-    asks = posts.asks_by_id(request.user, layout, [item.ask_id for item in items if item.ask_id])
+    listed = {item.ask_id for item in items if item.ask_id}
+    asks = posts.asks_by_id(request.user, layout, {*listed, *posts.kept_ask_ids(request)})
+    kept = [_kept_item(post["ask"]) for ask_id, post in asks.items() if ask_id not in listed]
+    rows = sorted([*items, *kept], key=lambda item: (item.since, item.id))
     context = {
         "layout": layout,
-        "items": [(item, asks.get(item.ask_id or 0)) for item in items],
-        "hidden": len(layout.inbox) - len(items),
-        "setup": None if items else _welcome(request, request.user, layout),
+        "items": [(item, asks.get(item.ask_id or 0)) for item in rows],
+        "hidden": len({item.id for item in layout.inbox} - {item.id for item in rows}),
+        "setup": None if rows else _welcome(request, request.user, layout),
     }
     return render(request, "web/inbox.html", context)
+
+
+def _kept_item(ask: AskOut) -> Item:
+    return ask_item(WaitingAsk(ask.id, ask.agent, ask.header, ask.ref, ask.posted_at))
 
 
 def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:

@@ -1,14 +1,28 @@
 // Forms: clearing one after a success, showing a failure, filters, menus and Copy buttons. htmx does the posting.
 
+import { finishWith } from "./aim.js";
+import { discardDrafts, noteSent } from "./drafts.js";
 import { refresh } from "./live.js";
 
-document.addEventListener("done", ({ target: form }) => {
-  // Resetting a form would also empty its output, which may hold a token that is shown only once.
-  for (const field of form.querySelectorAll("textarea, input:not([type=hidden])")) {
-    if (field.matches("[type=radio], [type=checkbox]")) field.checked = field.defaultChecked;
-    else field.value = field.defaultValue;
+// Listens on the form itself, because an update may take it off the page before its answer comes.
+document.addEventListener("htmx:beforeSend", ({ target: form, detail: { xhr } }) => {
+  const clearSent = noteSent(form);
+  const item = form.closest("[data-item]");
+  function done() {
+    clearSent();
+    if (form.matches("[data-settles]")) finishWith(item);
+    if (form.matches("[data-closes-menu]")) form.closest("details").open = false;
+    refresh();
   }
-  if (form.matches("[data-closes-menu]")) form.closest("details").open = false;
+  form.addEventListener("done", done);
+  xhr.addEventListener("loadend", () => form.removeEventListener("done", done));
+});
+
+document.addEventListener("click", ({ target }) => {
+  const item = target.closest("[data-discard]")?.closest("[data-keep]");
+  if (!item) return;
+  discardDrafts(item);
+  finishWith(item);
   refresh();
 });
 

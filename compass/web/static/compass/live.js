@@ -1,5 +1,7 @@
 // Keeps the page up to date: on any event from the socket, it fetches the page again. A burst of events causes one fetch.
 
+import { aimedItems, changeSteadily, isTyping } from "./aim.js";
+import { draftedItems, restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
 
 const BETWEEN_FETCHES_MS = 500;
@@ -27,16 +29,25 @@ export async function refresh() {
   fetching = false;
 }
 
+// The items that the server is asked to render even if they no longer belong on the page.
+const itemsToKeep = () => [...new Set([...aimedItems().flatMap((item) => item.dataset.keep ?? []), ...draftedItems()])];
+
 async function fetchPage() {
   const address = location.pathname + location.search;
-  const response = await fetch(address, { signal: AbortSignal.timeout(15_000) });
-  if (response.redirected || response.status === 404) return location.reload(); // Signed out, or no longer visible.
+  const kept = itemsToKeep();
+  const response = await fetch(address, { headers: { "Compass-Keep": kept.join() }, signal: AbortSignal.timeout(15_000) });
+  // Signed out, or no longer visible. Leaving waits for a pause, or the rest of a sentence would go to another page.
+  if (response.redirected || response.status === 404) return isTyping() ? void (outdated = true) : location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
-  if (address !== location.pathname + location.search) return void (outdated = true);
+  // The person may have turned to an item while this answer, which lacks it, was on its way.
+  const lacks = (id) => !kept.includes(id) && !fresh.querySelector(`[data-keep="${id}"]`);
+  if (address !== location.pathname + location.search || itemsToKeep().some(lacks)) return void (outdated = true);
   document.title = fresh.title;
-  page.dispatchEvent(new Event("morphing"));
-  morph(page, fresh.getElementById("page"));
+  changeSteadily(() => {
+    morph(page, fresh.getElementById("page"));
+    restoreDrafts();
+  });
   htmx.process(page);
   offline.hidden = "live" in document.body.dataset;
 }

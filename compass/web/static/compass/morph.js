@@ -1,7 +1,7 @@
 // Changes a DOM tree to match a fresh rendering of it. Nodes that stay are never replaced, so typed text, choices,
 // focus, scroll and open disclosures all survive. Give an id to anything that can move or disappear.
 
-const SET_BY_THE_PERSON = new Set(["open"]);
+const SET_IN_THE_BROWSER = new Set(["open", "data-settling"]);
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
@@ -14,10 +14,10 @@ export function morph(old, fresh) {
 
 function morphAttributes(old, fresh) {
   for (const name of old.getAttributeNames()) {
-    if (!fresh.hasAttribute(name) && !SET_BY_THE_PERSON.has(name)) old.removeAttribute(name);
+    if (!fresh.hasAttribute(name) && !SET_IN_THE_BROWSER.has(name)) old.removeAttribute(name);
   }
   for (const { name, value } of fresh.attributes) {
-    if (old.getAttribute(name) !== value && !SET_BY_THE_PERSON.has(name)) old.setAttribute(name, value);
+    if (old.getAttribute(name) !== value && !SET_IN_THE_BROWSER.has(name)) old.setAttribute(name, value);
   }
 }
 
