@@ -19,7 +19,6 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
-    from compass.agent.harnesses.base import Harness
     from compass.agent.identity import Seat
 
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
@@ -88,18 +87,24 @@ class _Call:
                 report |= steps.after_change(harness, event)
         if harness.calls_compass(event) and "tool_use_id" in report:
             conversations.announce_call(report["tool_use_id"], seat)
+        wakeable = kind is not Kind.INTERRUPTED or harness.wakes_after_interrupt
+        if not wakeable:  # Before the report, or an earlier turn's waiter would wake the agent on hearing of it.
+            state.waiter_note(event["session_id"]).unlink(missing_ok=True)
         if _paused(seat.url):
             return
         if all(each.url.startswith("http:") for each in (seat, left) if each):
             # `http.client` does without it, and importing it is a tenth of a hook's time.
             sys.modules["ssl"] = None  # type: ignore[assignment]
-        self._send(
-            harness, seat, {**report, **branch_cache.report_fields(seat.folder), **({"moved": "in"} if left else {})}
-        )
+        idle = self._send(seat, report | branch_cache.report_fields(seat.folder) | ({"moved": "in"} if left else {}))
+        if idle and wakeable and harness.hook_starts_waiter:
+            from compass.agent import wait
+
+            wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
         if left:
             left.server().post(f"hooks/{self.harness}", {**report, "moved": "out"})
 
-    def _send(self, harness: Harness, seat: Seat, report: dict[str, Any]) -> None:
+    def _send(self, seat: Seat, report: dict[str, Any]) -> bool:
+        """Prints the server's reply. Returns whether the conversation has gone idle."""
         self.url = seat.url
         try:
             server = seat.server()
@@ -111,13 +116,10 @@ class _Call:
         if not all(isinstance(answer.get(field), kind) for field, kind in _ANSWER.items()):
             raise Unavailable(f"{seat.url} did not answer like Compass.")
         if not self.reply(answer["reply"]):
-            return
+            return False
         if answer["notices"]:
             server.post("notices/confirm", {"notices": answer["notices"]})
-        if answer["idle"] and harness.hook_starts_waiter:
-            from compass.agent import wait
-
-            wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
+        return bool(answer["idle"])
 
 
 def _paused(url: str) -> bool:

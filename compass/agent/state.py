@@ -86,6 +86,11 @@ def note(kind: str, subject: str) -> Path:
     return folder() / "notes" / f"{kind}-{quote(subject, safe='')[:200]}"
 
 
+def waiter_note(session_id: str) -> Path:
+    """Holds the process id of the one `wait` that may wake this conversation."""
+    return note("waiter", session_id)
+
+
 def leave_note(file: Path, text: str) -> None:
     _notes_folder()
     replace(file, text.encode(), mode=0o600)

@@ -62,7 +62,7 @@ def _after(harness: Harness, event: dict[str, Any]) -> int:
 
 def _wake(harness: Harness, server: Server, session: str) -> int:
     # Every stop starts a waiter. The newest takes over, and the others leave when the claim is not theirs or gone.
-    claim, me = state.note("waiter", session), str(os.getpid())
+    claim, me = state.waiter_note(session), str(os.getpid())
     state.leave_note(claim, me)
     give_up_at = time.monotonic() + LIFETIME_SECONDS
     answer = _next_notices(

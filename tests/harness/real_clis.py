@@ -33,6 +33,9 @@ name = "loopback"
 base_url = "{url}/v1"
 env_key = "MODEL_KEY"
 wire_api = "responses"
+
+[projects."{project}"]
+trust_level = "trusted"
 """
 
 
@@ -122,11 +125,16 @@ class Codex(Cli):
     def __init__(self, machine, model):
         super().__init__(machine, model)
         self.env = {"MODEL_KEY": "unused"}
-        machine.save(".codex/config.toml", CODEX_CONFIG.format(url=model.url))
+        machine.save(".codex/config.toml", CODEX_CONFIG.format(url=model.url, project=machine.project))
 
     def plan(self, done, active):
         plan = [{"step": done, "status": "completed"}, {"step": active, "status": "in_progress"}]
         return [Call("update_plan", {"plan": plan}, None)]
+
+    def terminal(self, prompt):
+        """The prompt is an argument, because Codex takes fast typing for a paste, in which Enter starts a new line."""
+        flags = ["--dangerously-bypass-hook-trust", "--ask-for-approval", "on-request", "--sandbox", "read-only"]
+        return Terminal([self.program, *flags, prompt], self.machine.project, self.variables)
 
 
 class Gemini(Cli):

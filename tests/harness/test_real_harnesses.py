@@ -114,6 +114,27 @@ def test_codex_shows_a_subagent_and_denies_it_the_board(cli, api, user):
     assert REFUSAL in cli.model.child_prompts[-1]
 
 
+@pytest.mark.parametrize("cli", [Codex], indirect=True)
+def test_codex_in_its_terminal_is_woken_and_shows_as_waiting_until_escape(cli, api, user):
+    def becomes(presence):
+        eventually(lambda: api(user).get("boards/api")["presence"] == presence)
+
+    cli.model.play("Hello.")
+    with cli.terminal("Good morning.") as terminal:
+        terminal.wait_for("Hello.")
+        becomes("idle")
+
+        escalation = {"cmd": "touch refused", "sandbox_permissions": "require_escalated", "justification": "May I?"}
+        cli.model.play(Call("exec_command", escalation, None))
+        api(user).post("channels/api/messages", {"text": "Use row locks."})
+        terminal.wait_for("Yes, proceed")
+        assert cli.model.prompts[0].count("Use row locks.") == 1
+        becomes("waiting")
+
+        terminal.press("Escape")
+        becomes("idle")
+
+
 @pytest.mark.parametrize("cli", [Gemini], indirect=True)
 def test_gemini_shows_a_subagent_and_keeps_notices_from_it(cli, api, user):
     def delegate_with_a_notice_waiting():

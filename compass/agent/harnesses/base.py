@@ -96,6 +96,7 @@ class Harness:
 
     can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.
     hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.
+    wakes_after_interrupt = True  # It can also be woken once the person has interrupted a turn.
     wake_status = 0  # The exit status of `wait` once it has a notice.
 
     def settings(self, location: Location) -> list[Edit]:

@@ -49,6 +49,7 @@ class Codex(Harness):
 
     can_wake = True
     hook_starts_waiter = True
+    wakes_after_interrupt = False  # It would hold the queued message until after the next turn, which has the notice.
 
     def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
