@@ -33,9 +33,10 @@ test-harnesses: servers
 upgrade-check: servers
 	$(BIN)/python -m tests.upgrade
 
-# The long forms of two tests. SEED=N plays another schedule.
+# The long forms of the tests with generated cases. SEED=N plays another schedule.
 chaos: servers
-	CHAOS_FAULTS=$(or $(FAULTS),40) CHAOS_SEED=$(or $(SEED),1) $(BIN)/pytest -s tests/chaos $(ARGS)
+	CHAOS_FAULTS=$(or $(FAULTS),40) CHAOS_SEED=$(or $(SEED),1) MIRROR_SCHEDULES=200 \
+		$(BIN)/pytest -s tests/chaos tests/mirroring/test_schedules.py $(ARGS)
 
 fuzz: servers
 	FUZZ_EXAMPLES=$(or $(EXAMPLES),100) FUZZ_SEED=$(or $(SEED),1) $(BIN)/pytest tests/ops/test_fuzz.py $(ARGS)

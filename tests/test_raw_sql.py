@@ -8,14 +8,10 @@ import pytest
 from tests.sources import ROOT, product_modules
 
 PLUMBING = {
+    "compass/agent/harnesses/copilot.py": "reads Copilot CLI's own SQLite file, where there is no Django",
     "compass/core/isolation.py": "creates the row-level security policies",
     "compass/core/prepared.py": "runs the statements of the queries.py modules",
-    "compass/core/tenancy.py": "sets the tenant and takes advisory locks",
     "compass/launcher/postgres.py": "creates the private server's role and database",
-    "compass/ops/backup/tables.py": "copies whole tables",
-    "compass/ops/doctor/servers.py": "reads the catalog",
-    "compass/ops/health.py": "checks that the database answers",
-    "compass/ops/schema.py": "locks the schema while it migrates",
 }
 
 RUNS_SQL = re.compile(

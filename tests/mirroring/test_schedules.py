@@ -1,5 +1,6 @@
 """One comment, whatever happens: seeded schedules of faults, through the real delivery code and real HTTP."""
 
+import os
 import random
 from collections import Counter
 from contextlib import suppress
@@ -18,7 +19,8 @@ from mirroring.models import Mirror
 from tests.fakes import faults
 from tests.support.threads import elsewhere
 
-SCHEDULES = {"acme/api": 200, "ENG": 100}
+SCHEDULES = int(os.environ.get("MIRROR_SCHEDULES", "60"))
+"""For each forge. `make chaos` plays more."""
 STATEMENTS_IN_AN_ATTEMPT = 16
 
 
@@ -153,7 +155,7 @@ def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, 
     met = Counter()
 
     def play_all():
-        for seed in range(SCHEDULES[forge.name]):
+        for seed in range(SCHEDULES):
             time_machine.move_to(timezone.now() + timedelta(minutes=11))  # Past any pause that the client is keeping.
             schedule = Schedule(seed, forge, agent, time_machine, met)
             forge.fake.log.clear()

@@ -72,8 +72,9 @@ def test_a_message_sent_under_a_tasks_released_name_is_run(server):
     eventually(lambda: heartbeats.last("compass") != before)
 
 
-def test_a_worker_for_some_queues_leaves_the_others_to_be_reported(installation):
-    server = installation("--only", "worker", "--queues", "Forge, mirroring").start()
+def test_a_worker_for_some_queues_leaves_the_others_to_be_reported(installation, on_the_tests_servers):
+    del on_the_tests_servers["COMPASS_REDIS_URL"]  # The tests' own workers listen there.
+    server = installation("--only", "worker", "--queues", "Forge, mirroring", **on_the_tests_servers).start()
     assert "Compass is running: worker." in server.output
     assert "FAIL  Worker: None took a task from compass, sweeps, notifications " in server.run("doctor").stdout
 
