@@ -11,7 +11,8 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from compass.agent import AgentError, conversations, identity, tools
+from compass.agent import AgentError, conversations, harnesses, identity, tools
+from compass.agent.connect.program import IN_SHELL
 from compass.agent.server import NotListening, Refused, Unavailable
 
 PARSE_ERROR = -32700
@@ -25,6 +26,14 @@ WATCH_SECONDS = 2
 _RESULTS = {"initialize": ("protocolVersion", str), "tools/list": ("tools", list), "tools/call": ("content", list)}
 _NOT_CONNECTED = "failed_precondition: This folder is not connected to Compass."
 
+# The bridge has no tools in a folder that is not connected, or while Compass is away. A harness that rejects an empty
+# server is offered this prompt, which costs no tokens until the person uses it.
+_STATUS_REQUEST = {"type": "text", "text": f"Run `{IN_SHELL} status` and tell me what it says."}
+_PROMPT_RESULTS: dict[str, dict[str, Any]] = {
+    "prompts/list": {"prompts": [{"name": "compass-status", "description": "Check the connection to Compass"}]},
+    "prompts/get": {"messages": [{"role": "user", "content": _STATUS_REQUEST}]},
+}
+
 
 def run() -> None:
     bridge = _Bridge(identity.find(Path.cwd()))
@@ -37,6 +46,9 @@ class _Bridge:
     def __init__(self, seat: identity.Seat | None) -> None:
         self.seat = seat
         self.version = tools.PROTOCOL_VERSION
+        harness = harnesses.of_this_bridge()
+        self._offers_prompt = bool(harness and harness.rejects_empty_server)
+        self._capabilities = {"tools": {"listChanged": True}, **({"prompts": {}} if self._offers_prompt else {})}
         self._writing = threading.Lock()
         self._watching = threading.Lock()
 
@@ -48,12 +60,17 @@ class _Bridge:
         if not isinstance(message, dict):
             self._send({"id": None, "error": {"code": PARSE_ERROR, "message": "Expected one JSON object on a line."}})
         elif "id" in message and "method" in message:  # A server without sessions has no use for notifications.
-            self._send({**self._answer(message), "id": message["id"]})
+            answer = self._answer(message)
+            if message["method"] == "initialize" and "result" in answer:
+                answer["result"]["capabilities"] = self._capabilities
+            self._send({**answer, "id": message["id"]})
 
     def _answer(self, request: dict[str, Any]) -> dict[str, Any]:
         method = request["method"]
         if method == "ping":
             return {"result": {}}
+        if self._offers_prompt and method in _PROMPT_RESULTS:
+            return {"result": _PROMPT_RESULTS[method]}
         if method not in _RESULTS:
             # A client that probes with `server/discover` takes this as the cue to use `initialize`.
             return {"error": {"code": METHOD_NOT_FOUND, "message": f"Compass has no method {method}."}}
@@ -71,7 +88,6 @@ class _Bridge:
             return {"result": _without_server(request, reason)}
         if method == "initialize" and "result" in answer:
             self.version = answer["result"]["protocolVersion"]
-            answer["result"]["capabilities"] = {"tools": {"listChanged": True}}
         return answer
 
     def _start(self, seat: identity.Seat, request: dict[str, Any]) -> dict[str, Any]:
@@ -132,7 +148,6 @@ def _without_server(request: dict[str, Any], reason: str) -> dict[str, Any]:
     if request["method"] == "initialize":
         return {
             "protocolVersion": request.get("params", {}).get("protocolVersion", tools.PROTOCOL_VERSION),
-            "capabilities": {"tools": {"listChanged": True}},
             "serverInfo": {"name": "compass", "version": "0"},
         }
     if request["method"] == "tools/list":

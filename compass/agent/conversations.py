@@ -53,8 +53,8 @@ def announce_call(call_id: str, caller: Seat) -> None:
 def caller(meta: dict[str, Any]) -> Seat | None:
     """The seat that a hook announced for the tool call with this `_meta`."""
     # The harness is named, because another that is started from its shell inherits its variables.
-    if (name := os.environ.get("COMPASS_HARNESS", "")) in harnesses.NAMES:
-        session = os.environ.get(harnesses.get(name).session_variable)
+    if harness := harnesses.of_this_bridge():
+        session = os.environ.get(harness.session_variable)
         if session and (folder := _read(_moved_note({"session_id": session}))):
             return identity.find(folder)
     for name in harnesses.NAMES:

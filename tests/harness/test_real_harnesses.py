@@ -78,6 +78,7 @@ def test_new_worktrees_become_agents_and_talk_is_not_re_prompted(cli, machine, a
     conversations = [cli.converse("Hello.", cwd=folder) for folder in folders]
 
     assert [len(prompts) for prompts in conversations] == [1, 1, 1]
+    assert "MCP issues" not in cli.output + cli.errors  # What Gemini CLI says of a server that lists nothing.
     *connected, unrelated = ["compass_roster" in prompts[0] for prompts in conversations]
     # oh-my-pi lists the tools that it remembers, if a server takes over 250 ms to start.
     assert (connected, unrelated and cli.name != "omp") == ([True, True], False)

@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 from importlib import import_module
 
 from compass.agent.harnesses.base import Harness
@@ -16,3 +17,9 @@ def get(name: str) -> Harness:
         raise LookupError(f"The harnesses are {', '.join(NAMES)}.")
     harness: Harness = import_module(f"{__name__}.{name}").HARNESS
     return harness
+
+
+def of_this_bridge() -> Harness | None:
+    """The harness that started this `compass-agent mcp`, if its entry for the server names it."""
+    name = os.environ.get("COMPASS_HARNESS", "")
+    return get(name) if name in NAMES else None

@@ -92,6 +92,7 @@ class Harness:
     marks_subagents = True  # A subagent's events carry `agent_id`.
     session_variable = ""  # Where its MCP server finds `session_id`. The server's entry must set COMPASS_HARNESS.
     call_id_key = ""  # Where an MCP call's `_meta` has the `tool_use_id` of its hooks.
+    rejects_empty_server = False  # It fails an MCP server that lists nothing. The entry must set COMPASS_HARNESS.
     step_tools: tuple[str, ...] = ()  # The tools that change its own to-do list.
 
     can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.

@@ -43,6 +43,7 @@ class GeminiCli(Harness):
     }
     echoes_reprompt = True
     marks_subagents = False
+    rejects_empty_server = True
     step_tools = ("write_todos",)
 
     def settings(self, location: Location) -> list[Edit]:
@@ -56,7 +57,7 @@ class GeminiCli(Harness):
         secrets = ["COMPASS_TOKEN", *proxy.ADDRESS_VARIABLES]  # A proxy's address may hold a password.
         settings = [
             # Gemini withholds variables that look secret from a server, unless they are named.
-            entries.server(env={name: f"${name}" for name in secrets}, trust=True),
+            entries.server(env={"COMPASS_HARNESS": self.name, **{name: f"${name}" for name in secrets}}, trust=True),
             *(entries.on(event, hook) for event in events),
             entries.on("BeforeTool", hook, matcher="invoke_agent"),
         ]
