@@ -18,15 +18,13 @@ class PageMiddleware:
 
     def __call__(self, request: HttpRequest) -> HttpResponse:
         response = self.get_response(request)
-        if not response.get("Location", "").startswith(reverse("web:sign_in")):
+        if "Location" not in response or not response["Location"].startswith(reverse("web:sign_in")):
             return response
         if is_htmx(request):
             # htmx would follow the redirect, and take the sign-in page for the action's success.
             return failure(request, Unauthenticated("Your session has ended. Sign in again."))
-        if request.method == "POST":
-            response["Location"] = reverse(
-                "web:sign_in"
-            )  # Signing in must not lead on to an address that takes only POST.
+        if request.method == "POST":  # Signing in must not lead on to an address that takes only POST.
+            response["Location"] = reverse("web:sign_in")
         return response
 
     def process_view(
