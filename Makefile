@@ -27,6 +27,7 @@ check: .venv/installed
 	DJANGO_SETTINGS_MODULE=compass.settings $(BIN)/python -m tests.migration_check
 
 test-harnesses: servers
+	.ci/harnesses
 	.ci/harnesses --slow
 	$(BIN)/pytest -m slow_harness tests/harness $(ARGS)
 

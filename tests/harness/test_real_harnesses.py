@@ -4,7 +4,7 @@ import pytest
 
 from boards.models import WorkedBranch
 from compass.harness.wording import REFUSAL, REPROMPT
-from tests.harness.real_clis import CLIS, Codex, Gemini
+from tests.harness.real_clis import CLIS, Claude, Codex, Gemini
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
 from tests.harness.slow_clis import SLOW_CLIS, OpenCode
 from tests.support.clients import eventually
@@ -12,8 +12,10 @@ from tests.support.clients import eventually
 WRITE = Call("compass_update_board", {"tasks": [{"key": "store", "title": "Board store"}], "focus": "store"})
 
 
-def every_cli(*, but=None):
-    return [*CLIS, *(pytest.param(cli, marks=pytest.mark.slow_harness) for cli in SLOW_CLIS if cli is not but)]
+def every_cli(*, but=None, in_ci=CLIS):
+    """Those that are not `in_ci` run in `make test-harnesses`."""
+    clis = [cli for cli in [*CLIS, *SLOW_CLIS] if cli is not but]
+    return [cli if cli in in_ci else pytest.param(cli, marks=pytest.mark.slow_harness) for cli in clis]
 
 
 @pytest.fixture(params=every_cli())
@@ -42,6 +44,7 @@ def test_it_is_given_the_tools_and_the_skill_and_a_turn_that_writes_is_not_re_pr
     assert (board["focus"], board["written_turn"], board["presence"]) == ("store", 1, "offline")
 
 
+@pytest.mark.parametrize("cli", every_cli(in_ci=[Claude]), indirect=True)
 def test_its_hooks_and_its_tools_go_through_a_proxy_that_wants_a_password(cli, machine, relay, agent, api):
     machine.env |= {"HTTP_PROXY": relay.url.replace("://", "://ada:secret@"), "NO_PROXY": "127.0.0.1,localhost"}
     machine.connect(cli.name, "http://compass.invalid", agent.token)
@@ -86,6 +89,7 @@ def test_new_worktrees_become_agents_and_talk_is_not_re_prompted(cli, machine, a
     assert sorted(map(str, WorkedBranch.objects.all())) == ["acme/api locks", "acme/api search"]
 
 
+@pytest.mark.parametrize("cli", every_cli(in_ci=[Claude]), indirect=True)
 def test_its_to_do_list_appears_under_the_focus_task_when_shared(cli, machine, api, user):
     assert machine.run("connect", cli.name, "--share", "steps").returncode == 0
 
@@ -115,6 +119,7 @@ def test_codex_shows_a_subagent_and_denies_it_the_board(cli, api, user):
     assert REFUSAL in cli.model.child_prompts[-1]
 
 
+@pytest.mark.slow_harness
 @pytest.mark.parametrize("cli", [Codex], indirect=True)
 def test_codex_in_its_terminal_is_woken_and_shows_as_waiting_until_escape(cli, api, user):
     def becomes(presence):
