@@ -1,11 +1,11 @@
-"""How a REST request proves who sent it: by a token, or by a signed-in browser's session."""
+"""How a request proves who sent it: by a token, or by a signed-in browser's session."""
 
 from typing import Any
 
 from rest_framework import authentication
 from rest_framework.request import Request
 
-from compass.accounts import sessions, tokens
+from compass.accounts import sessions, throttling, tokens
 from compass.accounts.models import Account, Token
 from compass.core.tenancy import tenant_scope
 
@@ -32,6 +32,15 @@ class SessionAuthentication(authentication.SessionAuthentication):
     def enforce_csrf(self, request: Request) -> None:
         request.body  # noqa: B018  Keeps the body, which the check would consume in search of a form field.
         super().enforce_csrf(request._request)  # type: ignore[arg-type]
+
+
+def token_from_header(authorization: str) -> Token:
+    """Counts the call against the rate limit and returns its token. It is for MCP and websockets, outside DRF."""
+    key = tokens.key_from_header(authorization)
+    tenant_id = tokens.tenant_of(key)
+    throttling.count_call(key)
+    with tenant_scope(tenant_id):
+        return tokens.authenticate(key)
 
 
 def claimed_tenant(request: Request) -> int:

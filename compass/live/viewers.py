@@ -13,6 +13,7 @@ from django.http import HttpRequest, parse_cookie
 from django.utils import timezone
 
 from compass.accounts import sessions, throttling, tokens
+from compass.accounts.authentication import token_from_header
 from compass.accounts.models import Account, Token
 from compass.core import origins, prepared
 from compass.core.errors import PermissionDenied, Unauthenticated
@@ -37,14 +38,10 @@ def authenticate(headers: Mapping[str, str]) -> Viewer:
     if cookie and "authorization" not in headers:
         origins.check_origin(headers)
         return _by_session(cookie)
-    key = tokens.key_from_header(headers.get("authorization", ""))
-    tenant_id = tokens.tenant_of(key)
-    throttling.count_call(key)
-    with tenant_scope(tenant_id):
-        token = tokens.authenticate(key)
+    token = token_from_header(headers.get("authorization", ""))
     if token.kind != Token.Kind.API:
         raise PermissionDenied("An enrolment key can only create agents.")
-    return Viewer(tenant_id, token.account_id, token_id=token.pk)
+    return Viewer(token.account.tenant_id, token.account_id, token_id=token.pk)
 
 
 def still_valid(viewers: Collection[Viewer]) -> set[Viewer]:

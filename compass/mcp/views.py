@@ -9,13 +9,11 @@ from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
 
-from compass.accounts import throttling, tokens
-from compass.accounts.models import Account
+from compass.accounts.authentication import token_from_header
 from compass.accounts.services import require_agent
 from compass.core import origins, payloads
 from compass.core.errors import MethodNotAllowed, explain
 from compass.core.responses import DeferredResponse, JsonReply
-from compass.core.tenancy import tenant_scope
 
 
 @csrf_exempt
@@ -28,22 +26,13 @@ def mcp(request: HttpRequest) -> HttpResponseBase:
             origins.check_origin(request.headers)
         if request.method != "POST":
             raise MethodNotAllowed("This MCP server keeps no session and opens no stream. Use POST.")
-        agent = _authenticate(request.headers.get("authorization", ""))
+        agent = token_from_header(request.headers.get("authorization", "")).account
+        require_agent(agent)
         arguments, message = _take_arguments(request.body)
     except Exception as exception:
         return JsonReply(explain(exception))
     scope = {**cast("ASGIRequest", request).scope, "agent": agent, "arguments": arguments}
     return DeferredResponse(partial(transport.respond, scope, message))
-
-
-def _authenticate(authorization: str) -> Account:
-    key = tokens.key_from_header(authorization)
-    tenant_id = tokens.tenant_of(key)
-    throttling.count_call(key)
-    with tenant_scope(tenant_id):
-        agent = tokens.authenticate(key).account
-    require_agent(agent)
-    return agent
 
 
 def _take_arguments(body: bytes) -> tuple[dict[str, Any], bytes]:
