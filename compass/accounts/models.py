@@ -13,6 +13,9 @@ HANDLE_LENGTH = 39
 DISPLAY_NAME_LENGTH = 80
 ACTIVITY_LENGTH = 140
 
+IN_USE = Q(retired_at=None, dormant_since=None)
+"""The accounts that lists show. Filter on it with the owner or the tenant, and no other account's row is read."""
+
 
 class Account(TenantModel, AbstractBaseUser):
     """A user, or an agent: one that has an owner."""
@@ -24,6 +27,8 @@ class Account(TenantModel, AbstractBaseUser):
     parent = models.ForeignKey("self", models.PROTECT, null=True, blank=True, related_name="children")
     created_at = models.DateTimeField(default=timezone.now)
     retired_at = models.DateTimeField(null=True)
+    dormant_since = models.DateTimeField(null=True)
+    """When the agent was found long unused, or its worktree removed. Its next call clears it."""
 
     activity = models.CharField(max_length=ACTIVITY_LENGTH, blank=True)
     last_seen_at = models.DateTimeField(null=True)
@@ -42,6 +47,7 @@ class Account(TenantModel, AbstractBaseUser):
             models.UniqueConstraint(fields=["tenant", "handle"], name="account_handle"),
             models.CheckConstraint(condition=Q(owner=None) | Q(is_admin=False), name="account_admin_is_user"),
         ]
+        indexes = [models.Index(fields=["tenant", "owner"], condition=IN_USE, name="account_in_use")]
 
     def __str__(self) -> str:
         return self.handle

@@ -1,6 +1,7 @@
 """Creates and changes tenants and accounts."""
 
 import itertools
+from collections.abc import Iterable
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
@@ -100,6 +101,17 @@ def change_agent(agent: Account, change: AgentChange) -> Account:
     agent.save(update_fields=["display_name", "parent", "retired_at"])
     status.announce(agent)
     return agent
+
+
+def retire_agents(actor: Account, agents: Iterable[Account]) -> list[Account]:
+    """Retires all of these agents of the user `actor`, or none. Returns those that were not retired already."""
+    require_user(actor)
+    lock(_ACCOUNTS)
+    found = list(Account.objects.filter(pk__in=[agent.pk for agent in agents]).order_by("pk"))
+    for agent in found:
+        if agent.owner_id != actor.pk:
+            raise PermissionDenied(f"Only its owner can retire @{agent}.")
+    return [change_agent(agent, AgentChange(retired=True)) for agent in found if agent.retired_at is None]
 
 
 def set_password(user: Account, password: str) -> None:

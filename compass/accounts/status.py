@@ -28,7 +28,8 @@ def lock(agent: Account) -> None:
 def seen(agent: Account) -> None:
     """Records that the agent made a call, and so is online. Most calls write nothing."""
     now = timezone.now()
-    if agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION and agent.run_state != RunState.ENDED:
+    just_seen = agent.last_seen_at and now - agent.last_seen_at < _SEEN_PRECISION
+    if just_seen and agent.run_state != RunState.ENDED and agent.dormant_since is None:
         return
     if agent.presence == Presence.WORKING and queries.mark_seen_if_still_working(agent, now):
         agent.last_seen_at = now  # It stays working, so there is nothing to announce.
@@ -36,7 +37,7 @@ def seen(agent: Account) -> None:
     lock(agent)
     if agent.presence == Presence.OFFLINE:
         agent.run_state = RunState.NO_HOOKS  # Whatever its hooks last said, they did not report this.
-    agent.last_seen_at = now
+    agent.last_seen_at, agent.dormant_since = now, None
     _save(agent)
 
 
@@ -55,7 +56,7 @@ def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = Non
     if turn is not None:
         agent.turn = turn
     if heard:
-        agent.last_seen_at = now
+        agent.last_seen_at, agent.dormant_since = now, None
     _save(agent, changed=changed)
 
 

@@ -2,9 +2,10 @@ from datetime import timedelta
 
 import pytest
 
-from compass.accounts import tasks, throttling
+from compass.accounts import services, tasks, throttling
 from compass.accounts.models import Account, IdempotencyRecord, Token
-from compass.core.errors import ResourceExhausted
+from compass.core.errors import PermissionDenied, ResourceExhausted
+from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.support.clients import Api
 from tests.support.tasks import run
@@ -140,3 +141,13 @@ def test_a_wrong_route_or_method_is_a_json_error(api, user):
     assert api(user).refused("GET", "me/")["code"] == "not_found"
     assert api(user).refused("DELETE", "me")["code"] == "method_not_allowed"
     assert api(user).refused("OPTIONS", "me")["code"] == "method_not_allowed"
+
+
+def test_a_selection_is_retired_whole_or_not_at_all(tenant, user, agent):
+    second, foreign = AgentFactory(owner=user), AgentFactory(owner=UserFactory(tenant=tenant))
+    with pytest.raises(PermissionDenied), tenant_scope(tenant.pk):
+        services.retire_agents(user, [agent, foreign])
+    with tenant_scope(tenant.pk):
+        assert services.retire_agents(user, [agent]) == [agent]
+        assert services.retire_agents(user, [agent, second]) == [second]
+    assert set(Account.objects.exclude(retired_at=None)) == {agent, second}
