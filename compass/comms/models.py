@@ -1,5 +1,6 @@
 from django.db import models
 from django.db.models import Q
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from compass.accounts.models import Account, Channel
@@ -52,20 +53,58 @@ class NoticeKind(Choice):
     MESSAGE = "message"
     MENTION = "mention"
     PULL_REQUEST = "pull_request"
+    ISSUE = "issue"
+    WAIT_CLEARED = "wait_cleared"
+    WAITED_ON = "waited_on"
+    CHILD = "child"
+    HAND_OVER = "hand_over"
+    ASK_WITHDRAWN = "ask_withdrawn"
+    BACKLOG = "backlog"
+
+
+def notice_kinds() -> list[tuple[str, str]]:
+    """A function, so that a new kind needs no migration."""
+    return NoticeKind.choices()
+
+
+class Cause(Choice):
+    """Who brought a notice about."""
+
+    PERSON = "person"
+    AGENT = "agent"
+    FORGE = "forge"
+    """Also anything else that happens by itself, such as a timeout."""
+
+    @classmethod
+    def of(cls, account: Account) -> "Cause":
+        return cls.AGENT if account.is_agent else cls.PERSON
 
 
 class Notice(TenantModel):
-    """Something that an agent has yet to be told. Delivering it deletes it."""
+    """Something that an agent has yet to be told: a message, or an event. Delivering it deletes it."""
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="notices")
-    kind = models.TextField(choices=NoticeKind.choices())
+    kind = models.TextField(choices=notice_kinds)
+    cause = models.TextField(choices=Cause.choices(), db_default=Cause.FORGE.value)
+    created_at = models.DateTimeField(db_default=Now())
     message = models.ForeignKey(Message, models.CASCADE, null=True, related_name="+", db_index=False)
+    sentence = models.TextField(blank=True, db_default="")
+    """What happened, in Compass's own words. It is given outside the fence."""
+    text = models.TextField(blank=True, db_default="")
+    """Anyone's words about it, which are given inside the fence."""
+    author = models.TextField(blank=True, db_default="")
+    """Who wrote `text`: a handle, or a login on a forge."""
+    key = models.TextField(blank=True, db_default="")
+    """Names the fact, so that the notice can be replaced or withdrawn once that no longer holds."""
     ref = models.TextField(blank=True)
     gate = models.TextField(blank=True)
+    """With `reason`, where the pull request stands now."""
     reason = models.TextField(blank=True)
 
     class Meta:
-        constraints = [models.CheckConstraint(condition=Q(message=None) ^ Q(ref=""), name="notice_has_one_subject")]
+        constraints = [
+            models.CheckConstraint(condition=~Q(message=None, ref="", sentence=""), name="notice_has_a_subject")
+        ]
 
     def __str__(self) -> str:
         return f"{self.kind} notice for {self.agent}"

@@ -9,7 +9,7 @@ from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
 from compass.comms import tool_text
-from compass.comms.models import Message, Notice, NoticeKind
+from compass.comms.models import Cause, Message, Notice, NoticeKind
 from compass.comms.selectors import describe_message
 from compass.core import events, prepared
 from compass.core.tenancy import lock
@@ -34,8 +34,41 @@ def topic(agent: Account) -> str:
 
 
 def queue_message(agent: Account, kind: NoticeKind, message: Message) -> None:
-    Notice.objects.create(agent=agent, kind=kind, message=message)
+    Notice.objects.create(agent=agent, kind=kind, message=message, cause=Cause.of(message.author))
     events.wake(topic(agent))
+
+
+def queue_event(
+    agent: Account,
+    kind: NoticeKind,
+    sentence: str,
+    *,
+    by: Account | Cause = Cause.FORGE,
+    text: str = "",
+    ref: str = "",
+    message: Message | None = None,
+    key: str = "",
+) -> None:
+    """Queues a notice that something happened, unless the agent did it itself or is retired.
+
+    `sentence` is given outside the fence, so it holds only Compass's words, handles, refs and numbers, with no full
+    stop: "@kit handed you 2 tasks". What anyone wrote, even a task's key, goes in `text`. A `message` is shown in full.
+    With a `key` it replaces any undelivered notice that has the same one.
+    """
+    if by == agent or agent.retired_at:
+        return
+    if key:
+        withdraw(agent, key)
+    cause, author = (Cause.of(by), by.handle) if isinstance(by, Account) else (by, "")
+    agent.notices.create(
+        kind=kind, sentence=sentence, cause=cause, author=author, text=text, ref=ref, message=message, key=key
+    )
+    events.wake(topic(agent))
+
+
+def withdraw(agent: Account, *keys: str) -> None:
+    """Deletes the undelivered notices with these keys, whose news no longer holds."""
+    agent.notices.filter(key__in=keys).delete()
 
 
 def queue_pull_request(agent: Account, ref: str, gate: str, reason: str) -> None:
@@ -44,7 +77,7 @@ def queue_pull_request(agent: Account, ref: str, gate: str, reason: str) -> None
     The new notice has a new id, so a late confirmation of the old one does not delete it.
     """
     lock(f"notice {agent.pk} {ref}")
-    agent.notices.filter(ref=ref).delete()
+    agent.notices.filter(kind=NoticeKind.PULL_REQUEST, ref=ref).delete()
     Notice.objects.create(agent=agent, kind=NoticeKind.PULL_REQUEST, ref=ref, gate=gate, reason=reason)
     events.wake(topic(agent))
 
@@ -109,14 +142,18 @@ def _write(agent: Account, notices: list[Notice], *, more: bool) -> str:
     for notice in notices:
         if message := messages.get(notice):
             tool_text.write_message(fence, message, agent)
-        else:
+        elif notice.gate:
             fence.mark("pull_request", notice.reason[: tool_text.SHOWN_LENGTH], ref=notice.ref, gate=notice.gate)
+        if notice.text:
+            fence.block(notice.kind, notice.text[: tool_text.SHOWN_LENGTH], ref=notice.ref, by=notice.author)
     if more:
         fence.mark("more", "Further notices follow with your next call.")
     return f"News for you: {', '.join(dict.fromkeys(map(_headline, notices)))}.\n{fence}"
 
 
 def _headline(notice: Notice) -> str:
+    if notice.sentence:
+        return notice.sentence
     if (message := notice.message) is None:
         return f"{notice.ref} is now {notice.gate}"
     who = f"{'the agent' if message.author.is_agent else 'the person'} @{message.author}"

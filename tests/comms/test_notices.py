@@ -3,6 +3,7 @@ import pytest
 from compass.accounts import status
 from compass.accounts.presence import RunState
 from compass.comms import notices
+from compass.comms.models import NoticeKind
 from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, ChannelFactory
 from tests.support.threads import at_once
@@ -78,3 +79,15 @@ def test_a_backlog_arrives_in_order_in_parts_that_fit(api, tools, user, agent):
     assert max(map(len, results)) < notices.MOST_CHARACTERS + 20
     assert [word[:6] for word in " ".join(results).split() if "part-" in word] == [f"part-{n}" for n in range(5)]
     assert results[-1] == "Status set."
+
+
+def test_an_event_is_a_sentence_outside_the_fence_and_anyones_text_inside(tools, user, agent):
+    peer = AgentFactory(owner=user, handle="kit")
+    with tenant_scope(agent.tenant_id):
+        notices.queue_event(agent, NoticeKind.HAND_OVER, "you did it", by=agent)
+        for count in (1, 2):
+            sentence = f"@kit handed you {count} tasks"
+            notices.queue_event(agent, NoticeKind.HAND_OVER, sentence, by=peer, text="Fix\nit", key="from kit")
+    headline, _, opening, *text, _ = next_result(tools, agent).partition("News for you: ")[2].splitlines()
+    assert (headline, text) == ("@kit handed you 2 tasks.", ["Fix", "it"])
+    assert opening.endswith('by="kit">')
