@@ -6,7 +6,20 @@ from django.urls import include, path
 from django.views.generic import RedirectView
 
 from compass.accounts.sessions import signed_in
-from compass.web.views import agent, asks, bridge, channels, connect, fleet, inbox, mirrors, search, settings, sign_in
+from compass.web.views import (
+    agent,
+    asks,
+    bridge,
+    channels,
+    connect,
+    fleet,
+    inbox,
+    mirrors,
+    pull_request,
+    search,
+    settings,
+    sign_in,
+)
 
 _pages = [
     path("sign-in", sign_in.with_password, name="sign_in"),
@@ -18,6 +31,7 @@ _pages = [
     path("agents/<str:handle>", agent.agent_detail, name="agent"),
     path("bridge", bridge.pull_requests, name="bridge"),
     path("bridge/issues", bridge.issues, name="bridge_issues"),
+    path("pull-requests/<str:owner>/<str:name>/<int:number>", pull_request.pull_request, name="pull_request"),
     path("channels", channels.channel_list, name="channels"),
     path("channels/<str:name>", channels.channel_detail, name="channel"),
     path("messages/<int:message_id>", channels.message_permalink, name="message"),
