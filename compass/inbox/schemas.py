@@ -6,7 +6,7 @@ from compass.core.paging import Page
 from compass.core.schemas import Choice, Input
 
 
-# compass/inbox/items.py has the rule for each kind, and says how to add one.
+# compass/inbox/items has the rule for each kind.
 class Kind(Choice):
     ASK = "ask"
     REVIEW = "review"
@@ -16,6 +16,16 @@ class Kind(Choice):
     HALT = "halt"
     PERMISSION = "permission"
     STALE = "stale"
+
+
+class Action(Choice):
+    ANSWER = "answer"
+    DECIDE = "decide"
+    REVIEW = "review"
+    MERGE = "merge"
+    REPLY = "reply"
+    SNOOZE = "snooze"
+    DISMISS = "dismiss"
 
 
 class Item(BaseModel):
@@ -32,6 +42,12 @@ class Item(BaseModel):
     task_key: str | None = None
     observed_at: datetime | None = None
     """For a pull request, when its forge last confirmed it."""
+    approval_id: int | None = None
+    actions: list[Action] = []
+    """What the caller can do about it."""
+    urgent: bool = False
+    """Whether its agent cannot go on until a person acts."""
+    agent_offline: bool = False
 
 
 class Inbox(Page[Item]):

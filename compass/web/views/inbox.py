@@ -12,9 +12,9 @@ from django.views.decorators.http import require_safe
 from asks.schemas import AskOut, WaitingAsk
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
-from compass.inbox.items import ask_item
+from compass.inbox.items.asks import ask_item
 from compass.inbox.schemas import Item
-from compass.web import posts
+from compass.web import inbox_rows, posts
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 from compass.web.views import connect
@@ -29,15 +29,14 @@ WELCOME_LASTS = timedelta(minutes=10)
 def inbox(request: SignedInRequest) -> HttpResponse:
     layout = Layout.for_user(request.user)
     items = layout.inbox if "all" in request.GET else layout.inbox[:SHOWN]
-    listed = {item.ask_id for item in items if item.ask_id}
-    asks = posts.asks_by_id(request.user, layout, {*listed, *posts.kept_ask_ids(request)})
-    kept = [_kept_item(post["ask"]) for ask_id, post in asks.items() if ask_id not in listed]
-    rows = sorted([*items, *kept], key=lambda item: (item.since, item.id))
+    left = set(posts.kept_ask_ids(request)) - {item.ask_id for item in items if item.ask_id}
+    kept = [_kept_item(post["ask"]) for post in posts.asks_by_id(request.user, layout, left).values()]
+    shown = sorted([*items, *kept], key=lambda item: (item.since, item.id))
     context = {
         "layout": layout,
-        "items": [(item, asks.get(item.ask_id or 0)) for item in rows],
-        "hidden": len({item.id for item in layout.inbox} - {item.id for item in rows}),
-        "setup": None if rows else _welcome(request, request.user, layout),
+        "rows": inbox_rows.rows(request.user, layout, shown),
+        "hidden": len({item.id for item in layout.inbox} - {item.id for item in shown}),
+        "setup": None if shown else _welcome(request, request.user, layout),
     }
     return render(request, "web/inbox.html", context)
 

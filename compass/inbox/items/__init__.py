@@ -1,0 +1,29 @@
+"""The rules that make inbox items, one module for each cause. Items are not stored, and one cause makes one item.
+
+docs/internals/pages.md says how to add a kind of item.
+"""
+
+from compass.accounts.presence import Presence
+from compass.inbox.items import asks, halts, permissions, pull_requests, stale, waits
+from compass.inbox.items.base import Rule, Scope
+from compass.inbox.schemas import Item
+
+RULES = [
+    Rule(pull_requests.find, urgent=False),
+    Rule(asks.find, urgent=True, dismissible=False),
+    Rule(waits.find, urgent=True),
+    Rule(permissions.find, urgent=True, dismissible=False),
+    Rule(halts.find, urgent=True),
+    Rule(stale.find, urgent=False),
+]
+"""They run in this order, and each sees the items of those before it."""
+
+
+def build(scope: Scope) -> list[Item]:
+    """Returns the items of every rule, the longest wait first."""
+    for rule in RULES:
+        for item in list(rule.find(scope)):
+            item.urgent = rule.urgent
+            item.agent_offline = scope.presence.get(item.agent) == Presence.OFFLINE
+            scope.found[item.id] = item
+    return sorted(scope.found.values(), key=lambda item: (item.since, item.id))

@@ -1,0 +1,65 @@
+"""`review`, `enqueue` and `queue`: a pull request at a gate that only a person can open."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from boards import queries
+from boards.board_refs import BoardRef
+from compass.inbox.items.base import Scope, item_id
+from compass.inbox.schemas import Item, Kind
+from forge.gates import Gate
+from forge.models import PullRequest
+from forge.models.rows import OPEN
+
+KIND_BY_GATE = {
+    Gate.AWAITING_REVIEW: Kind.REVIEW,
+    Gate.AWAITING_ENQUEUE: Kind.ENQUEUE,
+    Gate.QUEUE_FAILED: Kind.QUEUE,
+    Gate.QUEUE_REMOVED: Kind.QUEUE,
+}
+
+
+def find(scope: Scope) -> Iterable[Item]:
+    handles = {agent.id: agent.handle for agent in scope.agents}
+    rows = [row for row in queries.pull_requests_needing_a_person(KIND_BY_GATE) if row.agent_id in handles]
+    above = _stacked_on(rows)
+    by_ref: dict[str, Item] = {}
+    for row in sorted(rows, key=_credit_order):
+        if row.ref not in by_ref:
+            by_ref[row.ref] = _item(row, handles[row.agent_id], above[row.ref])
+        scope.about[handles[row.agent_id], row.named_as or row.ref] = by_ref[row.ref]
+    return by_ref.values()
+
+
+def _credit_order(row: BoardRef) -> tuple[bool, bool, int]:
+    """A pull request on several boards is credited to the agent that made it, else to one that is on its branch."""
+    return not row.owned, row.named_as is not None, row.agent_id
+
+
+def _item(row: BoardRef, handle: str, blocks: list[str]) -> Item:
+    assert row.gate
+    assert row.gate_since
+    kind = KIND_BY_GATE.get(Gate(row.gate), Kind.REVIEW)  # The default: pushed to since changes were requested.
+    return Item(
+        id=item_id(kind, row.ref, row.gate_since.timestamp()),
+        kind=kind,
+        agent=handle,
+        ref=row.ref,
+        title=row.title,
+        detail=row.gate_reason or "",
+        since=row.gate_since,
+        blocks=blocks,
+        observed_at=row.observed_at,
+    )
+
+
+def _stacked_on(waiting: Sequence[BoardRef]) -> defaultdict[str, list[str]]:
+    """Returns, by ref, the open pull requests in the same repository that are stacked on each of these."""
+    heads = {(row.repo, row.head_branch): row.ref for row in waiting if row.head_repo == row.repo}
+    above = defaultdict(list)
+    stacked = PullRequest.objects.filter(OPEN, stack_position__gt=1).order_by("number")
+    based_on = stacked.filter(base_branch__in={branch for _, branch in heads})
+    for repo, base_branch, ref in based_on.values_list("repo", "base_branch", "ref"):
+        if below := heads.get((repo, base_branch)):
+            above[below].append(ref)
+    return above
