@@ -19,6 +19,9 @@ class Ask(TenantModel):
     state = models.TextField(choices=AskState.choices(), default=AskState.OPEN.value)
     answer = models.ForeignKey(Message, models.PROTECT, null=True, related_name="+", db_index=False)
     answered_at = models.DateTimeField(null=True)
+    withdrawn_by = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
+    to = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
+    """The agent that is asked. An ask without one is meant for people."""
 
     class Meta:
         indexes = [

@@ -41,7 +41,7 @@ class NewQuestion(Input):
     """Up to 10. Free text is always allowed too."""
     allow_multiple: bool = False
     recommended: int | None = None
-    """Index of the option you recommend, from 0."""
+    """An option's index, from 0."""
 
     @model_validator(mode="after")
     def _recommends_an_option(self) -> Self:
@@ -54,9 +54,9 @@ class NewAsk(Input):
     questions: list[NewQuestion] = Field(min_length=1, max_length=10)
     """1 to 10."""
     ref: str = ""
-    """The issue or PR that it is about (ENG-12, owner/repo#12). The ask may be published there."""
+    """Its issue or PR (ENG-12, owner/repo#12). The ask may be published there."""
     channel: str | None = None
-    """Default: your home channel, which your owner reads."""
+    """Default: your home channel."""
     topic: TopicName = ""
 
 
@@ -111,6 +111,9 @@ class AskOut(BaseModel):
     mirror_state: State | None
     mirror_url: str | None
     mirror: MirrorOut | None
+    withdrawn_by: str | None = None
+    to: str | None = None
+    """The agent that is asked, if it is not meant for people."""
 
 
 class WaitingAsk(NamedTuple):

@@ -37,7 +37,8 @@ def access_ask(viewer: Account, ask_id: int) -> Ask:
 def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
     """Joins the rows that `describe` needs."""
     return asks.select_related(
-        "message__channel", "message__topic", "message__author", "message__mirror", "answer__author"
+        *("message__channel", "message__topic", "message__author", "message__mirror"),
+        *("answer__author", "withdrawn_by", "to"),
     )
 
 
@@ -137,4 +138,6 @@ def describe(ask: Ask) -> AskOut:
         mirror_state=mirror.state if mirror else None,
         mirror_url=mirror.url if mirror else None,
         mirror=mirror,
+        withdrawn_by=ask.withdrawn_by.handle if ask.withdrawn_by else None,
+        to=ask.to.handle if ask.to else None,
     )

@@ -51,7 +51,7 @@ def withdraw_ask(account: Account, ask_id: int) -> Ask:
         raise PermissionDenied(f"Only @{asker} or its owner can withdraw this ask.")
     _lock_while_open(ask)
     comms.set_ask_state(ask.message, AskState.WITHDRAWN)
-    ask.state = AskState.WITHDRAWN
+    ask.state, ask.withdrawn_by = AskState.WITHDRAWN, account
     ask.save()
     mirroring.follow_ask(ask.message, None)
     return _publish_and_reload(ask)

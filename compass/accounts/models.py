@@ -3,7 +3,7 @@ from typing import Any
 
 from django.contrib.auth.base_user import AbstractBaseUser
 from django.db import models
-from django.db.models import Q
+from django.db.models import F, Q
 from django.utils import timezone
 
 from compass.accounts.presence import Presence, RunState, derive
@@ -115,10 +115,30 @@ class Token(TenantModel):
         return f"{self.get_kind_display()} …{self.last_four}"
 
 
+class Teammate(TenantModel):
+    """An owner's choice to share all their agents, future ones too, with another user."""
+
+    owner = models.ForeignKey(Account, models.CASCADE, related_name="teammates", db_index=False)
+    user = models.ForeignKey(Account, models.CASCADE, related_name="+")
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["owner", "user"], name="teammate_once"),
+            models.CheckConstraint(condition=~Q(owner=F("user")), name="teammate_is_another_user"),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user}, teammate of {self.owner}"
+
+
 class Channel(TenantModel):
-    name = models.CharField(max_length=HANDLE_LENGTH, db_collation="C")
+    name = models.CharField(max_length=2 * HANDLE_LENGTH + 1, db_collation="C")
+    """As long as a handle at most, except that a direct channel's holds two."""
     open = models.BooleanField(default=False)
+    direct = models.BooleanField(default=False, db_default=False)
+    """The private channel of two agents, made when one first writes to the other."""
     creator = models.ForeignKey(Account, models.PROTECT, related_name="+")
+    """For a home channel, always its agent's owner."""
     home_of = models.OneToOneField(Account, models.PROTECT, null=True, related_name="home")
     created_at = models.DateTimeField(default=timezone.now)
 
@@ -143,7 +163,8 @@ class Membership(TenantModel):
 class Visibility(models.Model):
     """The one predicate for who sees an agent, as a view that the ORM and hand-written SQL share.
 
-    The viewer is the agent, its owner, another agent of that owner, or a fellow member of one of its channels.
+    The viewer is the agent, its owner, a teammate or another agent of that owner, or a fellow member of one of its
+    channels. A direct channel does not count, or an agent could keep another in sight just by writing to it.
     A pair may appear more than once.
     """
 

@@ -4,7 +4,7 @@ from typing import Any
 from django.db.models import OuterRef, Q, QuerySet, Subquery
 
 from compass.accounts import queries
-from compass.accounts.models import ACCOUNT_COLUMNS, Account, Visibility, account_from
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, Teammate, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
 from compass.core import events, prepared
 from compass.core.errors import NotFound
@@ -26,6 +26,11 @@ def visible_agents(viewer: Account) -> QuerySet[Account]:
     seen = Visibility.objects.filter(viewer=viewer.pk).values("agent_id")
     # The view alone decides. Testing the owner first only spares PostgreSQL from reading it.
     return Account.objects.filter(Q(owner=viewer.pk) | Q(pk__in=seen), owner__isnull=False)
+
+
+def shared_with(user: Account) -> QuerySet[Teammate, int]:
+    """Returns the ids of the owners who share their fleet with this user. It also serves as a subquery."""
+    return Teammate.objects.filter(user=user.pk).values_list("owner", flat=True)
 
 
 @events.audience
