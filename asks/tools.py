@@ -22,13 +22,13 @@ def comms_post_ask(call: Call, new: NewAsk) -> str:
 
 @tool(read_only=True)
 def comms_wait_for_answer(call: Call, wait: ToolWait) -> Result:
-    """Wait for an ask's answer. If it is still open, you may call again."""
+    """Wait for an ask's answer. You may call again."""
     return waiting.once_settled(call.agent, wait.ask_id, wait.seconds, partial(_outcome, call.agent))
 
 
 @tool(read_only=False)
 def comms_withdraw_ask(call: Call, arguments: OneAsk) -> str:
-    """Withdraw an open ask of yours that no longer needs an answer."""
+    """Withdraw an ask that you no longer need answered."""
     return f"Ask {services.withdraw_ask(call.agent, arguments.ask_id).pk} is withdrawn."
 
 

@@ -54,7 +54,7 @@ class StepPatch(Input):
 
 class TaskEdit(Input):
     key: Key = Field(min_length=1)
-    """Your own short, stable name for it. Up to 64 characters."""
+    """Your stable name for it, up to 64 characters."""
     title: str | None = Field(None, min_length=1, max_length=120)
     """Needed for a new key. Up to 120 characters."""
     primary_ref: str | None = None
@@ -143,7 +143,7 @@ class Filters(Input):
     state: TaskState | None = None
     halt: HaltKind | None = None
     limit: Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, 100))] = 20
-    """20 by default, 100 at most."""
+    """Default 20, at most 100."""
     cursor: str = ""
 
 
@@ -165,9 +165,9 @@ class Scope(Choice):
 
 class RosterQuery(Input):
     scope: Scope | None = None
-    """neighborhood is parent, siblings and children."""
+    """neighborhood: parent, siblings, children."""
     agent: str = ""
-    """Whose scope; yours by default."""
+    """Default: you."""
     limit: int = Field(500, ge=1, le=5000)
-    """500 by default, 5,000 at most."""
+    """Default 500, at most 5,000."""
     cursor: str = ""

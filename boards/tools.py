@@ -18,7 +18,7 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
 
 @tool(read_only=True)
 def compass_boards(call: Call, filters: ToolSearch) -> str:
-    """Read or search boards, yours or your peers', with the live state of their PRs and issues. Filters all apply."""
+    """Read or search your or your peers' boards, with live PR and issue state. Filters all apply."""
     page = search(call.agent, filters, filters.agents, "agents").parsed()
     if not page.results:
         return "No board matches."
@@ -31,7 +31,7 @@ def compass_boards(call: Call, filters: ToolSearch) -> str:
 
 @tool(read_only=True)
 def compass_roster(call: Call, query: RosterQuery) -> str:
-    """One line for each agent: presence, focus and what it waits on. The default scope is neighborhood."""
+    """One line for each agent: presence, focus and waits. Default scope: neighborhood."""
     page = roster(call.agent, query).parsed()
     fence = Fence()
     tool_text.write_roster(fence, ((0, entry) for entry in page.results))
@@ -41,7 +41,7 @@ def compass_roster(call: Call, query: RosterQuery) -> str:
 
 @tool(read_only=True)
 def compass_tree(call: Call, query: RosterQuery) -> str:
-    """The roster, indented by parent. The default scope is owner."""
+    """The roster, indented by parent. Default scope: owner."""
     page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER})).parsed()
     fence = Fence()
     tool_text.write_roster(fence, as_tree(page.results, lambda entry: entry.handle, lambda entry: entry.parent))

@@ -27,13 +27,13 @@ def forge_get_issue(call: Call, arguments: inputs.ItemQuery) -> Deferred[str]:
 
 @reads
 def forge_list_issues(call: Call, arguments: inputs.IssueListQuery) -> Deferred[str]:
-    """List issues, newest first, by default the open ones. repo is owner/name or a Linear team key."""
+    """List issues, newest first, open by default. repo is owner/name or a Linear team key."""
     return _defer(call, issues.list_issues, arguments, text.issues)
 
 
 @writes
 def forge_create_issue(call: Call, arguments: inputs.NewIssue) -> Deferred[str]:
-    """Create an issue on a forge, owned by you. Like every forge write, it is safe to retry."""
+    """Create an issue, owned by you. Every forge write is safe to retry."""
     return _defer(call, issues.create_issue, arguments, text.written)
 
 
@@ -51,7 +51,7 @@ def forge_get_pull_request(call: Call, arguments: inputs.ItemQuery) -> Deferred[
 
 @reads
 def forge_list_pull_requests(call: Call, arguments: inputs.PullRequestListQuery) -> Deferred[str]:
-    """List PRs, newest first, or find those that touch paths or hold a commit."""
+    """List PRs, newest first, or those that touch paths or hold a commit."""
     return _defer(call, pull_requests.list_pull_requests, arguments, text.pull_requests)
 
 
@@ -69,7 +69,7 @@ def forge_get_check_log(call: Call, arguments: inputs.LogQuery) -> Deferred[str]
 
 @writes
 def forge_create_pull_request(call: Call, arguments: inputs.NewPullRequest) -> Deferred[str]:
-    """Open a PR, owned by you, from a branch that you have pushed. It is a draft by default."""
+    """Open a PR, owned by you, from a pushed branch. A draft by default."""
     return _defer(call, pull_requests.create_pull_request, arguments, text.written)
 
 
@@ -87,7 +87,7 @@ def forge_list_comments(call: Call, arguments: inputs.CommentListQuery) -> Defer
 
 @writes
 def forge_comment(call: Call, arguments: inputs.NewComment) -> Deferred[str]:
-    """Comment on an issue or PR. Any body is Markdown of at most 64 KiB, and Compass signs it for you."""
+    """Comment on an issue or PR. Any body is Markdown, up to 64 KiB; Compass signs it."""
     return _defer(call, discussion.comment, arguments, text.written)
 
 

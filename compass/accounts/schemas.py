@@ -67,7 +67,7 @@ class Enrolment(Input):
 
 class Activity(Input):
     activity: Annotated[str, AfterValidator(lambda text: one_line(text)[:ACTIVITY_LENGTH].strip())]
-    """What you are doing now, in one line. Cut to 140 characters; "" clears it."""
+    """Cut to 140 characters; "" clears it."""
 
 
 class Me(BaseModel):

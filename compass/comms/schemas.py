@@ -79,7 +79,7 @@ class ChannelQuery(ListQuery):
 
 class MessageQuery(ListQuery):
     topic: TopicName = ""
-    """Default: all topics."""
+    """Default: all."""
 
 
 class ToolMessageQuery(MessageQuery):

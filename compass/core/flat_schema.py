@@ -4,12 +4,23 @@ from typing import Any
 
 from pydantic import BaseModel
 
-_KEPT = ("type", "description", "enum", "required", "minimum", "maximum", "maxLength", "minItems", "maxItems")
+_LIMITS = ("minimum", "maximum", "maxLength", "minItems", "maxItems")
+_KEPT = ("type", "description", "enum", "required", *_LIMITS)
 
 
 def flat_schema(model: type[BaseModel]) -> dict[str, Any]:
     schema = model.model_json_schema()
     return _flatten(schema, schema.get("$defs", {}), described=False)
+
+
+def without_limits(flat: dict[str, Any]) -> dict[str, Any]:
+    """For a tool, whose descriptions give the limits in words because some providers drop these keywords."""
+    bare = {key: value for key, value in flat.items() if key not in _LIMITS}
+    if "items" in flat:
+        bare["items"] = without_limits(flat["items"])
+    if "properties" in flat:
+        bare["properties"] = {name: without_limits(field) for name, field in flat["properties"].items()}
+    return bare
 
 
 def _flatten(node: dict[str, Any], definitions: dict[str, Any], *, described: bool = True) -> dict[str, Any]:

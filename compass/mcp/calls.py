@@ -10,7 +10,7 @@ from compass.accounts.tool_registry import FOOTERS, TOOLS, Call, Repeats, Result
 from compass.agent import harnesses
 from compass.core.errors import NotFound
 from compass.core.fence import quoted
-from compass.core.flat_schema import flat_schema
+from compass.core.flat_schema import flat_schema, without_limits
 from compass.core.schemas import Input
 from compass.core.threads import Deferred, run_in_tenant
 from compass.mcp.arguments import tidy
@@ -20,7 +20,7 @@ _CALL_ID_KEYS = [key for name in harnesses.NAMES if (key := harnesses.get(name).
 
 @cache
 def input_schema(tool: Tool) -> dict[str, Any]:
-    return flat_schema(tool.schema)
+    return without_limits(flat_schema(tool.schema))
 
 
 async def call_tool(agent: Account, name: str, arguments: dict[str, Any], meta: Mapping[str, Any]) -> str:

@@ -124,7 +124,7 @@ class PullRequestListQuery(RepoInput):
     state: PullRequestFilter | None = None
     """Default open; with commit_sha, all."""
     paths: Annotated[list[str], Field(max_length=50), AfterValidator(_paths)] = []
-    """Only PRs touching these files or folders (50 at most)."""
+    """Up to 50 files or folders."""
     commit_sha: Annotated[str, AfterValidator(_commit)] = ""
     page: PageNumber = 1
 
@@ -148,7 +148,7 @@ class CommentListQuery(ItemQuery):
 class LogQuery(RepoInput):
     check_run_id: int = Field(ge=1)
     max_bytes: int = Field(65_536, ge=1024, le=262_144)
-    """1024 to 262144; default 65536."""
+    """Default 65536, at most 262144."""
 
     @property
     def target(self) -> str:

@@ -144,7 +144,7 @@ def test_the_tool_list_stays_small_and_has_forge_tools_only_with_a_forge(tenant,
     whole = tools(agent).rpc("tools/list").content
     print(f"{len(own)} of {len(whole)} bytes")
     assert len(own) < 8500
-    assert len(whole) < 20_000
+    assert len(whole) < 16_000
 
 
 @pytest.mark.parametrize(("days", "left"), [(6, (1, 1)), (8, (1, 0)), (91, (0, 0))])
