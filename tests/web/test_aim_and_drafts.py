@@ -157,7 +157,7 @@ def test_an_ask_stays_under_the_pointer_and_a_new_one_ignores_keys_and_clicks(op
     expect(page.locator("main :checked")).to_have_count(0)
 
 
-def test_a_draft_returns_to_its_own_ask_after_back_and_is_dismissed(open_page, user, ask, answer_elsewhere):
+def test_a_draft_returns_to_its_own_ask_after_back_and_is_discarded(open_page, user, ask, answer_elsewhere):
     first, second, third = ask(), ask(), ask()
     page = open_page(user, "/")
     page.keyboard.type("jj1tMine")
@@ -172,7 +172,7 @@ def test_a_draft_returns_to_its_own_ask_after_back_and_is_dismissed(open_page, u
 
     answer_elsewhere(second)
     expect(item.locator(".answer")).to_contain_text("Never")
-    item.get_by_role("button", name="Dismiss").click()
+    item.get_by_role("button", name="Discard").click()
     expect(item).to_have_count(0)
     assert page.evaluate("localStorage.length") == 0
 

@@ -4,6 +4,7 @@ from playwright.sync_api import expect
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import pull_request
 from tests.web.console import forget_refusal
+from tests.web.keyboard import confirm
 
 LOCKING = {"header": "Locking", "text": "Which lock?", "options": ["Row", "Advisory"], "recommended": 1}
 
@@ -78,9 +79,19 @@ def test_an_ask_whose_ref_has_merged_is_marked_and_can_be_withdrawn(open_page, t
     page = open_page(tenant_admin, "/")
     pull_request(tenant, gate="merged")
     expect(page.locator("main")).to_contain_text("acme/api#7 has since been merged")
-    page.once("dialog", lambda dialog: dialog.dismiss())
-    page.get_by_role("button", name="Withdraw").click()
+    withdraw = page.locator("main").get_by_role("button", name="Withdraw")
+    withdraw.click()
+    page.keyboard.press("Enter")
+    withdraw.press("Enter")
+    page.keyboard.type("say yes")
+    expect(page.locator("#paused")).to_be_visible()
+
+    withdraw.click()
+    page.locator("main h2").evaluate("(title) => title.append('changed')")
+    confirm(page)
+    expect(page.locator("#confirm")).to_contain_text("Nothing was done")
     assert len(api(agent).get("asks?state=open")["results"]) == 1
-    page.once("dialog", lambda dialog: dialog.accept())
-    page.get_by_role("button", name="Withdraw").click()
+    page.keyboard.press("Escape")
+    withdraw.click()
+    confirm(page)
     expect(page.get_by_text("Nothing waits on you")).to_be_visible()

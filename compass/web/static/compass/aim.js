@@ -57,12 +57,15 @@ export function changeSteadily(change) {
   }
 }
 
-// Only the words of an item with a form count, or a busy agent's row could never be opened. Ages do not count.
+// Only the words of an item with a form count, or a busy agent's row could never be opened.
 function describe(item) {
   const { top, left } = item.getBoundingClientRect();
-  const withoutAge = (text, age) => text.replace(age.textContent, "");
-  const words = item.querySelector("form") ? [...item.querySelectorAll("time")].reduce(withoutAge, item.textContent) : "";
-  return { top, left, words };
+  return { top, left, words: item.querySelector("form") ? wordsOf(item) : "" };
+}
+
+// What an item says, without its ages.
+export function wordsOf(item) {
+  return [...item.querySelectorAll("time")].reduce((text, age) => text.replace(age.textContent, ""), item.textContent);
 }
 
 // Scrolls the item back to `top`. With `makeRoom`, empty space stands in where the page cannot scroll that far.
@@ -75,7 +78,7 @@ function holdAt(item, top, makeRoom) {
   if (makeRoom && drift() < -1) document.body.style.setProperty("--room", `${-drift()}px`);
 }
 
-function ignoreClicksOn(item) {
+export function ignoreClicksOn(item) {
   item.dataset.settling = "";
   clearTimeout(settlingTimers.get(item));
   settlingTimers.set(item, setTimeout(() => delete item.dataset.settling, SETTLING_MS));

@@ -1,6 +1,7 @@
 // Keyboard shortcuts. base.html loads this module, and it imports the others.
 
 import { expectText, focusedItem, hasJustChanged, isField } from "./aim.js";
+import "./confirm.js";
 import "./forms.js";
 import { openSearch } from "./search.js";
 
@@ -24,7 +25,13 @@ function acts(event) {
   const modified = event.ctrlKey || event.metaKey;
   if (!focusedItem()) return false;
   if (key === "Enter") return modified || !target.matches("textarea") || entersAnswer(event);
-  return !modified && !isField(target) && /^[\d ]$/.test(key);
+  return !modified && !isField(target) && (/^[\d ]$/.test(key) || Boolean(controlFor(key)));
+}
+
+// The control that has this key as its `data-key`: in the chosen item, or else on the page outside any item.
+function controlFor(key) {
+  const keyed = [...document.querySelectorAll("main [data-key]")].filter((each) => each.dataset.key === key);
+  return [focusedItem(), null].map((item) => keyed.find((each) => each.closest("[data-item]") === item)).find(Boolean);
 }
 
 // A phone's keyboard has no Shift-Enter, so there Return makes a new line.
@@ -50,6 +57,8 @@ function outsideFields({ key, target }) {
   const link = afterG && [...document.querySelectorAll("a[data-shortcut]")].find((each) => each.dataset.shortcut === key);
   if (link) return () => location.assign(link.href);
   if (key === "/") return openSearch;
+  if (key === "?") return () => document.getElementById("keys").showModal();
+  if (controlFor(key)) return () => press(controlFor(key));
   if (key === "Escape" && target.closest(".menu[open]")) return () => leave(target);
   if (key === "j" || key === "k") return () => move(key === "j" ? 1 : -1);
   if (form && /^\d$/.test(key)) return () => pick(question, (Number(key) + 9) % 10);
@@ -57,6 +66,11 @@ function outsideFields({ key, target }) {
   if (key !== "Enter" || !item || target.matches("a, button, summary")) return;
   if (form) return () => advance(question);
   return () => item.querySelector("a[data-open], [data-open] a")?.click();
+}
+
+function press(control) {
+  if (isField(control)) control.focus();
+  else control.click();
 }
 
 function leave(element) {
