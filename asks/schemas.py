@@ -138,6 +138,8 @@ class AskSummary(BaseModel):
     posted_at: datetime
     mirror_state: State | None
     mirror_url: str | None
+    mirror_lacks_answer: bool = False
+    """It is answered, and its comment does not show the answer."""
 
 
 class AskPage(Page[AskOut]):

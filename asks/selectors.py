@@ -5,7 +5,7 @@ from collections.abc import Collection
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Q, QuerySet, TextField, Value, Window
+from django.db.models import Case, Count, F, Q, QuerySet, TextField, Value, When, Window
 from django.db.models.functions import NullIf, RowNumber
 from django.utils import timezone
 
@@ -103,12 +103,13 @@ def _on_boards() -> QuerySet[Ask, Any]:
     )
     place = Window(RowNumber(), partition_by="agent", order_by=["answered", "-pk"])
     placed = shown.annotate(answered=Q(answered_at__isnull=False)).annotate(place=place)
+    lacks_answer = Case(When(message__mirror__posted_message_ids=[F("pk")], then="answered"), default=False)
     return (
         placed.filter(place__lte=MOST_ON_A_BOARD)
         .order_by("place")
         .values_list(
             *("agent", "pk", "message__channel__name", "header", _or_null("ref"), "answered"),
-            *("message__posted_at", "message__mirror__state", _or_null("message__mirror__url")),
+            *("message__posted_at", "message__mirror__state", _or_null("message__mirror__url"), lacks_answer),
         )
     )
 

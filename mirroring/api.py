@@ -36,6 +36,12 @@ class MirrorViewSet(TenantViewSet):
         """For those who can read its channel."""
         return Response(selectors.describe(selectors.access_mirror(self.caller, mirror_id)))
 
+    @extend_schema(responses={200: MirrorOut})
+    def destroy(self, request: Request, mirror_id: UUID) -> DeferredResponse:
+        """Cancels it, frees its ask for another target, and waits up to 20 s for its comment to be deleted."""
+        services.cancel(self.caller, selectors.access_mirror(self.caller, mirror_id))
+        return DeferredResponse(partial(calls.wait_while_pending, self.caller, mirror_id), 200)
+
     @extend_schema(request=None, responses={200: MirrorOut, **errors(409, 422)})
     @action(detail=True, methods=["post"])
     def retry(self, request: Request, mirror_id: UUID) -> Response:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass
 from itertools import accumulate
+from typing import NamedTuple
 from urllib.parse import urlencode
 
 from django.urls import reverse
@@ -43,15 +44,23 @@ class Frame:
     """Messages of the topic that came before the ones mirrored."""
 
 
-def render(frame: Frame, messages: Sequence[MessageOut]) -> str:
+class Body(NamedTuple):
+    text: str
+    message_ids: list[int]
+    """Of the messages that fitted."""
+
+
+def render(frame: Frame, messages: Sequence[MessageOut]) -> Body:
     """`messages` run oldest first, which is the order in which they are dropped to fit."""
     entries = [f"{_byline(message)}\n\n{quote(_content(message))}" for message in messages]
     room = LARGEST_BODY_BYTES - _size(_assemble(frame, messages, [], dropped=len(entries), cut=10**9))
     fitting = sum(size <= room for size in accumulate(_size(f"{entry}\n\n") for entry in reversed(entries)))
     if fitting:
-        return _assemble(frame, messages, entries[-fitting:], dropped=len(entries) - fitting)
+        text = _assemble(frame, messages, entries[-fitting:], dropped=len(entries) - fitting)
+        return Body(text, [message.id for message in messages[-fitting:]])
     beginning = entries[-1].encode()[: room - _size("\n\n")].decode(errors="ignore")
-    return _assemble(frame, messages, [beginning], dropped=len(entries) - 1, cut=len(entries[-1]) - len(beginning))
+    text = _assemble(frame, messages, [beginning], dropped=len(entries) - 1, cut=len(entries[-1]) - len(beginning))
+    return Body(text, [messages[-1].id])
 
 
 def quote(text: str) -> str:

@@ -63,22 +63,27 @@ async def perform(actor: Account, ref: str, begin: Callable[[], Started]) -> tup
 
 
 async def _result(actor: Account, started: Started) -> MirrorOut:
-    """Waits while the mirror is pending. A repeat succeeds only if it is done."""
-
-    def read() -> MirrorOut:
-        return selectors.describe(selectors.access_mirror(actor, started.mirror_id))
-
-    def settled() -> MirrorOut | None:
-        return mirror if (mirror := read()).state != State.PENDING else None
-
-    found = await wait_for(actor.tenant_id, outbox.topic(started.mirror_id), settled, WAIT_SECONDS)
-    mirror = found or await run_in_tenant(actor.tenant_id, read)
-    if started.repeat and mirror.state != State.DONE:
+    """A repeat succeeds only if the mirror is done."""
+    mirror = await wait_while_pending(actor, started.mirror_id)
+    if mirror.cancelled or (started.repeat and mirror.state != State.DONE):
         raise as_error(mirror)
     return mirror
 
 
+async def wait_while_pending(actor: Account, mirror_id: UUID) -> MirrorOut:
+    def read() -> MirrorOut:
+        return selectors.describe(selectors.access_mirror(actor, mirror_id))
+
+    def settled() -> MirrorOut | None:
+        return mirror if (mirror := read()).state != State.PENDING else None
+
+    found = await wait_for(actor.tenant_id, outbox.topic(mirror_id), settled, WAIT_SECONDS)
+    return found or await run_in_tenant(actor.tenant_id, read)
+
+
 def as_error(mirror: MirrorOut) -> FailedPrecondition | Unavailable:
+    if mirror.cancelled:
+        return FailedPrecondition(f"Mirror {mirror.id} was cancelled.")
     if mirror.state == State.REFUSED:
         return FailedPrecondition(f"Mirror {mirror.id} was refused. {mirror.error}")
     return Unavailable(f"Mirror {mirror.id} is {mirror.state}, and Compass keeps trying. {mirror.error or ''}".strip())

@@ -3,6 +3,9 @@
 Each write is recorded as unsure before it is sent, until its outcome is known. A crash therefore counts as a lost
 reply. After either, the next attempt searches for the comment before it posts, and a "second look" ten minutes after
 delivery deletes any duplicate that appeared late.
+
+For a cancelled mirror, an attempt deletes the comment instead. It takes the same lease, so it follows any write that
+was under way, and the same second look finds a post that lands late.
 """
 
 from collections.abc import Callable
@@ -33,14 +36,17 @@ Outcome = Callable[[Mirror], None]
 def deliver(lease: Lease) -> None:
     if (mirror := lease.take()) is None:
         return
-    attempt = _Attempt(lease, mirror)
+    attempt = _Removal(lease, mirror) if mirror.cancelled else _Attempt(lease, mirror)
     try:
         with lease.renewed():
             outcome = attempt.run()
         with lease.checked() as mirror:
             attempt.record_progress(mirror)
             mirror.lease = mirror.leased_until = None
-            outcome(mirror)
+            if mirror.cancelled and not attempt.claimed.cancelled:
+                outcomes.postponed(mirror, timezone.now())  # Whatever became of the write, the deletion is next.
+            else:
+                outcome(mirror)
     except LeaseLostError:
         if attempt.sent_at is not None:
             with lease.transaction():
@@ -57,7 +63,7 @@ class _Attempt:
         self.sent_at: datetime | None = None
         self.unsure = False
         self.unsure_before: datetime | None = None
-        self.posted_revision: int | None = None
+        self.posted: tuple[int, list[int]] | None = None
 
     def run(self) -> Outcome:
         try:
@@ -72,20 +78,20 @@ class _Attempt:
     def record_progress(self, mirror: Mirror) -> None:
         if self.comment is not None:
             mirror.comment_id, mirror.url = self.comment
-        if self.posted_revision is not None:
-            mirror.posted_revision = self.posted_revision
+        if self.posted is not None:
+            mirror.posted_revision, mirror.posted_message_ids = self.posted
         if self.sent_at is not None and not self.unsure and mirror.unsure_since == self.sent_at:
             mirror.unsure_since = self.unsure_before
             if self.comment is None and self.unsure_before is None and self.claimed.first_sent_at is None:
                 mirror.first_sent_at = None
 
     def _bring_up_to_date(self) -> Outcome:
-        mirror, ref, began = self.claimed, Ref.from_stored(self.claimed.ref), timezone.now()
+        mirror, began = self.claimed, timezone.now()
         may_still_land = mirror.unsure_since and mirror.unsure_since + LATE_POST
         may_duplicate = not registry.forges()[mirror.service].accepts_client_ids
         if may_duplicate and self.comment is None and may_still_land and began < may_still_land:
             return partial(outcomes.postponed, until=may_still_land, reason=mirror.error)
-        target = registry.tracker(self.lease.tenant_id, mirror.service).locate_comments(ref)
+        target = self._locate()
         second_look = mirror.state == State.DONE
         found: list[Comment] = []
         if may_duplicate and mirror.first_sent_at and (second_look or self.comment is None):
@@ -98,8 +104,12 @@ class _Attempt:
             self.unsure_before = None
         return outcomes.delivered
 
+    def _locate(self) -> Comments:
+        tracker = registry.tracker(self.lease.tenant_id, self.claimed.service)
+        return tracker.locate_comments(Ref.from_stored(self.claimed.ref))
+
     def _write(self, target: Comments) -> None:
-        text, revision = self._commit_to_writing(target.ref)
+        (text, message_ids), revision = self._commit_to_writing(target.ref)
         try:
             if self.comment is not None:
                 self.comment = target.edit(self.comment.id, text)
@@ -108,12 +118,12 @@ class _Attempt:
         except UncertainError:
             self.unsure = True
             raise
-        self.posted_revision = revision
+        self.posted = revision, message_ids
 
-    def _commit_to_writing(self, ref: Ref) -> tuple[str, int]:
+    def _commit_to_writing(self, ref: Ref) -> tuple[body.Body, int]:
         """Checks the lease and the permission, and gives the body with its revision."""
         with self.lease.checked() as mirror:
-            if mirror.state == State.REFUSED:
+            if mirror.cancelled or mirror.state == State.REFUSED:
                 raise FailedPrecondition(mirror.error)
             mirror.subscription_id = permission.require_still(mirror, ref)
             text, now = _body(mirror), timezone.now()
@@ -124,7 +134,44 @@ class _Attempt:
         return text, mirror.revision
 
 
-def _body(mirror: Mirror) -> str:
+class _Removal(_Attempt):
+    """Deletes a cancelled mirror's comments. It checks no mode or grant, since it publishes nothing."""
+
+    deleted = False
+    late_writes_ruled_out = False
+
+    def record_progress(self, mirror: Mirror) -> None:
+        if self.comment is None:
+            outcomes.forget_comment(mirror)
+        else:  # One that could not be deleted. If it landed late, the mirror is no longer at rest.
+            mirror.comment_id, mirror.url = self.comment
+            mirror.state = State.PENDING if mirror.state == State.CANCELLED else mirror.state
+        if self.late_writes_ruled_out and mirror.unsure_since == self.claimed.unsure_since:
+            mirror.unsure_since = None
+
+    def _bring_up_to_date(self) -> Outcome:
+        mirror, began = self.claimed, timezone.now()
+        if mirror.first_sent_at is None:  # The forge turned away the post that was under way.
+            return outcomes.removed
+        target = self._locate()
+        if self.comment is not None:
+            self._delete(target, self.comment)
+        # Even a known comment is searched for: it may have a duplicate, or a new id since its issue was transferred.
+        for comment in target.find(self.key, mirror.first_sent_at - CLOCK_DRIFT):
+            self._delete(target, comment)
+        if unsure_since := mirror.unsure_since:
+            if not self.deleted and began < unsure_since + LATE_POST:
+                return partial(outcomes.postponed, until=unsure_since + LATE_POST)
+            self.late_writes_ruled_out = unsure_since + outcomes.SECOND_LOOK_AFTER <= began
+        return outcomes.removed
+
+    def _delete(self, target: Comments, comment: Comment) -> None:
+        self.comment = comment
+        target.delete(comment.id)
+        self.comment, self.deleted = None, True
+
+
+def _body(mirror: Mirror) -> body.Body:
     actor, everything = mirror.actor, messages.messages()
     frame = body.Frame(
         service=mirror.service,

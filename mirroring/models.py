@@ -29,6 +29,14 @@ class State(Choice):
     """Its quick retries have failed. It is still tried again, more slowly."""
     REFUSED = "refused"
     """It is not tried again until someone requests it again."""
+    CANCELLED = "cancelled"
+    """It was cancelled, and the forge has no comment of it. Until then, the other states describe the deletion."""
+
+
+AT_REST = (State.DONE, State.CANCELLED)
+"""The states in which the forge has what was wanted."""
+ON_NO_ASK = Q(ask=None) & ~Q(state=State.CANCELLED.value)
+"""The mirrors of topics and of sets of messages, and cancelled ones whose comment is not yet deleted."""
 
 
 class MirrorSetting(TenantModel):
@@ -55,6 +63,7 @@ class Mirror(TenantModel):
     source = models.TextField(db_collation="C")
     channel = models.ForeignKey(Channel, models.CASCADE, related_name="+")
     ask = models.OneToOneField(Message, models.CASCADE, null=True, related_name="mirror")
+    """Cancelling clears it, which frees the ask for another mirror."""
     topic = models.ForeignKey(Topic, models.CASCADE, null=True, related_name="+", db_index=False)
     ref = models.TextField(db_collation="C")
     service = ServiceField(guess_from="ref")
@@ -71,18 +80,24 @@ class Mirror(TenantModel):
     revision = models.PositiveIntegerField(default=0)
     requested_revision = models.PositiveIntegerField(default=0)
     """Later revisions came from an answer or a withdrawal, which do not bring back a deleted comment."""
+    cancelled = models.BooleanField(default=False, db_default=False)
+    """Never undone. Mirroring the same source again makes a new row, with a marker of its own."""
 
     # Delivery.
     state = models.TextField(choices=State.choices(), default=State.PENDING.value)
     error = models.TextField(blank=True)
     failures = models.PositiveIntegerField(default=0)
+    stuck_since = models.DateTimeField(null=True)
+    """Set while it needs a person: it has failed, or a worker was refused."""
     due_at = models.DateTimeField(null=True)
-    """When a worker should next look. For a mirror that is done, it then checks for a duplicate comment."""
+    """When a worker should next look. For a mirror that is done or cancelled, it then checks for a late comment."""
     lease = models.UUIDField(null=True)
     leased_until = models.DateTimeField(null=True)
 
     # What is on the forge.
     posted_revision = models.PositiveIntegerField(default=0)
+    posted_message_ids = ArrayField(models.BigIntegerField(), default=list, db_default=[])
+    """The messages that the comment shows."""
     comment_id = models.TextField(blank=True)
     url = models.TextField(blank=True)
     linear_id = models.UUIDField(default=uuid4)
@@ -93,14 +108,25 @@ class Mirror(TenantModel):
     """When the latest write was sent whose outcome nobody saw. It may still land."""
 
     class Meta:
-        constraints = [models.UniqueConstraint(fields=["tenant", "source", "ref"], name="mirror_once")]
+        constraints = [
+            models.UniqueConstraint(
+                fields=["tenant", "source", "ref"], condition=Q(cancelled=False), name="mirror_once"
+            )
+        ]
         indexes = [
             models.Index(fields=["tenant", "due_at"], condition=Q(due_at__isnull=False), name="mirror_due"),
             models.Index(fields=["agent"], condition=Q(state=State.FAILED.value), name="mirror_failed_by_agent"),
+            models.Index(fields=["tenant", "stuck_since"], condition=Q(stuck_since__isnull=False), name="mirror_stuck"),
+            models.Index(fields=["channel"], condition=ON_NO_ASK, name="mirror_on_no_ask"),
         ]
 
     def __str__(self) -> str:
         return f"{self.source} on {self.ref}"
+
+    @property
+    def source_ask_id(self) -> int | None:
+        """The ask that it copies, also after it was cancelled."""
+        return self.message_ids[0] if self.source.startswith("ask ") else None
 
     @property
     def marker(self) -> str:

@@ -33,14 +33,15 @@ def due() -> QuerySet[Mirror]:
     return Mirror.objects.filter(Q(leased_until=None) | Q(leased_until__lte=now), due_at__lte=now)
 
 
-def save(mirror: Mirror, state: str, *, due_at: datetime | None, error: str = "") -> None:
-    """The caller holds the row's lock."""
+def save(mirror: Mirror, state: str, *, due_at: datetime | None, error: str = "", stuck: bool = False) -> None:
+    """The caller holds the row's lock. A mirror that has failed, or is `stuck` otherwise, is put before a person."""
     mirror.state, mirror.due_at, mirror.error = state, due_at, error
+    mirror.stuck_since = (mirror.stuck_since or timezone.now()) if stuck or state == State.FAILED else None
     mirror.save()
     if due_at is not None and (delay := due_at - timezone.now()) <= _LONGEST_COUNTDOWN:
         enqueue(app.tasks[DELIVER], current_tenant(), str(mirror.pk), delay=max(delay.total_seconds(), 0))
     events.wake(topic(mirror.pk))
-    announce_change(messages.messages().get(pk=mirror.ask_id or mirror.message_ids[-1]))
+    announce_change(messages.messages().get(pk=mirror.source_ask_id or mirror.message_ids[-1]))
     if agent := mirror.agent:
         announce_refresh(agent)
 

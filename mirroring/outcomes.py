@@ -7,7 +7,7 @@ from django.utils import timezone
 
 from forge.providers.errors import ForgeError, RateLimitedError
 from mirroring import outbox
-from mirroring.models import Mirror, State
+from mirroring.models import AT_REST, Mirror, State
 
 QUICK_RETRIES = [timedelta(seconds=seconds) for seconds in (1, 4, 16)]
 SLOW_RETRIES = [timedelta(minutes=minutes) for minutes in (1, 5, 15, 60)]
@@ -23,12 +23,16 @@ def delivered(mirror: Mirror) -> None:
         postponed(mirror, timezone.now())
 
 
+def removed(mirror: Mirror) -> None:
+    outbox.save(mirror, State.CANCELLED, due_at=timezone.now() + SECOND_LOOK_AFTER if mirror.unsure_since else None)
+
+
 def postponed(mirror: Mirror, until: datetime, reason: str = "") -> None:
     """Schedules the next attempt without counting a failure."""
     if mirror.state == State.REFUSED:
         mirror.save()
-    elif mirror.state == State.DONE:
-        outbox.save(mirror, State.DONE, due_at=until)
+    elif mirror.state in AT_REST:
+        outbox.save(mirror, mirror.state, due_at=until)
     else:
         outbox.save(mirror, State.PENDING, due_at=until, error=reason)
 
@@ -48,27 +52,34 @@ def failed(mirror: Mirror, error: ForgeError) -> None:
 
 def refused(mirror: Mirror, reason: str, *, attempted: int) -> None:
     """`attempted` is the revision that the worker set out with. A request made since gets an attempt of its own."""
-    if mirror.state == State.DONE:
-        outbox.save(mirror, State.DONE, due_at=None)  # This cancels only the check for duplicates.
+    if mirror.state in AT_REST:
+        outbox.save(mirror, mirror.state, due_at=None)  # This gives up only the second look.
     elif mirror.requested_revision > attempted:
         postponed(mirror, timezone.now())
     else:
-        outbox.refuse(mirror, reason)
+        outbox.save(mirror, State.REFUSED, due_at=None, error=reason, stuck=mirror.state != State.REFUSED)
 
 
 def gone(mirror: Mirror, reason: str) -> None:
     """Someone deleted the comment. Only a request made since it was last written posts another."""
-    mirror.comment_id, mirror.url, mirror.linear_id = "", "", uuid4()
+    forget_comment(mirror)
+    mirror.linear_id = uuid4()
     if mirror.requested_revision > mirror.posted_revision:
         postponed(mirror, timezone.now())
     else:
         outbox.refuse(mirror, f"{reason} Mirror it again to post another.")
 
 
+def forget_comment(mirror: Mirror) -> None:
+    mirror.comment_id, mirror.url, mirror.posted_message_ids = "", "", []
+
+
 def overtaken(mirror: Mirror) -> None:
-    """A worker wrote after losing its lease, so the forge may hold a second comment or older text."""
+    """A worker wrote after losing its lease, so the forge may hold older text, or a comment too many."""
     mirror.unsure_since = timezone.now()
     mirror.first_sent_at = mirror.first_sent_at or mirror.unsure_since
     if mirror.state == State.DONE:
         mirror.due_at = mirror.unsure_since + SECOND_LOOK_AFTER
+    elif mirror.state == State.CANCELLED:
+        mirror.due_at = mirror.unsure_since
     mirror.save()

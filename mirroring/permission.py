@@ -34,6 +34,20 @@ def require_still(mirror: Mirror, ref: Ref) -> int:
     return require(mirror.actor, mirror.channel_id, mirror.service, ref, mirror.needs)
 
 
+def require_to_cancel(actor: Account, mirror: Mirror) -> None:
+    """No mode is needed, so that turning mirroring off never strands a comment."""
+    answerable_for = (each for each in (mirror.actor, mirror.agent) if each)
+    if actor.pk == mirror.actor_id or actor.is_admin or any(each.owner_id == actor.pk for each in answerable_for):
+        return
+    if actor.is_agent:
+        raise PermissionDenied(f"@{mirror.actor} requested this mirror. An agent can cancel only its own.")
+    channels.require_poster(actor, mirror.channel)
+    if not GrantScope.of(actor).allows(mirror.service, repo := Ref.from_stored(mirror.ref).repo, Level.WRITE):
+        raise PermissionDenied(
+            f"@{actor} has no write grant on {repo}. @{mirror.actor} or a tenant admin can cancel this."
+        )
+
+
 def too_low(repo: str, mode: Mode) -> str:
     if mode == Mode.MANUAL:
         return f"Mirroring to {repo} is manual, so only a person can start it."

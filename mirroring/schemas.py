@@ -61,6 +61,10 @@ class MirrorOut(BaseModel):
     ask_id: int | None
     topic: str | None
     message_ids: list[int]
+    posted_message_ids: list[int] = []
+    """The messages that the comment shows now."""
+    cancelled: bool = False
+    """While `state` is not yet `cancelled`, it describes the deletion of the comment."""
 
 
 class SettingOut(BaseModel):

@@ -6,7 +6,7 @@ from compass.accounts import channels
 from compass.accounts.models import Account, Channel
 from compass.core.errors import NotFound
 from forge.models import Subscription
-from mirroring.models import Mirror, Mode
+from mirroring.models import ON_NO_ASK, Mirror, Mode
 from mirroring.schemas import MirrorOut, SettingOut, Settings
 
 
@@ -34,8 +34,8 @@ def access_mirror(viewer: Account, mirror_id: UUID) -> Mirror:
 
 
 def of_threads(viewer: Account, channel: Channel) -> list[MirrorOut]:
-    """The mirrors of a channel's topics and sets of messages, oldest first, in one query. An ask carries its own."""
-    return [describe(mirror) for mirror in readable(viewer).filter(channel=channel, ask=None).order_by("created_at")]
+    """A channel's mirrors that no ask carries, oldest first, in one query. A cancelled one goes with its comment."""
+    return [describe(mirror) for mirror in readable(viewer).filter(ON_NO_ASK, channel=channel).order_by("created_at")]
 
 
 def describe(mirror: Mirror) -> MirrorOut:
@@ -45,7 +45,9 @@ def describe(mirror: Mirror) -> MirrorOut:
         ref=mirror.ref,
         url=mirror.url or None,
         error=mirror.error or None,
-        ask_id=mirror.ask_id,
+        ask_id=mirror.source_ask_id,
         topic=mirror.topic.name if mirror.topic else None,
         message_ids=mirror.message_ids,
+        posted_message_ids=mirror.posted_message_ids,
+        cancelled=mirror.cancelled,
     )

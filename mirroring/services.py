@@ -1,4 +1,4 @@
-"""Sets mirror modes, and creates and revises mirrors: on request, for a new ask, and for an answer."""
+"""Sets mirror modes, and creates, revises, moves and cancels mirrors."""
 
 from typing import Any
 
@@ -9,10 +9,11 @@ from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.comms.models import Message
 from compass.core import prepared
-from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound, PermissionDenied
+from compass.core.errors import CompassError, Conflict, FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.refs import Ref
 from forge.models import Service, Subscription
 from forge.providers import registry
+from forge.services import audit
 from mirroring import outbox, permission, sources
 from mirroring.models import Mirror, MirrorSetting, Mode, State
 from mirroring.schemas import ModeChange
@@ -28,7 +29,7 @@ def set_mode(actor: Account, change: ModeChange) -> MirrorSetting:
         raise NotFound(f"{change.repo} is not subscribed. Subscribe it first.", "repo")
     setting, _ = MirrorSetting.objects.update_or_create(subscription=subscription, defaults={"mode": change.mode})
     unfinished = outbox.locked().filter(subscription=subscription, state__in=[State.PENDING, State.FAILED])
-    for mirror in unfinished.order_by("pk"):
+    for mirror in unfinished.filter(cancelled=False).order_by("pk"):
         if not change.mode.allows(mirror.needs):
             outbox.refuse(mirror, permission.too_low(change.repo, change.mode))
     return setting
@@ -85,13 +86,67 @@ def retry(actor: Account, mirror: Mirror) -> Mirror:
     """Retries a failed mirror now, with its failure count reset. One that is pending or done stays as it is."""
     if actor.pk != mirror.actor_id:
         channels.require_poster(actor, mirror.channel)
-    mirror = outbox.locked().get(pk=mirror.pk)
-    if mirror.state == State.REFUSED:
+    mirror = _lock(mirror)
+    if mirror.state == State.REFUSED and not mirror.cancelled:
         raise FailedPrecondition(f"{mirror.error} Only a new request can post this mirror.")
-    if mirror.state == State.FAILED:
+    _try_again(mirror)
+    return mirror
+
+
+def request_again(actor: Account, mirror: Mirror) -> Mirror:
+    """Brings the comment up to date with its source, or posts one that was refused."""
+    source, mirror = _lock_with_source(actor, mirror)
+    return request(actor, source, sources.present(mirror.ref), _own_note(actor, mirror))
+
+
+def move(actor: Account, mirror: Mirror, ref: Ref) -> Mirror:
+    """Cancels the mirror and returns a new one of the same source. If the new one is refused, neither happens."""
+    source, mirror = _lock_with_source(actor, mirror)
+    if sources.present(mirror.ref) == ref:
+        raise InvalidArgument(f"It is mirrored to {ref} already. Name another issue or pull request.", "ref")
+    cancel(actor, mirror)
+    return request(actor, source, ref, _own_note(actor, mirror))
+
+
+def cancel(actor: Account, mirror: Mirror) -> Mirror:
+    """Frees the source at once, and has a worker delete the comment. Cancelling again retries a failed deletion."""
+    mirror = _lock(mirror)
+    permission.require_to_cancel(actor, mirror)
+    if mirror.cancelled:
+        _try_again(mirror)
+        return mirror
+    mirror.cancelled, mirror.ask, mirror.failures = True, None, 0
+    if mirror.first_sent_at is None:
+        mirror.lease = mirror.leased_until = None  # A worker that has set out finds its lease gone before it writes.
+        outbox.save(mirror, State.CANCELLED, due_at=None)
+    else:
+        outbox.save(mirror, State.PENDING, due_at=timezone.now())
+    audit.record(actor, "cancel_mirror", mirror.ref, f"Mirror {mirror.pk} was cancelled. {mirror.url}".strip())
+    return mirror
+
+
+def _try_again(mirror: Mirror) -> None:
+    if mirror.state in (State.FAILED, State.REFUSED):
         mirror.failures = 0
         outbox.save(mirror, State.PENDING, due_at=timezone.now())
-    return mirror
+
+
+def _lock(mirror: Mirror) -> Mirror:
+    sources.lock_source(mirror.source)
+    if (locked := outbox.locked().filter(pk=mirror.pk).first()) is None:
+        raise NotFound(f"Mirror {mirror.pk} has been replaced by another.")
+    return locked
+
+
+def _lock_with_source(actor: Account, mirror: Mirror) -> tuple[Source, Mirror]:
+    if (mirror := _lock(mirror)).cancelled:
+        raise Conflict(f"The mirror on {mirror.ref} has been cancelled or moved.")
+    return sources.of_mirror(actor, mirror), mirror
+
+
+def _own_note(actor: Account, mirror: Mirror) -> str:
+    """The comment credits its note to whoever made the latest request."""
+    return mirror.note if actor.pk == mirror.actor_id else ""
 
 
 def drive_failed(agent: Account) -> None:
@@ -110,14 +165,14 @@ def _lock_failed() -> QuerySet[Mirror, Any]:
 
 
 def _existing(source: Source, service: str, ref: Ref) -> Mirror | None:
-    for mirror in outbox.locked().filter(source=source.key).order_by("pk"):
+    for mirror in outbox.locked().filter(source=source.key, cancelled=False).order_by("pk"):
         if sources.present(mirror.ref) == ref:
             if mirror.service != service:  # The name has changed forge since, where that comment's id means another.
                 raise Conflict(f"This was mirrored to {mirror.ref} on {Service(mirror.service).label} before.", "ref")
             return mirror
         if source.ask is not None:
             if mirror.state != State.REFUSED or mirror.first_sent_at is not None:
-                raise Conflict(f"Ask {source.ask.pk} is mirrored to {mirror.ref}, and has only one mirror.", "ref")
+                raise Conflict(f"Ask {source.ask.pk} is mirrored to {mirror.ref}. Cancel that mirror first.", "ref")
             mirror.delete()
     return None
 

@@ -6,11 +6,12 @@ from compass.accounts import idempotency
 from compass.accounts.channels import access_channel
 from compass.accounts.models import Account
 from compass.comms.models import Message, Topic
-from compass.comms.selectors import access_topic, readable_messages
+from compass.comms.selectors import access_message, access_topic, readable_messages
 from compass.core.errors import InvalidArgument, NotFound
 from compass.core.tenancy import lock
 from compass.refs import Ref
 from forge.selectors import read_ref, rows_by_ref
+from mirroring.models import Mirror
 from mirroring.schemas import MOST_MESSAGES, NewMirror
 
 
@@ -47,6 +48,13 @@ def of_ask(ask: Message) -> Source:
     lock_source(ask_key(ask))
     answer = Message.objects.filter(topic=ask.topic_id, pk__gt=ask.pk, answer__ask_id=ask.pk)
     return Source(ask_key(ask), ask.channel_id, [ask.pk, *answer.values_list("pk", flat=True)], ask=ask)
+
+
+def of_mirror(actor: Account, mirror: Mirror) -> Source:
+    """Returns what the mirror copies, as it is now: an ask with its answer, or a topic with its newest messages."""
+    if mirror.source_ask_id is not None:
+        return of_ask(access_message(actor, mirror.source_ask_id))
+    return _of_topic(mirror.topic) if mirror.topic else _of_messages(actor, mirror.message_ids)
 
 
 def _of_topic(topic: Topic) -> Source:

@@ -53,7 +53,8 @@ class Comments(Protocol):
     def edit(self, comment_id: str, body: str) -> Comment:
         """Raises `CommentGoneError` if someone deleted the comment."""
 
-    def delete(self, comment_id: str) -> None: ...
+    def delete(self, comment_id: str) -> None:
+        """A comment that is already gone is no error. One that stays is."""
 
 
 class Tracker(Protocol):

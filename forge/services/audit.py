@@ -18,6 +18,11 @@ def end(entry: AuditEntry, *, target: str, outcome: str, detail: str) -> None:
     AuditEntry.objects.filter(pk=entry.pk).update(target=_short(target), outcome=outcome, detail=_short(detail))
 
 
+def record(account: Account, tool: str, target: str, detail: str) -> None:
+    """For an action that succeeds or fails with the caller's transaction."""
+    AuditEntry.objects.create(account=account, tool=tool, target=_short(target), outcome="ok", detail=_short(detail))
+
+
 def forget_old() -> None:
     AuditEntry.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
 

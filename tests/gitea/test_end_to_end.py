@@ -58,3 +58,7 @@ def test_an_agents_pull_request_goes_from_a_failed_check_to_merged(
     pr.merge()
     board_shows(pr, gate="merged"), board_shows(issue, issue_state="done")
     assert len(pr.comments) == 1
+
+    monkeypatch.setattr(held, "holding", False)
+    assert api(user, server.url).send("DELETE", f"mirrors/{asked['mirror']['id']}").json()["state"] == "cancelled"
+    assert pr.comments == []

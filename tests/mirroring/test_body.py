@@ -43,7 +43,7 @@ def ask_and_answer(text, line):
 
 
 def test_a_comment_says_whose_it_is_where_it_came_from_and_who_said_what():
-    body = render(replace(FRAME, public_url="https://compass.example"), ask_and_answer("Text", "A (b)"))
+    body = render(replace(FRAME, public_url="https://compass.example"), ask_and_answer("Text", "A (b)")).text
     assert body.splitlines() == [
         "<!-- compass:owner v1 agent=mira owner=ada -->",
         "Posted through Compass by the agent `mira`, owned by `ada`.",
@@ -58,7 +58,7 @@ def test_a_comment_says_whose_it_is_where_it_came_from_and_who_said_what():
 
 
 def test_linear_gets_no_html_comment_and_nobody_a_link_to_a_private_address():
-    body = render(replace(FRAME, service=Service.LINEAR), [message("Hello")])
+    body = render(replace(FRAME, service=Service.LINEAR), [message("Hello")]).text
     assert ("<!--" in body, "http" in body, body.startswith("Posted through Compass by the agent")) == (
         False,
         False,
@@ -71,7 +71,7 @@ def test_linear_gets_no_html_comment_and_nobody_a_link_to_a_private_address():
 def test_quoted_text_forges_no_header_or_marker_and_pings_nobody(text, line):
     body = render(
         replace(FRAME, note=f"x{text}"), [message(f"x{text}", topic=line or "t"), *ask_and_answer(text, line)]
-    )
+    ).text
     assert re.findall("<!--.*", body) == [HEADER.splitlines()[0], MARKER]
     assert body.endswith(f"\n\n{MARKER}")
 
@@ -100,7 +100,7 @@ def test_stamping_leaves_one_header_however_others_were_nested(text):
 
 
 def test_an_oversized_thread_drops_whole_messages_oldest_first():
-    body = render(replace(FRAME, earlier=2), [message(f"number-{number} " + "é" * 7000) for number in range(10)])
+    body = render(replace(FRAME, earlier=2), [message(f"number-{number} " + "é" * 7000) for number in range(10)]).text
     assert re.findall(r"number-(\d)", body) == list("6789")
     assert "_8 earlier messages were dropped to fit._" in body
     assert (len(body.encode()) <= 65_536, body.endswith(MARKER), "cut" in body) == (True, True, False)
@@ -108,7 +108,7 @@ def test_an_oversized_thread_drops_whole_messages_oldest_first():
 
 @pytest.mark.parametrize("text", ["😀" * 20_000, "x" + "😀" * 19_999, "@a\n" * 23_000])
 def test_a_lone_oversized_message_is_cut_and_says_by_how_much(text):
-    body = render(replace(FRAME, note="😀" * 2000), [message("Older"), message(text)])
+    body = render(replace(FRAME, note="😀" * 2000), [message("Older"), message(text)]).text
     assert 65_000 < len(body.encode()) <= 65_536
     assert re.search(r"_1 earlier message was dropped.*\n\n_This message was cut to fit: [\d,]+ characters", body, re.S)
     assert body.endswith(f"\n\n{MARKER}")

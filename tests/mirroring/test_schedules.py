@@ -1,4 +1,4 @@
-"""One comment, whatever happens: seeded schedules of faults, through the real delivery code and real HTTP."""
+"""One comment, or none once cancelled, whatever happens: seeded faults, through the real delivery code and HTTP."""
 
 import os
 import random
@@ -13,7 +13,7 @@ from django.utils import timezone
 from asks import services as asks
 from asks.schemas import NewAnswers, NewAsk
 from compass.core.tenancy import tenant_scope
-from mirroring import tasks
+from mirroring import services, tasks
 from mirroring.delivery import LATE_POST
 from mirroring.models import Mirror
 from tests.fakes import faults
@@ -42,6 +42,9 @@ class Schedule:
         self.forge.new_issue()
         with tenant_scope(self.agent.tenant_id):
             self.ask = asks.post_ask(self.agent, NewAsk(questions=[{"text": "Which?"}], ref=self.forge.ref))
+        return self.run()
+
+    def run(self):
         with self.forge.fake.inject(self.meet, times=None):
             for _ in range(40):
                 self.work()
@@ -58,7 +61,7 @@ class Schedule:
 
     def mirror(self):
         with tenant_scope(self.agent.tenant_id):
-            return Mirror.objects.get(ask=self.ask.pk)
+            return Mirror.objects.get(pk=self.ask.message.mirror.pk)
 
     def answer(self):
         if not self.answered:
@@ -138,6 +141,37 @@ class Schedule:
         return call.answer()
 
 
+class CancellingSchedule(Schedule):
+    """The mirror is also cancelled: between two attempts, or while a request is on its way to the forge."""
+
+    cancelled = False
+
+    def play(self):
+        super().play()
+        self.cancel()
+        return self.run()
+
+    def work(self):
+        if self.random.random() < 0.1:
+            self.cancel()
+        super().work()
+
+    def meet(self, call):
+        if not self.cancelled and self.random.random() < (0.5 if self.forge.is_write(call.request) else 0.05):
+            self.met["cancelled in mid-write"] += self.forge.is_write(call.request)
+            elsewhere(self.cancel)
+        return super().meet(call)
+
+    def cancel(self):
+        if not self.cancelled:
+            self.cancelled, mirror = True, self.mirror()
+            self.met["cancelled unsent"] += mirror.first_sent_at is None
+            self.met["cancelled when done"] += mirror.state == "done"
+            self.faults_left += self.random.randint(0, 2)
+            with tenant_scope(self.agent.tenant_id):
+                services.cancel(self.agent.owner, mirror)
+
+
 FAULTS = [
     Schedule.lost_reply,
     Schedule.late_landing,
@@ -150,16 +184,20 @@ FAULTS = [
 ]
 
 
+def played(kind, count, forge, agent, clock, met):
+    for seed in range(count):
+        clock.move_to(timezone.now() + timedelta(minutes=11))  # Past any pause that the client is keeping.
+        schedule = kind(seed, forge, agent, clock, met)
+        forge.fake.log.clear()
+        yield seed, schedule, schedule.play()
+
+
 @pytest.mark.slow
 def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, agent, time_machine):
     met = Counter()
 
     def play_all():
-        for seed in range(SCHEDULES):
-            time_machine.move_to(timezone.now() + timedelta(minutes=11))  # Past any pause that the client is keeping.
-            schedule = Schedule(seed, forge, agent, time_machine, met)
-            forge.fake.log.clear()
-            mirror = schedule.play()
+        for seed, schedule, mirror in played(Schedule, SCHEDULES, forge, agent, time_machine, met):
             duplicated = forge.fake.log.count("DELETE") > 0
             met["duplicate"] += duplicated
             assert schedule.may_duplicate or not duplicated, seed
@@ -170,3 +208,16 @@ def test_every_schedule_ends_with_one_comment_that_holds_the_latest_text(forge, 
     elsewhere(play_all)
     assert min(met[name] for name in ["death", *(fault.__name__ for fault in FAULTS)]) >= 5, met
     assert (met["duplicate"] > 0) == (forge.name == "acme/api")
+
+
+@pytest.mark.slow
+def test_every_schedule_with_a_cancellation_ends_with_no_comment(forge, agent, time_machine):
+    met = Counter()
+
+    def play_all():
+        for seed, _, mirror in played(CancellingSchedule, SCHEDULES // 2, forge, agent, time_machine, met):
+            assert (mirror.state, mirror.url, mirror.due_at, forge.comments) == ("cancelled", "", None, []), seed
+
+    elsewhere(play_all)
+    moments = ["cancelled unsent", "cancelled in mid-write", "cancelled when done"]
+    assert min(met[name] for name in [*moments, "death", *(fault.__name__ for fault in FAULTS)]) >= 1, met

@@ -1,6 +1,5 @@
 """Top-level comments on Linear. The client chooses a comment's id, which makes posting safe to repeat."""
 
-from contextlib import suppress
 from dataclasses import dataclass
 from datetime import datetime
 from typing import Self
@@ -75,8 +74,14 @@ class LinearComments:
             raise
 
     def delete(self, comment_id: str) -> None:
-        with suppress(NotFoundError):
-            self.api.run(DELETE, id=comment_id)
+        try:
+            reply = self.api.run(DELETE, id=comment_id)
+        except NotFoundError:
+            if self._read(comment_id) is not None:
+                raise PermanentError(f"Linear kept the comment on {self.ref}. The issue may be archived.") from None
+        else:
+            if dig(reply.json, "data", "commentDelete", "success") is not True:
+                raise reply.failure("did not confirm the deletion")
 
     def find(self, key: PostKey, since: datetime) -> list[Comment]:
         return [comment] if (comment := self._read(str(key.id))) else []

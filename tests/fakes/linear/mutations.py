@@ -71,7 +71,7 @@ def _update_comment(linear: FakeLinear, id: str, input: dict[str, Any]) -> Node:
 
 def _delete_comment(linear: FakeLinear, id: str) -> Node:
     comment = find_comment(linear, id)
-    comment.issue.comments.remove(comment)
+    _writable(comment.issue).comments.remove(comment)
     return {"__typename": "DeletePayload", "success": True}
 
 
