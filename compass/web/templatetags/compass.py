@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from compass.web import components, links, markdown, rows
+from compass.web import components, diff_rows, links, markdown, rows, visible
 
 register = template.Library()
 
@@ -21,6 +21,8 @@ for _tag in (
     register.simple_tag(_tag)
 for _filter in (components.spaced, components.age, components.ago, components.ref_link, links.linked, links.anchor):
     register.filter(_filter)
+register.filter(visible.visible)
+register.filter(diff_rows.plain_rows)
 register.filter("markdown", markdown.render)
 
 
