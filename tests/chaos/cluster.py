@@ -11,6 +11,7 @@ from redis import Redis as RedisClient
 from compass.launcher.home import Home
 from compass.launcher.postgres import Postgres
 from compass.launcher.redis import Redis
+from tests.support import migrated
 from tests.support.clients import Http, eventually
 from tests.support.server import Server
 from tests.support.threads import at_once
@@ -37,7 +38,7 @@ class Cluster:
         return self.earlier_output + "".join(machine.output for machine in self.machines)
 
     def start(self):
-        self.postgres.home.create()
+        migrated.copy_into(self.postgres.home.path)
         self.postgres.start(), self.redis.start()
         assert at_once(*(machine.start for machine in self.machines)) == self.machines
         self.urls = [machine.url for machine in self.machines]

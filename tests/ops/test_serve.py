@@ -7,6 +7,7 @@ import psutil
 
 from compass.environment import Environment
 from compass.launcher.postgres import Postgres
+from tests.support import migrated
 from tests.support.clients import Api, Http, Visitor, eventually
 
 
@@ -45,7 +46,9 @@ def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation
 
 
 def test_kill_9_of_serve_alone_or_of_everything_is_followed_by_a_clean_start(installation):
-    server = installation().start()
+    server = installation()
+    migrated.copy_into(server.home)
+    server.start()
     token = json.loads(server.run("create_agent", "mira", "--owner", "admin", "--json").stdout)["token"]
     processes = []
     for victims in ("everything", "serve alone"):

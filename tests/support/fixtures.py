@@ -15,9 +15,8 @@ from compass.core.tenancy import tenant_scope
 from compass.environment import Environment
 from compass.launcher import servers
 from compass.launcher.postgres import Postgres
-from compass.ops import schema
 from tests.factories import AgentFactory, ChannelFactory, TenantFactory, UserFactory
-from tests.support import tasks
+from tests.support import migrated, tasks
 from tests.support.clients import Api, Socket, Tools, Visitor
 from tests.support.server import Server
 from tests.support.threads import run_async
@@ -30,12 +29,12 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 def database(django_db_blocker):
     """Private servers and the schema. Gives an administrative connection, which no policy binds."""
     environment = Environment.read()
+    migrated.copy_into(environment.folder.path)
     with servers.running(environment.folder, environment.private_servers()), django_db_blocker.unblock():
         with psycopg.connect(Postgres(environment.folder).conninfo("postgres"), dbname="compass") as admin:
             admin.autocommit = True
             admin.execute("ALTER DATABASE compass SET synchronous_commit = off")
             admin.execute("SET session_replication_role = replica")
-            schema.migrate()
             yield admin
         connection.close_pool()
 
@@ -68,18 +67,29 @@ def new_tenant(database):
     yield lambda: made.append(TenantFactory()) or made[-1]
     # Without its tenant row, nothing that a test left can be reached by a sweep.
     database.execute("DELETE FROM core_tenant WHERE id = ANY(%s)", [[tenant.pk for tenant in made]])
-    tasks.take()
+    tasks.discard()
+
+
+@pytest.fixture(scope="session")
+def own_connection(database):
+    """A connection outside the pool. Tests share it, since a new one fills PostgreSQL's caches anew."""
+    pooled = connections["default"]
+    own = type(pooled)({**pooled.settings_dict, "OPTIONS": {**pooled.settings_dict["OPTIONS"], "pool": False}})
+    yield own
+    own.close()
 
 
 @pytest.fixture
-def tenant(new_tenant):
+def tenant(new_tenant, own_connection):
     """The test's own queries see this tenant. A service called directly still needs `tenant_scope`."""
     tenant = new_tenant()
-    pooled = connections["default"]
-    options = {**pooled.settings_dict["OPTIONS"], "pool": False, "options": f"-c rls.tenant_id={tenant.pk}"}
-    connections["default"] = type(pooled)({**pooled.settings_dict, "OPTIONS": options})
+    own_connection.settings_dict["OPTIONS"]["options"] = f"-c rls.tenant_id={tenant.pk}"  # Should it reconnect.
+    if own_connection.connection is not None and not own_connection.is_usable():
+        own_connection.close()
+    with own_connection.cursor() as cursor:
+        cursor.execute("SELECT set_config('rls.tenant_id', %s, false)", [str(tenant.pk)])
+    pooled, connections["default"] = connections["default"], own_connection
     yield tenant
-    connection.close()
     connections["default"] = pooled
 
 

@@ -1,5 +1,6 @@
 """Celery tasks sent in the test process wait in a queue of their own, unless the test has a real worker."""
 
+import threading
 from contextlib import suppress
 from queue import Empty
 
@@ -8,10 +9,14 @@ from tests.support.threads import elsewhere
 
 HELD = "held"
 holding = True
+_any_held = threading.Event()
 
 
 def route(*arguments, **options):
-    return {"queue": HELD} if holding else None
+    if not holding:
+        return None
+    _any_held.set()
+    return {"queue": HELD}
 
 
 def take():
@@ -22,6 +27,12 @@ def take():
             message = queue.get_nowait()
             taken.append((message.headers["task"], message.payload[0], message.headers["eta"]))
     return taken
+
+
+def discard():
+    if _any_held.is_set():
+        _any_held.clear()
+        take()
 
 
 def run_held(*, delayed=False):
