@@ -6,7 +6,7 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from asks import selectors, services, waiting
-from asks.schemas import AskOut, AskPage, AskQuery, NewAnswers, NewAsk, WaitQuery
+from asks.schemas import AskOut, AskPage, AskQuery, NewAnswers, NewAsk, PostedAsk, WaitQuery
 from compass.accounts.openapi import errors
 from compass.accounts.viewsets import TenantViewSet
 from compass.core.responses import DeferredResponse
@@ -23,11 +23,11 @@ class AskViewSet(TenantViewSet):
         """The asks in channels that the caller can read, newest first."""
         return Response(selectors.ask_page(self.caller, self.query))
 
-    @extend_schema(request=NewAsk, responses={201: AskOut, **errors(404, 422)})
+    @extend_schema(request=NewAsk, responses={201: PostedAsk, **errors(404, 422)})
     def create(self, request: Request) -> Response:
         """Posts an ask of the calling agent, and returns at once."""
         new = NewAsk.parse(request.data)
-        return self.create_once(new, lambda: selectors.describe(services.post_ask(self.caller, new)))
+        return self.create_once(new, lambda: selectors.describe_posted(services.post_ask(self.caller, new)))
 
     @extend_schema(responses=AskOut)
     def retrieve(self, request: Request, ask_id: int) -> HttpResponseBase:

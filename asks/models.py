@@ -14,6 +14,7 @@ class Ask(TenantModel):
 
     message = models.OneToOneField(Message, models.CASCADE, primary_key=True, related_name="+")
     agent = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
+    """Who gets the answer: the message's author, or the agent to which its work was handed over."""
     header = models.TextField()
     ref = models.TextField(blank=True, db_collation="C")
     state = models.TextField(choices=AskState.choices(), default=AskState.OPEN.value)

@@ -3,6 +3,7 @@ from typing import Annotated, NamedTuple, Self
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field, model_validator
 
+from compass.accounts.schemas import Handle
 from compass.comms.blocks import Answer, AskState, Question
 from compass.comms.models import TEXT_LENGTH
 from compass.comms.schemas import ListQuery, RowId, TopicName
@@ -57,6 +58,8 @@ class NewAsk(Input):
     """Its issue or PR (ENG-12, owner/repo#12). The ask may be published there."""
     channel: str | None = None
     """Default: your home channel."""
+    to: Handle | None = None
+    """An agent to ask, in place of channel."""
     topic: TopicName = ""
 
 
@@ -64,7 +67,7 @@ class NewAnswer(Input):
     """With neither options nor text, it skips the question."""
 
     question: QuestionId = ""
-    """The question's id. By default, the question at the same position."""
+    """Its id. Default: the one at this position."""
     options: list[int] = Field([], max_length=100)
     """Indexes, from 0."""
     text: Annotated[str, Field(max_length=TEXT_LENGTH), UNIX_LINES] = ""
@@ -86,6 +89,10 @@ class WaitQuery(Input):
 
 class OneAsk(Input):
     ask_id: RowId
+
+
+class ToolAnswers(NewAnswers, OneAsk):
+    pass
 
 
 class ToolWait(OneAsk):
@@ -116,6 +123,11 @@ class AskOut(BaseModel):
     """The agent that is asked, if it is not meant for people."""
 
 
+class PostedAsk(AskOut):
+    warnings: list[str]
+    """Who was addressed or mentioned and will not hear of it, and why."""
+
+
 class WaitingAsk(NamedTuple):
     id: int
     agent: str
@@ -124,6 +136,8 @@ class WaitingAsk(NamedTuple):
     posted_at: datetime
     ref_state: str | None = None
     """The forge's state of `ref`, such as `closed` or `merged`, where it is stored and the viewer may read it."""
+    to: str | None = None
+    """The agent that was asked, and has not answered."""
 
 
 class AskSummary(BaseModel):

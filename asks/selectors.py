@@ -10,10 +10,11 @@ from django.db.models.functions import NullIf, RowNumber
 from django.utils import timezone
 
 from asks.models import OPEN, Ask
-from asks.schemas import AskOut, AskPage, AskQuery, AskSummary, WaitingAsk
+from asks.schemas import AskOut, AskPage, AskQuery, AskSummary, PostedAsk, WaitingAsk
 from compass.accounts import channels
 from compass.accounts.models import Account
-from compass.accounts.selectors import ANY_VIEWER
+from compass.accounts.selectors import ANY_VIEWER, shared_with
+from compass.comms import addressing
 from compass.comms.blocks import AnswerBlock, AskBlock
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
@@ -22,10 +23,26 @@ from mirroring import selectors as mirrors
 
 MOST_ON_A_BOARD = 20
 ANSWERED_STAY = timedelta(hours=24)
+LEFT_TO_THE_AGENT = timedelta(minutes=30)
+"""How long an ask to another agent stays out of people's inboxes."""
 
 
 def readable(viewer: Account) -> QuerySet[Ask]:
-    return Ask.objects.filter(message__channel__in=channels.readable(viewer))
+    """Returns the asks in channels that the viewer reads, and its own wherever they are."""
+    return Ask.objects.filter(Q(message__channel__in=channels.readable(viewer)) | Q(agent=viewer.pk))
+
+
+def answerable(viewer: Account) -> QuerySet[Ask]:
+    """Returns the asks, in any state, that the viewer has the right to answer."""
+    return Ask.objects.filter(_as_member(viewer) | _as_teammate(viewer)).exclude(agent=viewer.pk)
+
+
+def _as_member(viewer: Account) -> Q:
+    return Q(message__channel__in=channels.postable(viewer))
+
+
+def _as_teammate(viewer: Account) -> Q:
+    return Q(agent__owner__in=shared_with(viewer), message__channel__in=channels.readable(viewer))
 
 
 def access_ask(viewer: Account, ask_id: int) -> Ask:
@@ -38,7 +55,7 @@ def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
     """Joins the rows that `describe` needs."""
     return asks.select_related(
         *("message__channel", "message__topic", "message__author", "message__mirror"),
-        *("answer__author", "withdrawn_by", "to"),
+        *("agent", "answer__author", "withdrawn_by", "to"),
     )
 
 
@@ -58,9 +75,14 @@ def by_message(viewer: Account, message_ids: Collection[int]) -> dict[int, AskOu
     return {ask.pk: describe(ask) for ask in in_detail(readable(viewer)).filter(pk__in=message_ids)}
 
 
-def waiting_on(account: Account) -> list[WaitingAsk]:
-    """The open asks that this account may answer, oldest first."""
-    asks = [WaitingAsk(*row) for row in _answerable(viewer=account.pk)]
+def waiting_on(account: Account, *, team: bool = False) -> list[WaitingAsk]:
+    """Returns the open asks for this account's inbox, oldest first: with `team`, those that it answers as a teammate.
+
+    An ask to an agent comes to both agents' owners once that agent has let it lie, or is retired or dormant.
+    """
+    query = _waiting_on_teammate if team else _waiting_on_member
+    rows = query(viewer=account.pk, overdue=timezone.now() - LEFT_TO_THE_AGENT)
+    asks = [WaitingAsk(*row)._replace(to=to) for *row, to in rows]
     if not (refs := {ask.ref for ask in asks if ask.ref}):
         return asks
     states = {ref: row.forge_state for ref, row in rows_by_ref(refs, viewer=account).items()}
@@ -68,11 +90,21 @@ def waiting_on(account: Account) -> list[WaitingAsk]:
 
 
 @prepared.Query
-def _answerable() -> QuerySet[Ask, Any]:
+def _waiting_on_member() -> QuerySet[Ask, Any]:
+    return _waiting(_as_member(ANY_VIEWER))
+
+
+@prepared.Query
+def _waiting_on_teammate() -> QuerySet[Ask, Any]:
+    return _waiting(_as_teammate(ANY_VIEWER))
+
+
+def _waiting(right: Q) -> QuerySet[Ask, Any]:
     """Leaves out the asks of retired agents, since nobody would read the answer."""
-    asks = Ask.objects.filter(OPEN, message__channel__in=channels.postable(ANY_VIEWER), agent__retired_at=None)
-    others = asks.exclude(agent=ANY_VIEWER.pk).order_by("pk")
-    return others.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at")
+    gone = Q(to__retired_at__isnull=False) | Q(to__dormant_since__isnull=False)
+    due = Q(to=None) | Q(to=ANY_VIEWER.pk) | Q(message__posted_at__lte=prepared.Parameter("overdue")) | gone
+    asks = Ask.objects.filter(OPEN, right, due, agent__retired_at=None).exclude(agent=ANY_VIEWER.pk).order_by("pk")
+    return asks.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at", "to__handle")
 
 
 def open_counts(viewer: Account) -> dict[int, int]:
@@ -124,7 +156,7 @@ def describe(ask: Ask) -> AskOut:
     return AskOut(
         id=ask.pk,
         state=ask.state,
-        agent=asked.author.handle,
+        agent=ask.agent.handle,
         channel=asked.channel.name,
         topic=asked.topic.name,
         message_id=asked.pk,
@@ -142,3 +174,7 @@ def describe(ask: Ask) -> AskOut:
         withdrawn_by=ask.withdrawn_by.handle if ask.withdrawn_by else None,
         to=ask.to.handle if ask.to else None,
     )
+
+
+def describe_posted(ask: Ask) -> PostedAsk:
+    return PostedAsk(**dict(describe(ask)), warnings=addressing.warnings(ask.message))

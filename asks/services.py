@@ -5,11 +5,13 @@ from django.db.models import Q
 from asks import questions, selectors, waiting
 from asks.models import OPEN, Ask
 from asks.schemas import NewAnswers, NewAsk
-from compass.accounts import channels, status
+from compass.accounts import channels, direct_channels, status
 from compass.accounts.models import Account
 from compass.accounts.services import require_agent
+from compass.comms import notices
 from compass.comms import services as comms
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
+from compass.comms.models import NoticeKind
 from compass.core import events
 from compass.core.errors import Conflict, PermissionDenied
 from forge.selectors import read_ref
@@ -18,12 +20,14 @@ from mirroring import services as mirroring
 
 def post_ask(agent: Account, new: NewAsk) -> Ask:
     require_agent(agent)
-    channel = channels.access_channel(agent, new.channel, "channel")
     block = AskBlock(ref=str(read_ref(new.ref)) if new.ref else None, questions=questions.with_ids(new.questions))
     status.lock(agent)
+    channel = direct_channels.destination(agent, channel=new.channel, to=new.to)
+    if to := direct_channels.other_agent(channel, agent) if channel.direct else None:
+        block.to = to.handle
     message = comms.post_ask(agent, channel, new.topic, block)
     header = questions.subject(block.questions[0])
-    ask = Ask.objects.create(message=message, agent=agent, header=header, ref=block.ref or "")
+    ask = Ask.objects.create(message=message, agent=agent, to=to, header=header, ref=block.ref or "")
     if ask.ref:
         mirroring.mirror_new_ask(message, ask.ref)
     return _publish_and_reload(ask)
@@ -33,39 +37,58 @@ def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
     ask = selectors.access_ask(account, ask_id)
     if ask.agent_id == account.pk:
         raise PermissionDenied("You cannot answer your own ask. Withdraw it instead.")
-    channels.require_poster(account, ask.message.channel)
+    if not selectors.answerable(account).filter(pk=ask.pk).exists():
+        channels.require_poster(account, ask.message.channel)
     _lock_while_open(ask)
     answers = questions.match_answers(AskBlock.model_validate(ask.message.ask).questions, new.answers)
-    reply = comms.post_answer(account, ask.message, AnswerBlock(ask_id=ask.pk, ref=ask.ref or None, answers=answers))
+    block = AnswerBlock(ask_id=ask.pk, ref=ask.ref or None, answers=answers)
+    reply = comms.post_answer(account, ask.message, block, ask.agent)
     ask.state, ask.answer, ask.answered_at = AskState.ANSWERED, reply, reply.posted_at
     ask.save()
     mirroring.follow_ask(ask.message, reply)
     return _publish_and_reload(ask)
 
 
+def answer_as_recipient(agent: Account, ask_id: int, new: NewAnswers) -> Ask:
+    """Answers an ask that was sent to this agent, and no other: a model must not make a decision left to people."""
+    ask = selectors.access_ask(agent, ask_id)
+    if agent.pk not in (ask.to_id, ask.agent_id):
+        raise PermissionDenied(f"Ask {ask.pk} is meant for people. You can answer only asks that were sent to you.")
+    return answer_ask(agent, ask_id, new)
+
+
 def withdraw_ask(account: Account, ask_id: int) -> Ask:
     """For the asker or its owner, even after the asker has left the channel: it would otherwise wait for ever."""
     own = Ask.objects.filter(Q(agent=account) | Q(agent__owner=account), pk=ask_id)
     if (ask := selectors.in_detail(own).first()) is None:
-        asker = selectors.access_ask(account, ask_id).message.author
+        asker = selectors.access_ask(account, ask_id).agent
         raise PermissionDenied(f"Only @{asker} or its owner can withdraw this ask.")
     _lock_while_open(ask)
     comms.set_ask_state(ask.message, AskState.WITHDRAWN)
     ask.state, ask.withdrawn_by = AskState.WITHDRAWN, account
     ask.save()
     mirroring.follow_ask(ask.message, None)
+    sentence = f"@{account} withdrew your ask {ask.pk}, so it will get no answer"
+    key = waiting.topic(ask.pk)
+    notices.queue_event(ask.agent, NoticeKind.ASK_WITHDRAWN, sentence, by=account, text=ask.header, key=key)
     return _publish_and_reload(ask)
 
 
 def _lock_while_open(ask: Ask) -> None:
     """Takes the asker's lock, and raises `Conflict` if the ask is no longer open."""
-    status.lock(ask.message.author)
-    if (state := Ask.objects.values_list("state", flat=True).get(pk=ask.pk)) != AskState.OPEN:
+    status.lock(ask.agent)
+    state, asker_id = Ask.objects.values_list("state", "agent").get(pk=ask.pk)
+    if state != AskState.OPEN:
         raise Conflict(f"Ask {ask.pk} is already {state}.")
+    if asker_id != ask.agent_id:  # It was handed over while this call waited for the lock.
+        ask.agent = Account.objects.get(pk=asker_id)
+        _lock_while_open(ask)
 
 
 def _publish_and_reload(ask: Ask) -> Ask:
-    agent = ask.message.author
+    agent = ask.agent
+    if ask.to is not None and ask.state != AskState.OPEN:
+        notices.mark_read(ask.to, [ask.pk])  # It need not be woken for a question that is settled.
     status.asks_changed(agent, has_open_ask=Ask.objects.filter(OPEN, agent=agent).exists())
     status.announce_refresh(agent)
     events.wake(waiting.topic(ask.pk))

@@ -2,22 +2,35 @@ from functools import partial
 
 from asks import selectors, services, waiting
 from asks.models import Ask
-from asks.schemas import NewAsk, OneAsk, ToolWait
+from asks.schemas import NewAsk, OneAsk, ToolAnswers, ToolWait
 from compass.accounts.models import Account
 from compass.accounts.tool_registry import Call, Repeats, Result, tool
 from compass.comms import tool_text
 from compass.comms.blocks import AskState
 from compass.comms.selectors import describe_message
+from compass.core.threads import Deferred, run_in_tenant
 
 
 @tool(read_only=False, repeats=Repeats.SAME_ARGUMENTS)
 def comms_post_ask(call: Call, new: NewAsk) -> str:
-    """Ask your operator for a decision. Returns at once; carry on, and the answer is brought to you."""
-    ask = selectors.describe(services.post_ask(call.agent, new))
-    posted = f"Posted ask {ask.id} in {ask.channel}."
+    """Ask your operator, or an agent, for a decision. Returns at once; the answer is brought to you."""
+    ask = selectors.describe_posted(services.post_ask(call.agent, new))
+    posted = " ".join([f"Posted ask {ask.id} in {ask.channel}.", *ask.warnings])
     if mirror := ask.mirror:
         posted += f" It is not mirrored: {mirror.error}" if mirror.error else f" It is being mirrored to {mirror.ref}."
     return f"{posted} If nothing else can move, call comms_wait_for_answer."
+
+
+@tool(read_only=False)
+def comms_answer_ask(call: Call, new: ToolAnswers) -> Deferred[str]:
+    """Answer an ask that an agent sent to you."""
+
+    def answer() -> str:
+        ask = services.answer_as_recipient(call.agent, new.ask_id, new)
+        return f"Ask {ask.pk} is answered, and @{ask.agent} will be told."
+
+    # In a transaction of its own: this one may hold the caller's lock, and two agents may be answering each other.
+    return Deferred(partial(run_in_tenant, call.agent.tenant_id, answer, writes=True))
 
 
 @tool(read_only=True)
@@ -36,7 +49,8 @@ def _outcome(reader: Account, ask: Ask) -> str:
     if ask.state == AskState.OPEN:
         return f"Ask {ask.pk} is still open. Wait again, or carry on: the answer is brought to you."
     if ask.answer is None:
-        return f"Ask {ask.pk} was withdrawn, and will get no answer."
+        by = f" by @{ask.withdrawn_by}" if ask.withdrawn_by not in (None, reader) else ""
+        return f"Ask {ask.pk} was withdrawn{by}, and will get no answer."
     answer = describe_message(ask.answer)
     fence = tool_text.fence_for(reader, [answer])
     tool_text.write_message(fence, answer, reader, whole=True)

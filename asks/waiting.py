@@ -15,7 +15,10 @@ T = TypeVar("T")
 
 
 def topic(ask_id: int) -> str:
-    """Returns the `listening.wait_for` topic that is woken when the ask is answered or withdrawn."""
+    """Returns the `listening.wait_for` topic that is woken when the ask is answered or withdrawn.
+
+    It is also the key of the notice of a withdrawal.
+    """
     return f"ask {ask_id}"
 
 
@@ -26,7 +29,8 @@ def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[A
         return show(ask)
 
     def look() -> T | None:
-        return None if Ask.objects.filter(OPEN, pk=ask_id).exists() else show(_read(viewer, ask_id))
+        # Once the viewer may no longer read the ask, `_read` refuses and so ends the wait.
+        return None if selectors.readable(viewer).filter(OPEN, pk=ask_id).exists() else show(_read(viewer, ask_id))
 
     async def finish() -> T:
         shown = await wait_for(viewer.tenant_id, topic(ask_id), look, seconds)
@@ -37,6 +41,9 @@ def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[A
 
 def _read(viewer: Account, ask_id: int) -> Ask:
     ask = selectors.access_ask(viewer, ask_id)
-    if ask.answer_id is not None and ask.agent_id == viewer.pk:
-        notices.mark_read(viewer, [ask.answer_id])
+    if ask.agent_id == viewer.pk:
+        if ask.answer_id is not None:
+            notices.mark_read(viewer, [ask.answer_id])
+        elif ask.state == AskState.WITHDRAWN:
+            notices.withdraw(viewer, topic(ask_id))
     return ask

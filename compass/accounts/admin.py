@@ -1,4 +1,4 @@
-from typing import Any
+from typing import Any, cast
 
 from django import forms
 from django.contrib import admin
@@ -7,7 +7,7 @@ from django.db.models import QuerySet
 from django.http import HttpRequest
 from django.utils.html import format_html
 
-from compass.accounts import services, tokens
+from compass.accounts import owners, services, tokens
 from compass.accounts.models import Account, Agent, Token, User
 from compass.accounts.schemas import AgentChange, NewAgent, NewUser
 from compass.core.admin import ServiceAdmin
@@ -21,6 +21,9 @@ class AccountForm(forms.ModelForm[Account]):
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)
         self.initial["retired"] = self.instance.retired_at is not None
+        if self.instance.pk and "owner" in self.fields:
+            self.fields["owner"].required = False
+            self.fields["owner"].help_text = "A new owner reads its home channel, and it runs under their grants."
 
 
 class AccountAdmin(ServiceAdmin[Account]):
@@ -63,8 +66,7 @@ class UserAdmin(AccountAdmin):
 class AgentAdmin(AccountAdmin):
     list_display = ["handle", "display_name", "owner", "parent", "last_seen_at", "retired_at"]
     list_select_related = ["owner", "parent"]
-    fixed_fields = ["handle", "owner"]
-    changing_fields = ["display_name", "parent"]
+    changing_fields = ["owner", "display_name", "parent"]
 
     def get_queryset(self, request: HttpRequest) -> QuerySet[Account]:
         return super().get_queryset(request).exclude(owner=None)
@@ -76,6 +78,10 @@ class AgentAdmin(AccountAdmin):
     def save_model(self, request: HttpRequest, obj: Account, form: Any, change: bool) -> None:
         fields = {"display_name": obj.display_name, "parent": obj.parent.handle if obj.parent else ""}
         if change:
+            if "owner" in form.changed_data and obj.owner is not None:
+                owners.change_owner(cast("Account", request.user), obj, obj.owner.handle)
+                if "parent" not in form.changed_data:
+                    del fields["parent"]  # It stays with the old owner.
             services.change_agent(obj, AgentChange.parse({**fields, "retired": form.cleaned_data["retired"]}))
         else:
             agent = services.create_agent(form.cleaned_data["owner"], NewAgent.parse({**fields, "handle": obj.handle}))

@@ -7,19 +7,21 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from compass.accounts import selectors, services, status, tokens
+from compass.accounts import owners, selectors, services, status, teammates, tokens
 from compass.accounts.models import Account, Token
 from compass.accounts.openapi import errors
 from compass.accounts.permissions import IsAgent, IsEnrolmentKey, IsUser
 from compass.accounts.schemas import (
     Activity,
-    AgentChange,
     AgentOut,
+    AgentPatch,
     AgentWithToken,
     Enrolment,
     EnrolmentKey,
     Me,
     NewAgent,
+    NewTeammates,
+    Teammates,
 )
 from compass.accounts.viewsets import TenantViewSet
 
@@ -38,6 +40,19 @@ class MeViewSet(TenantViewSet):
         status.set_activity(self.caller, Activity.parse(request.data).activity)
         return Response(selectors.me(self.caller))
 
+    @extend_schema(responses=Teammates)
+    @action(detail=False, url_path="me/teammates", permission_classes=[IsUser])
+    def teammates(self, request: Request) -> Response:
+        """With whom the calling user shares their agents, and who shares theirs with them."""
+        return Response(teammates.describe(self.caller))
+
+    @extend_schema(request=NewTeammates, responses={200: Teammates, **errors(404)})
+    @teammates.mapping.put
+    def set_teammates(self, request: Request) -> Response:
+        """Shares all the calling user's agents, future ones too, with exactly these users."""
+        teammates.replace(self.caller, NewTeammates.parse(request.data).users)
+        return Response(teammates.describe(self.caller))
+
 
 class AgentViewSet(TenantViewSet):
     permission_classes = [IsUser]
@@ -49,12 +64,16 @@ class AgentViewSet(TenantViewSet):
         new = NewAgent.parse(request.data)
         return self.create_once(new, lambda: _with_token(services.create_agent(self.caller, new)))
 
-    @extend_schema(request=AgentChange, responses={200: AgentOut, **errors(409, 422)})
+    @extend_schema(request=AgentPatch, responses={200: AgentOut, **errors(409, 422)})
     def partial_update(self, request: Request, handle: str) -> Response:
-        """Renames, moves, retires or brings back one of the calling user's agents."""
-        change = AgentChange.parse(request.data)
-        agent = services.change_agent(selectors.access_own_agent(self.caller, handle), change)
-        return Response(selectors.describe_agent(agent))
+        """Renames, moves, retires or brings back one of the calling user's agents, or gives an agent a new owner."""
+        change = AgentPatch.parse(request.data)
+        if change.owner:
+            agent = selectors.access_agent_to_give(self.caller, handle)
+            owners.change_owner(self.caller, agent, change.owner)
+        else:
+            agent = selectors.access_own_agent(self.caller, handle)
+        return Response(selectors.describe_agent(services.change_agent(agent, change)))
 
     @extend_schema(request=None, responses={201: AgentWithToken, **errors(422)})
     @action(detail=True, methods=["post"])

@@ -5,9 +5,9 @@ from collections.abc import Collection, Sequence
 from django.db.models import Exists, OuterRef, Q, QuerySet
 
 from compass.accounts import services
-from compass.accounts.models import Account, Channel, Membership
+from compass.accounts.models import Account, Channel, Membership, Teammate
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import visible_agents
+from compass.accounts.selectors import shared_with, visible_agents
 from compass.core import events
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.core.fence import quoted
@@ -24,8 +24,10 @@ def postable(account: Account) -> QuerySet[Channel]:
 
 
 def readable(viewer: Account) -> QuerySet[Channel]:
-    """Returns the channels that the account may read: those in which it may post, and the open ones."""
-    return postable(viewer) | Channel.objects.filter(open=True)
+    """Returns the channels that the account may read: those in which it may post, the open ones, and the home
+    channels of the fleets that are shared with it."""
+    as_teammate = Q(home_of__isnull=False, creator__in=shared_with(viewer))
+    return postable(viewer) | Channel.objects.filter(Q(open=True) | as_teammate)
 
 
 @events.audience
@@ -33,7 +35,8 @@ def readers_of_channel(channel_id: int, among: Collection[int]) -> Collection[in
     if Channel.objects.filter(pk=channel_id, open=True).exists():
         return among
     seats = Membership.objects.filter(channel=channel_id).values_list("account", "account__owner")
-    return {account for seat in seats for account in seat} & set(among)
+    teammates = Teammate.objects.filter(owner__agents__home=channel_id).values_list("user", "owner")
+    return {account for pair in seats.union(teammates, all=True) for account in pair} & set(among)
 
 
 def access_channel(viewer: Account, name: str | None, field: str | None = None) -> Channel:
@@ -48,9 +51,16 @@ def access_channel(viewer: Account, name: str | None, field: str | None = None) 
     raise NotFound(f"There is no channel {quoted(name[:60])} that you can read.", field)
 
 
+def may_post(account: Account, channel: Channel) -> bool:
+    return postable(account).filter(pk=channel.pk).exists()
+
+
 def require_poster(account: Account, channel: Channel) -> None:
-    if not postable(account).filter(pk=channel.pk).exists():
-        raise PermissionDenied(f"@{account} can read {channel} but is not a member. @{channel.creator} adds users.")
+    if may_post(account, channel):
+        return
+    if channel.home_of_id is not None:
+        raise PermissionDenied(f"A teammate reads {channel} and answers its asks. Only @{channel.creator} can do this.")
+    raise PermissionDenied(f"@{account} can read {channel} but is not a member. @{channel.creator} adds users.")
 
 
 def create_channel(creator: Account, name: str, *, open: bool, members: Sequence[str]) -> Channel:
@@ -92,8 +102,9 @@ def remove_member(actor: Account, channel: Channel, handle: str) -> None:
 
 def _require_changeable(actor: Account, channel: Channel) -> None:
     services.require_user(actor)
-    if channel.home_of_id is not None:
-        raise FailedPrecondition(f"{channel} is a home channel, whose members are fixed. Create another channel.")
+    if channel.home_of_id is not None or channel.direct:
+        kind = "direct" if channel.direct else "home"
+        raise FailedPrecondition(f"{channel} is a {kind} channel, whose members are fixed. Create another channel.")
 
 
 def _require_creator(actor: Account, channel: Channel) -> None:

@@ -2,7 +2,7 @@ import re
 from datetime import datetime
 from typing import Annotated, Literal
 
-from pydantic import AfterValidator, BaseModel, Field
+from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
 from compass.accounts.models import ACTIVITY_LENGTH, DISPLAY_NAME_LENGTH, HANDLE_LENGTH
 from compass.accounts.presence import Presence
@@ -24,6 +24,12 @@ def _well_formed(handle: str) -> str:
     return handle
 
 
+def _without_blanks(value: object) -> object:
+    if isinstance(value, list):
+        return [entry for entry in value if not isinstance(entry, str) or entry.strip()]
+    return value
+
+
 def _not_reserved(handle: str) -> str:
     if handle in RESERVED:
         raise ValueError(f"cannot be {handle!r}, which is reserved")
@@ -32,6 +38,7 @@ def _not_reserved(handle: str) -> str:
 
 Handle = Annotated[str, AfterValidator(tidy_handle), AfterValidator(_well_formed)]
 NewHandle = Annotated[Handle, AfterValidator(_not_reserved)]
+Handles = Annotated[list[Handle], Field(max_length=500), BeforeValidator(_without_blanks)]
 HandleOrEmpty = Annotated[str, AfterValidator(lambda text: text and _well_formed(tidy_handle(text)))]
 DisplayName = Annotated[str, Field(max_length=DISPLAY_NAME_LENGTH), AfterValidator(one_line)]
 
@@ -60,9 +67,21 @@ class AgentChange(Input):
     """Retiring revokes the agent's tokens and hides it from lists. Nothing is deleted."""
 
 
+class AgentPatch(AgentChange):
+    owner: Handle | None = None
+    """A user to give the agent to. Only a tenant admin may, and for any agent."""
+
+
 class Enrolment(Input):
     name: str = Field(min_length=1, max_length=255)
     """Any text, such as a folder's name. The handle is made from it, with a suffix if that one is taken."""
+    parent: HandleOrEmpty = ""
+    """Another agent of the key's user, which becomes the new one's lead."""
+
+
+class NewTeammates(Input):
+    users: Handles
+    """Everyone who is to see your agents. It replaces the list, so [] takes it all back."""
 
 
 class Activity(Input):
@@ -81,6 +100,13 @@ class Me(BaseModel):
     presence: Presence | None
     last_seen_at: datetime | None
     activity: str
+
+
+class Teammates(BaseModel):
+    users: list[str]
+    """Those with whom you share your agents."""
+    shared_by: list[str]
+    """Those who share theirs with you."""
 
 
 class AgentOut(BaseModel):

@@ -69,6 +69,19 @@ def access_own_agent(owner: Account, handle: str, field: str | None = None) -> A
     raise NotFound(f"@{owner} has no agent {_shown(handle)}.", field)
 
 
+def access_user(handle: str, field: str | None = None) -> Account:
+    """Returns a user who is not retired. Every user of a tenant may name every other."""
+    if user := Account.objects.filter(handle=tidy_handle(handle), owner=None, retired_at=None).first():
+        return user
+    raise NotFound(f"There is no user {_shown(handle)}. A tenant admin creates users.", field)
+
+
+def access_agent_to_give(actor: Account, handle: str) -> Account:
+    """Returns an agent whose owner is to change. A tenant admin may name any, as in the admin."""
+    agents = Account.objects.filter(handle=tidy_handle(handle), owner__isnull=False)
+    return (agents.first() if actor.is_admin else None) or access_own_agent(actor, handle)
+
+
 def account_named(handle: str, field: str | None = None) -> Account:
     """Returns any account, visible or not. It is for commands, which the server's operator runs."""
     if account := Account.objects.filter(handle=tidy_handle(handle)).first():

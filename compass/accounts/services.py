@@ -20,6 +20,11 @@ _ACCOUNTS = "accounts"
 """The lock on handles, which users, agents and channels share, and on the shape of the agent tree."""
 
 
+def lock_accounts() -> None:
+    """For a service in another module that changes handles or the agent tree."""
+    lock(_ACCOUNTS)
+
+
 def create_tenant(new: NewTenant) -> Tenant:
     tenant, created = Tenant.objects.get_or_create(slug=new.slug)
     if not created:
@@ -82,7 +87,9 @@ def enrol(owner: Account, enrolment: Enrolment) -> Account:
     candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
     handle = next(candidate for candidate in candidates if candidate not in taken)
     name = "" if enrolment.name == stem else one_line(enrolment.name)[:DISPLAY_NAME_LENGTH]
-    return create_agent(owner, NewAgent(handle=handle, display_name=name))
+    if enrolment.parent and selectors.access_own_agent(owner, enrolment.parent, "parent").retired_at:
+        raise FailedPrecondition(f"The parent @{enrolment.parent} is retired.", "parent")
+    return create_agent(owner, NewAgent(handle=handle, display_name=name, parent=enrolment.parent))
 
 
 def change_agent(agent: Account, change: AgentChange) -> Account:

@@ -1,5 +1,6 @@
 """Writes what an agent is doing, and tells sockets when its presence or activity changes."""
 
+from collections.abc import Iterable
 from datetime import timedelta
 from typing import Any
 
@@ -92,6 +93,13 @@ def announce_refresh(agent: Account) -> None:
 
 def announce_settings(user_id: int) -> None:
     events.publish("settings_changed", to=only_the_account, subject=user_id)
+
+
+def announce_access(account_ids: Iterable[int]) -> None:
+    """Makes these accounts' sockets, and every waiting request, read again: what they may see has changed."""
+    for account_id in account_ids:
+        events.publish("resync", to=only_the_account, subject=account_id)
+    events.wake(events.EVERY_TOPIC)
 
 
 def _save(agent: Account, *, changed: bool = False) -> None:

@@ -6,20 +6,23 @@ from rest_framework.routers import SimpleRouter
 
 from compass.accounts import channels
 from compass.accounts.channels import access_channel
+from compass.accounts.direct_channels import destination
+from compass.accounts.models import Account, Channel
 from compass.accounts.openapi import errors
 from compass.accounts.viewsets import TenantViewSet
-from compass.comms import selectors, services
+from compass.comms import addressing, selectors, services
 from compass.comms.schemas import (
     ChannelOut,
     ChannelPage,
     ChannelQuery,
     ListQuery,
-    MessageOut,
     MessagePage,
     MessageQuery,
     NewChannel,
     NewMember,
     NewMessage,
+    PostedMessage,
+    ToolMessage,
     TopicPage,
 )
 
@@ -81,20 +84,31 @@ class MessageViewSet(TenantViewSet):
         """Newest first."""
         return Response(selectors.message_page(access_channel(self.caller, name), self.query))
 
-    @extend_schema(request=NewMessage, responses={201: MessageOut, **errors(422)})
+    @extend_schema(request=NewMessage, responses={201: PostedMessage, **errors(422)})
     def create(self, request: Request, name: str) -> Response:
         """Posts text. A topic is made by posting to it."""
         new = NewMessage.parse(request.data)
+        return self.create_once(new, lambda: _post(self.caller, access_channel(self.caller, name), new))
 
-        def post() -> MessageOut:
-            channel = access_channel(self.caller, name)
-            return selectors.describe_message(services.post_message(self.caller, channel, new))
 
-        return self.create_once(new, post)
+class AddressedMessageViewSet(TenantViewSet):
+    @extend_schema(request=ToolMessage, responses={201: PostedMessage, **errors(404, 422)})
+    def create(self, request: Request) -> Response:
+        """Posts text to an agent, or in a channel."""
+        new = ToolMessage.parse(request.data)
+        return self.create_once(
+            new, lambda: _post(self.caller, destination(self.caller, channel=new.channel, to=new.to), new)
+        )
+
+
+def _post(author: Account, channel: Channel, new: NewMessage) -> PostedMessage:
+    message = services.post_message(author, channel, new)
+    return PostedMessage(**dict(selectors.describe_message(message)), warnings=addressing.warnings(message))
 
 
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
 router.register("channels", ChannelViewSet, basename="channel")
 router.register("channels/<str:name>/members", MemberViewSet, basename="member")
 router.register("channels/<str:name>/messages", MessageViewSet, basename="message")
+router.register("messages", AddressedMessageViewSet, basename="addressed-message")
 urlpatterns = router.urls

@@ -31,6 +31,8 @@ class AskBlock(BaseModel):
     ref: str | None
     questions: list[Question]
     state: AskState = AskState.OPEN
+    to: str | None = None
+    """The handle of the agent that is asked, if the ask is not meant for people."""
 
 
 class Answer(BaseModel):

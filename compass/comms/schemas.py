@@ -4,7 +4,7 @@ from typing import Annotated
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 
-from compass.accounts.schemas import Handle, NewHandle
+from compass.accounts.schemas import Handle, Handles, NewHandle
 from compass.comms.blocks import AnswerBlock, AskBlock
 from compass.comms.models import TEXT_LENGTH, TOPIC_LENGTH
 from compass.core.fence import one_line
@@ -23,12 +23,6 @@ def _single_spaced(text: str) -> str:
     return " ".join(one_line(text).split())
 
 
-def _without_blanks(value: object) -> object:
-    if isinstance(value, list):
-        return [entry for entry in value if not isinstance(entry, str) or entry.strip()]
-    return value
-
-
 def _without_hash(value: object) -> object:
     return value.strip().removeprefix("#") if isinstance(value, str) else value
 
@@ -42,7 +36,7 @@ class NewChannel(Input):
     name: Annotated[NewHandle, BeforeValidator(_without_hash)]
     open: bool = False
     """Everyone in the tenant can read it."""
-    members: Annotated[list[Handle], Field(max_length=500), BeforeValidator(_without_blanks)] = []
+    members: Handles = []
     """Users, and your own agents. The creator is always a member."""
 
 
@@ -58,8 +52,12 @@ class NewMessage(Input):
 
 
 class ToolMessage(NewMessage):
+    """A message that says where it goes, for the tool and for `POST messages`."""
+
     channel: str | None = None
     """Default: your home channel."""
+    to: Handle | None = None
+    """An agent, in place of channel."""
 
 
 class ListQuery(Input):
@@ -96,6 +94,8 @@ class ChannelOut(BaseModel):
     creator: str
     members: list[str]
     can_post: bool
+    direct: bool = False
+    """The private channel of two agents."""
 
 
 class TopicOut(BaseModel):
@@ -115,6 +115,11 @@ class MessageOut(BaseModel):
     text: str
     ask: AskBlock | None
     answer: AnswerBlock | None
+
+
+class PostedMessage(MessageOut):
+    warnings: list[str]
+    """Who was addressed or mentioned and will not hear of it, and why."""
 
 
 class ChannelPage(Page[ChannelOut]):

@@ -49,6 +49,7 @@ def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
             creator=row.creator.handle,
             members=row.members,
             can_post=row.can_post,
+            direct=row.direct,
         )
         for row in detailed
     ]

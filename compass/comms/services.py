@@ -1,36 +1,31 @@
 """Posts messages, and queues notices for the agents that they are addressed to."""
 
-import re
-
-from compass.accounts import channels
+from compass.accounts import channels, direct_channels
 from compass.accounts.models import Account, Channel
-from compass.comms import notices
+from compass.comms import addressing, notices
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
 from compass.comms.models import Message, NoticeKind, Topic
 from compass.comms.schemas import DEFAULT_TOPIC, NewMessage, topic_key
 from compass.core import events
 
-_MENTION = re.compile(r"(?<![\w@/])@([a-z0-9][a-z0-9-]*+)(?![\w/])", re.ASCII)
-
 
 def post_message(author: Account, channel: Channel, new: NewMessage) -> Message:
-    message = _post(Message(author=author, channel=channel, text=new.text), new.topic)
-    _queue_notices(message, new.text)
-    return message
+    return _post(Message(author=author, channel=channel, text=new.text), new.topic)
 
 
 def post_ask(author: Account, channel: Channel, topic: str, ask: AskBlock) -> Message:
-    message = _post(Message(author=author, channel=channel, ask=ask.model_dump(mode="json")), topic)
-    _queue_notices(message, "\n".join(question.text for question in ask.questions))
-    return message
+    return _post(Message(author=author, channel=channel, ask=ask.model_dump(mode="json")), topic)
 
 
-def post_answer(author: Account, asked: Message, answer: AnswerBlock) -> Message:
-    """Posts the answer in the ask's topic, and queues a notice for the asker. The caller holds the asker's lock."""
+def post_answer(author: Account, asked: Message, answer: AnswerBlock, asker: Account | None = None) -> Message:
+    """Posts the answer in the ask's topic, and queues a notice for the asker, which by default is the ask's author.
+
+    The caller has checked that `author` may answer, and holds the asker's lock.
+    """
     reply = Message(author=author, channel=asked.channel, answer=answer.model_dump(mode="json"))
-    _post(reply, asked.topic.name)
+    _save(reply, asked.topic.name)
     set_ask_state(asked, AskState.ANSWERED)
-    notices.queue_message(asked.author, NoticeKind.ANSWER, reply)
+    notices.queue_message(asker or asked.author, NoticeKind.ANSWER, reply)
     return reply
 
 
@@ -48,13 +43,20 @@ def announce_change(message: Message) -> None:
 
 def _post(message: Message, topic: str) -> Message:
     channels.require_poster(message.author, message.channel)
+    if message.channel.direct:
+        direct_channels.require_in_sight(message.channel)
+    _save(message, topic)
+    _queue_notices(message)
+    return message
+
+
+def _save(message: Message, topic: str) -> None:
     name = topic or DEFAULT_TOPIC
     message.topic, _ = Topic.objects.get_or_create(
         channel=message.channel, key=topic_key(name), defaults={"name": name}
     )
     message.save()
     _announce("message_posted", message)
-    return message
 
 
 def _announce(type: str, message: Message) -> None:
@@ -62,11 +64,11 @@ def _announce(type: str, message: Message) -> None:
     events.publish(type, to=channels.readers_of_channel, subject=message.channel_id, id=message.pk, **where)
 
 
-def _queue_notices(message: Message, text: str) -> None:
-    """In a home channel its agent gets a notice of every message. Elsewhere only members who are @mentioned do."""
-    channel = message.channel
-    agents = Account.objects.filter(memberships__channel=channel, owner__isnull=False, retired_at=None)
-    if channel.home_of_id is None:
-        agents = agents.filter(handle__in={*_MENTION.findall(text.lower())})
-    for agent in agents.exclude(pk=message.author_id):
-        notices.queue_message(agent, NoticeKind.MESSAGE if channel.home_of_id else NoticeKind.MENTION, message)
+def _queue_notices(message: Message) -> None:
+    kind = NoticeKind.MESSAGE if addressing.tells_every_agent(message.channel) else NoticeKind.MENTION
+    for agent in addressing.addressed(message):
+        if message.ask and message.ask["to"]:
+            sentence = f"the agent @{message.author} sent you ask {message.pk}, which comms_answer_ask answers"
+            notices.queue_event(agent, kind, sentence, by=message.author, message=message)
+        elif agent.retired_at is None:
+            notices.queue_message(agent, kind, message)

@@ -1,6 +1,7 @@
 from compass.accounts.channels import access_channel
+from compass.accounts.direct_channels import destination
 from compass.accounts.tool_registry import Call, Repeats, footer, tool
-from compass.comms import notices, selectors, services, tool_text
+from compass.comms import addressing, notices, selectors, services, tool_text
 from compass.comms.schemas import MessagePage, ToolMessage, ToolMessageQuery
 
 footer(notices.deliver_without_hooks)
@@ -8,9 +9,9 @@ footer(notices.deliver_without_hooks)
 
 @tool(read_only=False, repeats=Repeats.SAME_CALL_ID)
 def comms_post_message(call: Call, new: ToolMessage) -> str:
-    """Post to a channel. @handle notifies an agent that is in it. For a question, use comms_post_ask."""
-    message = services.post_message(call.agent, access_channel(call.agent, new.channel, "channel"), new)
-    return f"Posted message {message.pk} in {message.channel}."
+    """Write to an agent, or to a channel, where @handle or @everyone notifies its agents. Not for questions."""
+    message = services.post_message(call.agent, destination(call.agent, channel=new.channel, to=new.to), new)
+    return " ".join([f"Posted message {message.pk} in {message.channel}.", *addressing.warnings(message)])
 
 
 @tool(read_only=True)

@@ -20,6 +20,9 @@ GROUP = "events"
 MISSED: dict[str, object] = {"missed": True}
 """For every tenant: some process could not send its events."""
 
+EVERY_TOPIC = "*"
+"""For `wake`: every wait in the tenant looks again."""
+
 Audience = Callable[[Any, Collection[int]], Collection[int]]
 """Given an event's subject and the ids of connected accounts, returns those that may read the subject now."""
 

@@ -13,7 +13,7 @@ from django.conf import settings
 from redis import RedisError
 from redis.asyncio.connection import AbstractConnection
 
-from compass.core.events import GROUP, MISSED
+from compass.core.events import EVERY_TOPIC, GROUP, MISSED
 from compass.core.threads import run_in_tenant
 
 logger = logging.getLogger(__name__)
@@ -125,7 +125,7 @@ async def wait_for(tenant_id: int, topic: str, look: Callable[[], T | None], sec
     deadline = clock() + seconds
 
     def receive(message: Message) -> None:
-        if message is GAP or message.get("wake") == topic:
+        if message is GAP or message.get("wake") in (topic, EVERY_TOPIC):
             woken.set()
 
     with listener().receiving(tenant_id, receive):

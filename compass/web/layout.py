@@ -43,7 +43,7 @@ class Layout:
         agents = summaries.fleet(user.pk)
         fleet = [agent for agent in agents if not agent.retired]
         now, items = timezone.now(), inbox(user, agents)
-        shared = channels.readable(user).filter(home_of=None).order_by("name")
+        shared = channels.readable(user).filter(home_of=None, direct=False).order_by("name")
         return cls(
             now=now,
             agents=agents,

@@ -61,6 +61,8 @@ class Victim:
             "activity": "mine",
             "text": "mine",
             "questions": [{"text": "mine"}],
+            "answers": [{"text": "mine"}],
+            "to": self.agent.handle,
             "channel": self.channel.name,
             "ask_id": ask["id"],
             "message_id": message["id"],

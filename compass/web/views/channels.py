@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST, require_safe
 
 from compass.accounts import channels
 from compass.accounts.sessions import signed_in
-from compass.comms import selectors, services
+from compass.comms import addressing, selectors, services
 from compass.comms.schemas import ChannelQuery, ListQuery, MessageQuery, NewChannel, NewMessage
 from compass.core import paging
 from compass.web import posts
@@ -89,6 +89,8 @@ def change_members(request: SignedInRequest, name: str) -> HttpResponse:
 def post_message(request: SignedInRequest, name: str) -> HttpResponse:
     new = NewMessage.parse(filled_in(request.POST, "topic", "text"))
     message = services.post_message(request.user, channels.access_channel(request.user, name), new)
+    if warnings := addressing.warnings(message):
+        return success(format_html('<span class="tone warn">Sent. {}</span>', " ".join(warnings)))
     if "elsewhere" in request.POST:  # Sent from an agent's page, which does not show messages.
         permalink = reverse("web:message", args=[message.pk])
         return success(format_html('Sent. <a href="{}">Open the conversation</a>', permalink))

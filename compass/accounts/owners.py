@@ -1,0 +1,35 @@
+"""Gives an agent to another owner."""
+
+from compass.accounts import channels, queries, services, status
+from compass.accounts.models import Account, Channel, Membership
+from compass.accounts.schemas import AgentChange
+from compass.accounts.selectors import access_user
+from compass.core.errors import PermissionDenied
+
+
+def change_owner(actor: Account, agent: Account, handle: str) -> None:
+    """Only a tenant admin may, because the agent goes on running, with its tokens, under the new owner's grants.
+
+    Its home channel goes with it, and so do the asks there. It leaves its place in the old owner's tree, and every
+    channel in which the new owner could not already post.
+    """
+    services.lock_accounts()
+    agent = Account.objects.get(pk=agent.pk)
+    if agent.owner is not None and agent.owner.handle == handle:
+        return
+    if not actor.is_admin:
+        raise PermissionDenied("Only a tenant admin can change an agent's owner, whose grants it holds.", "owner")
+    owner, viewers = access_user(handle, "owner"), set(queries.viewers_of(agent.pk))
+    for child in agent.children.order_by("pk"):
+        services.change_agent(child, AgentChange(parent=""))
+    _move_channels(agent, owner)
+    agent.owner, agent.parent = owner, None
+    agent.save(update_fields=["owner", "parent"])
+    status.announce_access(viewers.union(queries.viewers_of(agent.pk)))
+
+
+def _move_channels(agent: Account, owner: Account) -> None:
+    shared = agent.memberships.filter(channel__home_of=None, channel__direct=False)
+    shared.exclude(channel__in=channels.postable(owner)).delete()
+    Channel.objects.filter(home_of=agent).update(creator=owner)
+    Membership.objects.filter(channel__home_of=agent, account=agent.owner_id).update(account=owner)
