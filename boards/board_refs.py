@@ -1,7 +1,8 @@
 """The pull requests and issues on a board, and the state that a board shows for each.
 
 A stored pull request or issue is on an agent's board if the board names it. While it is open, it is also there if the
-agent created it or has worked on its branch. Each case needs the agent's read grant. boards/queries.py finds them.
+agent created it or has worked on its branch. Each case needs the agent's read grant, and a viewer is shown
+only what their own grants cover too. boards/queries.py finds them.
 """
 
 from collections.abc import Collection, Sequence
@@ -55,10 +56,14 @@ def untracked(on_board: Sequence[BoardRef], tracked: Collection[str]) -> list[Bo
     return sorted(rows.values(), key=lambda row: (row.gate is None, Ref.from_stored(row.ref)))
 
 
-def ref_states(refs: Sequence[str], on_board: Sequence[BoardRef], grammar: Grammar) -> list[dict[str, Any]]:
-    """Returns the state of each ref, as dicts in the shape of `RefState`."""
+def ref_states(
+    refs: Sequence[str], on_board: Sequence[BoardRef], grammar: Grammar, grantees: str
+) -> list[dict[str, Any]]:
+    """Returns the state of each ref, as dicts in the shape of `RefState`. `grantees` says who must hold a grant."""
     known = {row.named_as or row.ref: row for row in on_board}
-    return [_known(ref, known[ref]) if ref in known else _unknown(ref, grammar) for ref in dict.fromkeys(refs)]
+    return [
+        _known(ref, known[ref]) if ref in known else _unknown(ref, grammar, grantees) for ref in dict.fromkeys(refs)
+    ]
 
 
 def waiting_count(pull_requests: int, their_refs: Collection[str | None], entries: Sequence[dict[str, Any]]) -> int:
@@ -89,8 +94,8 @@ def _known(ref: str, row: BoardRef) -> dict[str, Any]:
     }
 
 
-def _unknown(ref: str, grammar: Grammar) -> dict[str, Any]:
+def _unknown(ref: str, grammar: Grammar, grantees: str) -> dict[str, Any]:
     """Gives the same reason for a missing row and a missing grant, so that it does not reveal which refs exist."""
     parsed = Ref.from_stored(ref)
-    reason = f"known once {parsed.repo} is subscribed and granted to this agent"
+    reason = f"known once {parsed.repo} is subscribed and granted to {grantees}"
     return {**_UNKNOWN, "ref": ref, "url": grammar.url(parsed), "gate_reason": reason}

@@ -4,11 +4,12 @@ import re
 import unicodedata
 from functools import reduce
 from operator import or_
+from typing import NamedTuple
 
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import Func, IntegerField, Q, TextField, Value
-from django.db.models.functions import Concat
-from django.db.models.lookups import Contains, Exact
+from django.db.models.functions import Cast, Concat
+from django.db.models.lookups import Contains, Exact, Regex
 
 from compass.refs import BadRef, Grammar
 
@@ -16,6 +17,35 @@ _ACCENT = re.compile("[\u0300-\u036f\ufe0f]")
 _WORD = re.compile(r"[^\W_]+|[\u2600-\u27bf\U0001f300-\U0001faff]")
 _UNSPACED_SCRIPT = re.compile("[\u0e00-\u109f\u1780-\u17ff\u2e80-\u9fff\uac00-\ud7af\U00020000-\U0003ffff]")
 _TERM = re.compile(r'(?P<negated>-(?!-))?(?:["“„](?P<phrase>[^"“”]*)["“”]?|(?P<word>\S+))')
+_NUMBER = re.compile(r"#0*([1-9][0-9]*)[,.;:)]?")
+_START, _END = "(^|[^0-9A-Za-z])", "($|[^0-9A-Za-z])"
+_TITLE_AND_NOTE = Concat("title", Value(" "), "note", output_field=TextField())
+_TEXT_AND_REFS = Concat(_TITLE_AND_NOTE, Cast("refs", TextField()), Cast("wait_refs", TextField()))
+
+
+class Term(NamedTuple):
+    """A word or a phrase of a query."""
+
+    text: str
+    words: str
+    """The text, folded."""
+    negated: bool
+    whole: bool
+    """A phrase or an excluded word must match whole. Any other word also matches as a prefix."""
+    ref: str | None
+    number: str | None
+    """The digits of a term like `#7`."""
+
+    @property
+    def pattern(self) -> str:
+        """A regular expression that finds it in text that is not indexed. PostgreSQL and Python read it alike."""
+        if self.number:
+            return f"#{self.number}{_END}"
+        words = _WORD.findall(unicodedata.normalize("NFC", self.ref or self.text))
+        letters = "[^0-9A-Za-z]+".join("".join(map(_in_any_case, word)) for word in words)
+        if _UNSPACED_SCRIPT.search(self.words):
+            return letters
+        return f"{_START}{letters}{_END if self.whole or self.ref else ''}"
 
 
 def searchable(*fields: str) -> str:
@@ -23,38 +53,65 @@ def searchable(*fields: str) -> str:
     return "|".join(f" {_fold(field)} " for field in fields)
 
 
-def condition(query: str, grammar: Grammar) -> Q:
-    """Returns a filter on `IndexedTask`, for web-search syntax: all the words, "a phrase", `or`, and -excluded."""
-    alternatives: list[list[re.Match[str]]] = [[]]
-    terms = [term for term in _TERM.finditer(query) if _fold(term[0])]
-    for term in terms:
-        if term[0].lower() == "or" and alternatives[-1] and term is not terms[-1]:
+def parse(query: str, grammar: Grammar) -> list[list[Term]]:
+    """Reads web-search syntax: all the words, "a phrase", `or`, and -excluded. Returns each alternative's terms."""
+    alternatives: list[list[Term]] = [[]]
+    found = [match for match in _TERM.finditer(query) if _fold(match[0])]
+    for match in found:
+        if match[0].lower() == "or" and alternatives[-1] and match is not found[-1]:
             alternatives.append([])
         else:
-            alternatives[-1].append(term)
-    if not terms:
-        return Q(Contains(Concat("title", Value(" "), "note", output_field=TextField()), query))
-    return reduce(or_, (_all_of(alternative, grammar) for alternative in alternatives))
+            alternatives[-1].append(_term(match, grammar))
+    return alternatives if found else []
 
 
-def _all_of(terms: list[re.Match[str]], grammar: Grammar) -> Q:
-    wanted = [term for term in terms if not term["negated"]]
-    conditions = [reduce(or_, (_has(term, grammar) for term in wanted))] if wanted else []
-    if len(wanted) > 1:  # Beside other words, a stop word such as "the" may be missing.
-        conditions += [_has(term, grammar) | _is_stop_word(_fold(term[0])) for term in wanted]
-    return Q(*conditions, *(~_has(term, grammar) for term in terms if term["negated"]))
+def condition(query: str, grammar: Grammar) -> Q:
+    """Returns a filter on `IndexedTask`."""
+    if alternatives := parse(query, grammar):
+        return reduce(or_, map(_all_of, alternatives))
+    return Q(Contains(_TITLE_AND_NOTE, query))
 
 
-def _has(term: re.Match[str], grammar: Grammar) -> Q:
-    """A ref, a phrase or an excluded word must match whole. Any other word also matches as a prefix."""
-    text = term["phrase"] or term["word"]
-    words = _fold(text)
-    if ref := _as_ref(text, grammar):
-        return Q(words__contains=f" {_fold(ref)} ") | Q(words__contains=f" {words} ")
-    if _UNSPACED_SCRIPT.search(words):
-        return Q(words__contains=words)
-    whole = term["phrase"] or term["negated"]
-    return Q(words__contains=f" {words} " if whole else f" {words}") | Q(stems=_stems(words))
+def _as_ref(text: str, grammar: Grammar) -> str | None:
+    try:
+        return str(grammar.tidy(text if "/" in text else text.upper()))
+    except BadRef:
+        return None
+
+
+def _term(match: re.Match[str], grammar: Grammar) -> Term:
+    text, negated = match["phrase"] or match["word"], bool(match["negated"])
+    number = _NUMBER.fullmatch(text)
+    whole = negated or bool(match["phrase"])
+    return Term(text, _fold(text), negated, whole, _as_ref(text, grammar), number[1] if number else None)
+
+
+def _all_of(terms: list[Term]) -> Q:
+    wanted = [term for term in terms if not term.negated]
+    conditions = [reduce(or_, map(_has, wanted))] if wanted else []
+    if len(wanted) > 1:  # Beside other words, a stop word such as "the" may be missing, and a handle names the agent.
+        conditions += [_has(term) | _is_stop_word(term.words) | _begins_the_handle(term) for term in wanted]
+    return Q(*conditions, *(~_has(term) for term in terms if term.negated))
+
+
+def _has(term: Term) -> Q:
+    if term.ref:
+        return Q(words__contains=f" {_fold(term.ref)} ") | Q(words__contains=f" {term.words} ")
+    if term.number:  # The first test is the cheap one, and leaves few rows for the second.
+        return Q(words__contains=f" {term.number} ") & Q(Regex(_TEXT_AND_REFS, term.pattern))
+    if _UNSPACED_SCRIPT.search(term.words):
+        return Q(words__contains=term.words)
+    return Q(words__contains=f" {term.words} " if term.whole else f" {term.words}") | Q(stems=_stems(term.words))
+
+
+def _begins_the_handle(term: Term) -> Q:
+    return Q() if term.number else Q(agent__handle__startswith=term.words.replace(" ", "-"))
+
+
+def _in_any_case(letter: str) -> str:
+    """PostgreSQL knows the case of ASCII letters only, unless its database has a locale."""
+    cases = {each for each in (letter, letter.lower(), letter.upper()) if len(each) == 1}
+    return f"[{''.join(sorted(cases))}]" if len(cases) > 1 else letter
 
 
 def _is_stop_word(words: str) -> Q:
@@ -63,13 +120,6 @@ def _is_stop_word(words: str) -> Q:
 
 def _stems(words: str) -> SearchQuery:
     return SearchQuery(words, config="english", search_type="phrase")
-
-
-def _as_ref(text: str, grammar: Grammar) -> str | None:
-    try:
-        return str(grammar.tidy(text if "/" in text else text.upper()))
-    except BadRef:
-        return None
 
 
 def _fold(text: str) -> str:

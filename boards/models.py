@@ -38,6 +38,8 @@ class IndexedTask(TenantModel):
     note = models.TextField()
     state = models.TextField()
     refs = ArrayField(models.TextField())
+    wait_refs = ArrayField(models.TextField(), db_default=[])
+    """The refs that its waits name or block."""
     waiting_on = ArrayField(models.TextField())
     words = models.TextField()
     # Not indexed: PostgreSQL uses no GIN index under row-level security, and scanning stored vectors is quick.

@@ -11,7 +11,7 @@ from typing import Any, ParamSpec
 
 from django.conf import settings
 from django.db.models.expressions import RawSQL
-from psycopg.sql import SQL, Composable, Identifier, Literal
+from psycopg.sql import SQL, Composable, Identifier, Literal, Placeholder
 
 from boards.board_refs import BoardRef
 from boards.models import Board, IndexedTask, NamedRef, WorkedBranch
@@ -63,11 +63,14 @@ _SAVE = _sql(
     ), removed AS (
         DELETE FROM {indexed_tasks} WHERE agent_id = %(agent)s AND key = ANY((SELECT removed FROM change)::text[])
     ), changed AS (
-        INSERT INTO {indexed_tasks} (agent_id, key, title, note, state, refs, waiting_on, words)
-        SELECT %(agent)s::bigint, * FROM json_to_recordset((SELECT changed FROM change))
-            AS task(key text, title text, note text, state text, refs text[], waiting_on text[], words text)
-        ON CONFLICT (agent_id, key) DO UPDATE SET (title, note, state, refs, waiting_on, words) =
-            (excluded.title, excluded.note, excluded.state, excluded.refs, excluded.waiting_on, excluded.words)
+        INSERT INTO {indexed_tasks} (agent_id, key, title, note, state, refs, wait_refs, waiting_on, words)
+        SELECT %(agent)s::bigint, * FROM json_to_recordset((SELECT changed FROM change)) AS task(
+            key text, title text, note text, state text, refs text[], wait_refs text[], waiting_on text[], words text
+        )
+        ON CONFLICT (agent_id, key) DO UPDATE SET (title, note, state, refs, wait_refs, waiting_on, words) = (
+            excluded.title, excluded.note, excluded.state, excluded.refs, excluded.wait_refs, excluded.waiting_on,
+            excluded.words
+        )
     ), forgotten AS (
         DELETE FROM {named_refs} WHERE agent_id = %(agent)s AND ref = ANY((SELECT forgotten FROM change)::text[])
     ), named AS (
@@ -163,15 +166,16 @@ _BY_BRANCH = """
     SELECT agent_id, NULL FROM {worked_branches}
     WHERE (repo, branch) = (item.head_repo, item.head_branch) AND {is_open} AND {not_the_default_branch}
 """
+_VIEWER_MAY_READ = "EXISTS (SELECT FROM {accounts} viewer WHERE id = {viewer} AND {may_read})"
 
 
-def refs_by_agent(agent_ids: Collection[int]) -> defaultdict[int, list[BoardRef]]:
-    """Returns what is on each agent's board. A row appears once for each reason that it is there.
+def refs_by_agent(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, list[BoardRef]]:
+    """Returns what the viewer may read of each agent's board. A row appears once for each reason that it is there.
 
     Unprepared, as the ORM would send it, it takes twice the time.
     """
     by_agent = defaultdict(list)
-    for row in prepared.rows(_refs_by_agent(), agents=list(agent_ids)):
+    for row in prepared.rows(_refs_by_agent(), viewer=viewer.pk, agents=list(agent_ids)):
         by_agent[row[0]].append(BoardRef._make(row))
     return by_agent
 
@@ -180,29 +184,34 @@ def agents_with_open_pull_requests(agent_ids: Collection[int]) -> set[int]:
     return {agent_id for (agent_id,) in prepared.rows(_agents_with_open_pull_requests(), agents=list(agent_ids))}
 
 
-def pull_requests_needing_a_person(gates: Iterable[Gate]) -> list[BoardRef]:
-    """Returns, for all boards, the open pull requests at these gates or pushed to since changes were requested."""
-    return list(map(BoardRef._make, prepared.rows(_pull_requests_needing_a_person(tuple(gates)))))
+def pull_requests_needing_a_person(viewer: Account, gates: Iterable[Gate]) -> list[tuple[BoardRef, bool]]:
+    """Returns, for all boards, the open pull requests at these gates or pushed to since changes were requested.
+
+    Each comes with whether the viewer may read it.
+    """
+    rows = prepared.rows(_pull_requests_needing_a_person(tuple(gates)), viewer=viewer.pk)
+    return [(BoardRef._make(row[:-1]), row[-1]) for row in rows]
 
 
-def pull_requests_waiting_on_operator() -> dict[int, tuple[int, list[str | None]]]:
+def pull_requests_waiting_on_operator(viewer: Account) -> dict[int, tuple[int, list[str | None]]]:
     """Returns, by agent id, how many of its pull requests wait on the operator, and their `BoardRef.named_as`."""
-    return {agent_id: (count, refs) for agent_id, count, refs in prepared.rows(_count_waiting_on_operator())}
+    rows = prepared.rows(_count_waiting_on_operator(), viewer=viewer.pk)
+    return {agent_id: (count, refs) for agent_id, count, refs in rows}
 
 
-def agents_with_a_waiting_pull_request() -> RawSQL:
+def agents_with_a_waiting_pull_request(viewer: Account) -> RawSQL:
     """For a `pk__in` filter on `Account`: the agents with a pull request that waits on the operator."""
-    return RawSQL(_sql("SELECT agent.id {waiting}", waiting=_from_waiting_rows()).as_string(), [])
+    return RawSQL(_sql("SELECT agent.id {waiting}", waiting=_from_waiting_rows(Literal(viewer.pk))).as_string(), [])
 
 
-def tasks_with_a_waiting_pull_request() -> RawSQL:
+def tasks_with_a_waiting_pull_request(viewer: Account) -> RawSQL:
     """For a `pk__in` filter on `IndexedTask`: the tasks that name a pull request that waits on the operator."""
     template = """
         SELECT task.id FROM {indexed_tasks} task
         JOIN (SELECT link.agent_id, link.named_as {waiting}) waiting USING (agent_id)
         WHERE waiting.named_as = ANY(task.refs)
     """
-    return RawSQL(_sql(template, waiting=_from_waiting_rows()).as_string(), [])
+    return RawSQL(_sql(template, waiting=_from_waiting_rows(Literal(viewer.pk))).as_string(), [])
 
 
 def agents_by_row(model: type[Row], row_ids: Collection[int], *, was_open: bool = False) -> dict[int, list[int]]:
@@ -225,7 +234,8 @@ def _composed_once(compose: Callable[P, Composable]) -> Callable[P, str]:
 
 @_composed_once
 def _refs_by_agent() -> Composable:
-    return _sql("SELECT agent.id, link.named_as, item.* {source}", source=_from_agents())
+    template = "SELECT agent.id, link.named_as, item.* {source} AND (agent.id = %(viewer)s OR {shown})"
+    return _sql(template, source=_from_agents(), shown=_shown_to(Placeholder("viewer")))
 
 
 @_composed_once
@@ -242,14 +252,18 @@ def _pull_requests_needing_a_person(gates: tuple[Gate, ...]) -> Composable:
         at_a_gate=_at_gates(gates),
         changes_requested=_at_gates([Gate.CHANGES_REQUESTED]),
     )
-    source = _from_rows(PullRequest, condition)
-    return _sql("SELECT agent.id, link.named_as, {columns} {source}", columns=_PULL_REQUEST_COLUMNS, source=source)
+    return _sql(
+        "SELECT agent.id, link.named_as, {columns}, {shown} {source}",
+        columns=_PULL_REQUEST_COLUMNS,
+        shown=_shown_to(Placeholder("viewer")),
+        source=_from_rows(PullRequest, condition),
+    )
 
 
 @_composed_once
 def _count_waiting_on_operator() -> Composable:
     template = "SELECT agent.id, count(DISTINCT item.id), array_agg(link.named_as) {source} GROUP BY agent.id"
-    return _sql(template, source=_from_waiting_rows())
+    return _sql(template, source=_from_waiting_rows(Placeholder("viewer")))
 
 
 @_composed_once
@@ -282,8 +296,14 @@ def _from_rows(model: type[Row], condition: Composable, is_open: Composable = _I
     )
 
 
-def _from_waiting_rows() -> Composable:
-    return _from_rows(PullRequest, SQL(" AND ").join([_IS_OPEN, _at_gates(WAITING_ON_OPERATOR)]))
+def _from_waiting_rows(viewer: Composable) -> Composable:
+    source = _from_rows(PullRequest, SQL(" AND ").join([_IS_OPEN, _at_gates(WAITING_ON_OPERATOR)]))
+    return SQL(" AND ").join([source, _shown_to(viewer)])
+
+
+def _shown_to(viewer: Composable) -> Composable:
+    """The agent's grant puts a row on its board. Whoever looks at the board needs a grant of their own."""
+    return _sql(_VIEWER_MAY_READ, viewer=viewer, may_read=may_read("viewer", "item"))
 
 
 def _at_gates(gates: Iterable[Gate]) -> Composable:

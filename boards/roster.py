@@ -31,7 +31,7 @@ def roster(viewer: Account, query: RosterQuery) -> JsonData[Roster]:
     agents, cursor = paging.split(agents, query.limit, lambda agent: agent.handle)
     handles = {agent.id: agent.handle for agent in fleet}
     now = timezone.now()
-    waiting = queries.pull_requests_waiting_on_operator()
+    waiting = queries.pull_requests_waiting_on_operator(viewer)
     asks = open_counts(viewer) if any(agent.has_open_ask for agent in agents) else {}
     entries = [_entry(agent, handles, waiting.get(agent.id), asks.get(agent.id, 0), now) for agent in agents]
     return JsonData(Roster, {"results": entries, "next": cursor})
@@ -101,6 +101,6 @@ def _entry(
             "open_asks": asks,
             "halt": summary["halt"],
             "written_at": agent.written_at,
-            "stale": summaries.is_stale(state, agent.written_at, now),
+            "stale": summaries.is_stale(state, agent.unwritten_since, now),
         },
     }

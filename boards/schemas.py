@@ -96,6 +96,11 @@ class Task(BaseModel):
         """What the task is about, the primary ref first."""
         return list(dict.fromkeys(filter(None, [self.primary_ref, *self.refs])))
 
+    @property
+    def waits(self) -> list[Waiting]:
+        """The waiting entries that count. A done task waits on nothing, whatever its agent left in `waiting`."""
+        return [] if self.state == TaskState.DONE else self.waiting
+
 
 class Halt(BaseModel):
     kind: HaltKind

@@ -19,7 +19,6 @@ from compass.core import paging
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
 from forge import selectors as forge
-from forge.models import RefName
 
 _NEVER = Value(datetime.fromtimestamp(0, UTC))
 
@@ -55,13 +54,17 @@ def matches(
     if filters.cursor:
         written_at, handle = paging.read_cursor(filters.cursor, tuple[Moment, str])
         agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
-    if not (conditions := _task_conditions(filters, grammar)):
+    ref = tidy_ref(filters.ref, grammar, "ref")
+    refs = _every_name_of(viewer, ref) if ref else []
+    if not (conditions := _task_conditions(viewer, filters, refs, grammar)):
         return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
     keys = dict(IndexedTask.objects.filter(*conditions).values_list("agent").annotate(keys=ArrayAgg("key")))
     matching = Q(pk__in=keys)
     if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
-        matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request())
+        matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request(viewer))
+    if len(conditions) == 1 and (in_a_halt := _halt_condition(filters.query, refs, grammar)):
+        matching |= in_a_halt
     return [Match(agent, agent.written_at, keys.get(agent.pk, [])) for agent in agents.filter(matching)[:limit]]
 
 
@@ -88,23 +91,30 @@ def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
     return list(found.values())
 
 
-def _task_conditions(filters: Filters, grammar: Grammar) -> list[Q]:
+def _task_conditions(viewer: Account, filters: Filters, refs: list[str], grammar: Grammar) -> list[Q]:
     """Returns a condition on `IndexedTask` for each filter that is about tasks."""
     conditions = [full_text.condition(filters.query, grammar)] if filters.query else []
-    if ref := tidy_ref(filters.ref, grammar, "ref"):
-        conditions.append(Q(refs__overlap=_every_name_of(ref)))
+    if refs:
+        conditions.append(Q(refs__overlap=refs) | Q(wait_refs__overlap=refs))
     if filters.state:
         conditions.append(Q(state=filters.state.value))
     if filters.waiting_on:
         waits = Q(waiting_on__contains=[filters.waiting_on.value])
         if filters.waiting_on == WaitingOn.OPERATOR:
-            waits |= Q(pk__in=queries.tasks_with_a_waiting_pull_request())
+            waits |= Q(pk__in=queries.tasks_with_a_waiting_pull_request(viewer))
         conditions.append(waits)
     return conditions
 
 
-def _every_name_of(ref: str) -> list[str]:
-    """Returns the ref, and those that its pull request or issue had before or after a rename."""
-    row = RefName.objects.filter(ref=ref)
-    names = RefName.objects.filter(Q(pull_request__in=row.values("pull_request")) | Q(issue__in=row.values("issue")))
-    return [ref, *names.values_list("ref", flat=True)]
+def _halt_condition(query: str, refs: list[str], grammar: Grammar) -> Q:
+    """Returns a condition on `Account` that its halt names one of `refs`, or the ref or `#7` that the query is."""
+    match full_text.parse(query, grammar):
+        case [[term]] if not term.negated and (term.ref or term.number):
+            return Q(board__halt__ref__regex=term.pattern)
+    return Q(board__halt__ref__in=refs) if refs else Q()
+
+
+def _every_name_of(viewer: Account, ref: str) -> list[str]:
+    """Returns the ref and, if the viewer may read its pull request or issue, those from before or after a rename."""
+    row = forge.rows_by_ref([ref], viewer=viewer).get(ref)
+    return list(row.names.values_list("ref", flat=True)) if row else [ref]

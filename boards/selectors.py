@@ -27,20 +27,26 @@ def boards(
     viewer: Account, agents: Sequence[Account], grammar: Grammar, stored: Mapping[int, StoredBoard]
 ) -> list[dict[str, Any]]:
     """Returns each agent's board, as a dict in the shape of `Board`."""
-    on_board, asked = queries.refs_by_agent(stored), on_boards(viewer, agents)
-    return [_board(agent, stored[agent.pk], on_board[agent.pk], asked[agent.pk], grammar) for agent in agents]
+    on_board, asked = queries.refs_by_agent(viewer, stored), on_boards(viewer, agents)
+    return [_board(viewer, agent, stored[agent.pk], on_board[agent.pk], asked[agent.pk], grammar) for agent in agents]
 
 
 def untracked_pull_requests(agent: Account, stored: StoredBoard) -> list[str]:
     """Returns the refs of the agent's open pull requests that none of its tasks names."""
-    on_board = queries.refs_by_agent([agent.pk])[agent.pk]
+    on_board = queries.refs_by_agent(agent, [agent.pk])[agent.pk]
     return [row.ref for row in board_refs.untracked(on_board, stored.task_refs) if row.gate]
 
 
 def _board(
-    agent: Account, stored: StoredBoard, on_board: list[BoardRef], asks: list[AskSummary], grammar: Grammar
+    viewer: Account,
+    agent: Account,
+    stored: StoredBoard,
+    on_board: list[BoardRef],
+    asks: list[AskSummary],
+    grammar: Grammar,
 ) -> dict[str, Any]:
     untracked, presence = [row.ref for row in board_refs.untracked(on_board, stored.task_refs)], agent.presence
+    grantees = "this agent" if viewer.pk in (agent.pk, agent.owner_id) else "this agent and to you"
     return {
         "version": stored.version,
         "focus": stored.focus,
@@ -51,8 +57,8 @@ def _board(
         "agent": agent.handle,
         "display_name": agent.display_name,
         "presence": presence,
-        "stale": summaries.is_stale(presence, stored.written_at, timezone.now()),
-        "refs": board_refs.ref_states([*stored.named_refs, *untracked], on_board, grammar),
+        "stale": summaries.is_stale(presence, stored.written_at or agent.created_at, timezone.now()),
+        "refs": board_refs.ref_states([*stored.named_refs, *untracked], on_board, grammar, grantees),
         "untracked_refs": untracked,
         "asks": asks,
         "matched_task_keys": [],

@@ -81,12 +81,14 @@ def save(agent_id: int, old: StoredBoard, before: WrittenBoard, after: WrittenBo
 
 
 def _indexed_task(task: Task) -> dict[str, object]:
+    wait_refs = [ref for entry in task.waits for ref in (entry.ref, *entry.blocks) if ref]
     return {
         "key": task.key,
         "title": task.title,
         "note": task.note,
         "state": task.state,
         "refs": task.own_refs,
-        "waiting_on": sorted({entry.on for entry in task.waiting}),
-        "words": searchable(task.title, task.note, *task.own_refs),
+        "wait_refs": wait_refs,
+        "waiting_on": sorted({entry.on for entry in task.waits}),
+        "words": searchable(task.title, task.note, *task.own_refs, *wait_refs, *(entry.what for entry in task.waits)),
     }

@@ -38,6 +38,10 @@ class AgentSummary(NamedTuple):
     def presence(self, now: datetime) -> Presence:
         return derive(self.run_state, self.has_open_ask, self.last_seen_at, now)
 
+    @property
+    def unwritten_since(self) -> datetime:
+        return self.written_at or self.created_at
+
 
 def fleet(viewer_id: int) -> list[AgentSummary]:
     """Returns every agent that the viewer can see, retired ones included, by handle."""
@@ -56,9 +60,9 @@ def _fleet() -> QuerySet[Account, Any]:
     )
 
 
-def is_stale(presence: Presence, written_at: datetime | None, now: datetime) -> bool:
-    """Whether the agent is working but has not written its board for `STALE_AFTER`."""
-    return presence == Presence.WORKING and written_at is not None and now - written_at > settings.STALE_AFTER
+def is_stale(presence: Presence, unwritten_since: datetime, now: datetime) -> bool:
+    """Whether the agent is working, and its last write of its board, or else its creation, was `STALE_AFTER` ago."""
+    return presence == Presence.WORKING and now - unwritten_since > settings.STALE_AFTER
 
 
 def summarize(board: WrittenBoard) -> str:

@@ -6,6 +6,7 @@ class ForgeConfig(AppConfig):
     verbose_name = "Forges"
 
     def ready(self) -> None:
+        from forge import receivers  # noqa: F401
         from forge.providers import registry
         from forge.sync import repositories
 

@@ -1,10 +1,10 @@
 """Reads of what is stored. None of them calls a forge."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db.models import Case, F, Q, QuerySet, When
+from django.db.models import BooleanField, Case, ExpressionWrapper, F, OuterRef, Q, QuerySet, When
 from django.db.models.functions import Coalesce
 from pydantic import AwareDatetime
 
@@ -89,6 +89,14 @@ def rows_by_ref(refs: Collection[str], *, viewer: Account | None = None) -> dict
         columns = {name: Coalesce(f"pull_request__{name}", f"issue__{name}") for name in ("service", "repo")}
         names = grants.readable(viewer, names.alias(**columns))
     return {name.ref: row for name in names if (row := name.pull_request or name.issue)}
+
+
+def without_a_grant(accounts: Sequence[Account], repos: Collection[str]) -> dict[str, Account]:
+    """Returns, by subscribed repository or team, the first of these accounts that may not read it, if any."""
+    may_read = (grants.GrantScope.of(each).covers(OuterRef("service"), OuterRef("repo")) for each in accounts)
+    columns = (ExpressionWrapper(each, BooleanField()) for each in may_read)
+    rows = Subscription.objects.filter(repo__in=repos).values_list("repo", *columns)
+    return {repo: accounts[allowed.index(False)] for repo, *allowed in rows if not all(allowed)}
 
 
 def row_on(service: str, ref: Ref) -> PullRequest | Issue | None:

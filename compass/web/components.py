@@ -92,8 +92,9 @@ def chip(state: str, text: str = "", title: str = "", *, dimmed: bool = False) -
     )
 
 
-def halt_chip(kind: str, reason: str, presence: Presence) -> SafeString:
-    text = "awaiting you" if kind == "awaiting_user" else ""
+def halt_chip(kind: str, reason: str, presence: Presence, person: str) -> SafeString:
+    """`person` is the agent's owner as the viewer would say it: "you", or a handle."""
+    text = f"awaiting {person}" if kind == "awaiting_user" else ""
     return chip(kind, text, reason, dimmed=presence == Presence.WORKING)
 
 

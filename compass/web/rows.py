@@ -15,6 +15,7 @@ from django.utils.safestring import SafeString, mark_safe
 
 from boards.schemas import RefState
 from boards.summaries import AgentSummary, is_stale
+from compass.accounts.models import Account
 from compass.web import components
 from compass.web.layout import Layout
 from compass.web.links import linked
@@ -26,8 +27,8 @@ def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current:
     return mark_safe("".join(_tree_row(depth, agent, layout, current) for depth, agent in tree))
 
 
-def fleet_rows(agents: Iterable[AgentSummary], layout: Layout) -> SafeString:
-    return mark_safe("".join(_fleet_row(agent, layout) for agent in agents))
+def fleet_rows(agents: Iterable[AgentSummary], layout: Layout, user: Account) -> SafeString:
+    return mark_safe("".join(_fleet_row(agent, layout, own=agent.owner_id == user.pk) for agent in agents))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
@@ -60,7 +61,7 @@ def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> 
     )
 
 
-def _fleet_row(agent: AgentSummary, layout: Layout) -> str:
+def _fleet_row(agent: AgentSummary, layout: Layout, *, own: bool) -> str:
     summary, presence, doing = agent.summary, agent.presence(layout.now), []
     if steps := summary["steps"]:  # First, because a long title is cut off at its end.
         doing.append(components.step_count(steps["done"], steps["total"]))
@@ -69,15 +70,18 @@ def _fleet_row(agent: AgentSummary, layout: Layout) -> str:
         doing.append(linked(focus["title"], layout.grammar))
     if agent.activity:
         doing.append(mark_safe(f'<span class="muted">{linked(agent.activity, layout.grammar)}</span>'))
+    person = "you" if own else f"@{agent.owner}"
     written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
         "presence": f'<span class="dot is-{presence}"></span> {presence}',
         "focus": " ".join(doing),
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
         "waiting": components.count_badge(layout.waiting[agent.handle]),
-        "halt": components.halt_chip(halt["kind"], halt["reason"], presence) if (halt := summary["halt"]) else "",
+        "halt": components.halt_chip(halt["kind"], halt["reason"], presence, person)
+        if (halt := summary["halt"])
+        else "",
         "updated": f"{components.chip('stale')} {written}"
-        if is_stale(presence, agent.written_at, layout.now)
+        if is_stale(presence, agent.unwritten_since, layout.now)
         else written,
     }
     return (

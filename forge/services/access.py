@@ -89,6 +89,6 @@ def grant(account: Account, new: NewGrant, *, replacing: Grant | None = None) ->
         return Grant.objects.update_or_create(**key, defaults={"level": new.level})[0]
     if Grant.objects.filter(**key).exclude(pk=replacing.pk).exists():
         raise Conflict(f"@{account} already has a grant on {new.scope}. Change that one.", "scope")
-    Grant.objects.filter(pk=replacing.pk).update(**key, level=new.level)
-    replacing.refresh_from_db()
+    replacing.account, replacing.service, replacing.scope, replacing.level = account, service, new.scope, new.level
+    replacing.save()
     return replacing

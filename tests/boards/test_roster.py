@@ -82,3 +82,12 @@ def test_the_tree_indents_the_rows_of_the_roster(tools, fleet):
     row = '- @mid [working] ENG-12 Board store · 1 task · 1 waiting on operator · halt blocked ENG-9 · doing "Testing"'
     assert rows[1].strip() == row
     assert row in tools(fleet["mid"]).call("compass_roster").splitlines()
+
+
+def test_an_agent_that_works_and_has_never_written_becomes_stale(api, tools, user, agent, time_machine):
+    time_machine.move_to(agent.created_at)
+    for minutes, stale in [(29, False), (2, True)]:
+        time_machine.shift(minutes * 60)
+        tools(agent).call("compass_set_status", activity="Busy")
+        (entry,) = api(user).get("roster")["results"]
+        assert (entry["board"]["stale"], api(user).get("boards/mira")["stale"]) == (stale, stale)

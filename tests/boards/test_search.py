@@ -1,14 +1,23 @@
 import string
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 
+from boards.models import IndexedTask
 from tests.factories import AgentFactory, write_board
 
+WAIT = {"on": "external", "what": "a certificate", "ref": "acme/web#70", "blocks": ["ENG-5"]}
 TASKS = [
     {"key": "lock", "title": "Locking for stores", "primary_ref": "ENG-12", "refs": ["acme/api#7"]},
-    {"key": "cafe", "title": "Café menu", "note": "Blocked by ENG-123; see src/order_total.py", "state": "blocked"},
-    {"key": "cjk", "title": "データベースの移行", "note": "Миграция базы 🚀", "waiting": [{"on": "external"}]},
-    {"key": "the", "title": "The store is running", "note": "100% of C++", "state": "done"},
+    {
+        "key": "cafe",
+        "title": "Café menu",
+        "note": "Blocked by ENG-123 for 7 days, like #8; see src/order_total.py",
+        "state": "blocked",
+    },
+    {"key": "cjk", "title": "データベースの移行", "note": "Миграция базы 🚀", "waiting": [WAIT]},
+    {"key": "the", "title": "The store is running", "note": "100% of C++", "state": "done", "waiting": [WAIT]},
 ]
 
 
@@ -46,6 +55,16 @@ def test_a_query_finds_what_a_person_would_expect(found):
         "МИГР": ["cjk"],
         "🚀": ["cjk"],
         "%": ["the"],
+        "#7": ["lock"],
+        "#8": ["cafe"],
+        "#70": ["cjk"],
+        "store -#7": ["the"],
+        "acme/web#70": ["cjk"],
+        "certif": ["cjk"],
+        "@mira locking": ["lock"],
+        "store mir": ["lock", "the"],
+        "mira #7": ["lock"],
+        "noor locking": [],
     }.items():
         assert found(query=query) == keys, query
 
@@ -61,7 +80,22 @@ def test_filters_must_hold_for_one_task(found):
     assert found(query="menu", state="done") == []
     assert found(ref="ENG-012") == found(ref="https://github.com/Acme/API/pull/7") == ["lock"]
     assert found(ref="ENG-123") == []
-    assert found(waiting_on="external") == ["cjk"]
+    assert found(waiting_on="external") == found(ref="acme/web#70") == found(ref="ENG-5") == ["cjk"]
+
+
+def test_waits_that_were_stored_unindexed_are_migrated(found):
+    expected = list(IndexedTask.objects.order_by("key").values())
+    IndexedTask.objects.filter(key="cjk").update(words="", wait_refs=[])
+    IndexedTask.objects.filter(key="the").update(waiting_on=["external"])
+    import_module("boards.migrations.0005_searchable_waits").index_waits(apps, None)
+    assert list(IndexedTask.objects.order_by("key").values()) == expected
+
+
+def test_a_ref_finds_a_board_whose_halt_names_it(api, user, agent):
+    write_board(agent, halt={"kind": "blocked", "ref": "acme/api#55"})
+    found = [{"ref": "acme/api#55"}, {"query": "ACME/api#55"}, {"query": "#55"}]
+    missed = [{"ref": "acme/api#5"}, {"query": "#5"}, {"query": "#55", "state": "active"}]
+    assert [each for each in [*found, *missed] if api(user).get("boards", **each)["results"]] == found
 
 
 def test_halt_matches_a_board_without_tasks(api, user, agent):

@@ -21,7 +21,12 @@ KIND_BY_GATE = {
 
 def find(scope: Scope) -> Iterable[Item]:
     handles = {agent.id: agent.handle for agent in scope.agents}
-    rows = [row for row in queries.pull_requests_needing_a_person(KIND_BY_GATE) if row.agent_id in handles]
+    own = {agent.id for agent in scope.agents if agent.owner_id == scope.viewer.pk}
+    rows = [
+        row if readable else _without_forge_text(row)
+        for row, readable in queries.pull_requests_needing_a_person(scope.viewer, KIND_BY_GATE)
+        if row.agent_id in (handles if readable else own)
+    ]
     above = _stacked_on(rows)
     by_ref: dict[str, Item] = {}
     for row in sorted(rows, key=_credit_order):
@@ -29,6 +34,12 @@ def find(scope: Scope) -> Iterable[Item]:
             by_ref[row.ref] = _item(row, handles[row.agent_id], above[row.ref])
         scope.about[handles[row.agent_id], row.named_as or row.ref] = by_ref[row.ref]
     return by_ref.values()
+
+
+def _without_forge_text(row: BoardRef) -> BoardRef:
+    """Where only the agent holds a grant, its owner must still learn that it waits, or nobody would."""
+    reason = f"A tenant admin can give you one on {row.repo}"
+    return row._replace(title="A pull request that you have no grant on", gate_reason=reason, head_repo="")
 
 
 def _credit_order(row: BoardRef) -> tuple[bool, bool, int]:

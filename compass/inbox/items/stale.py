@@ -13,10 +13,10 @@ from compass.inbox.schemas import Item, Kind
 
 def find(scope: Scope) -> Iterator[Item]:
     for agent in scope.agents:
-        written_at, now = agent.written_at, scope.now
-        if written_at and is_stale(scope.presence[agent.handle], written_at, now) and _in_a_long_turn(agent, now):
-            since = written_at + settings.STALE_AFTER
-            yield agent_item(agent, Kind.STALE, "Still running tools, with an old board", since)
+        unwritten_since, now = agent.unwritten_since, scope.now
+        if is_stale(scope.presence[agent.handle], unwritten_since, now) and _in_a_long_turn(agent, now):
+            title = f"Still running tools, with {'an old' if agent.written_at else 'an empty'} board"
+            yield agent_item(agent, Kind.STALE, title, unwritten_since + settings.STALE_AFTER)
 
 
 def _in_a_long_turn(agent: AgentSummary, now: datetime) -> bool:

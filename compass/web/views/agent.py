@@ -7,10 +7,13 @@ from django.views.decorators.http import require_safe
 
 from boards import selectors
 from boards.schemas import RefState, Task
+from compass.accounts.models import Account
 from compass.accounts.selectors import access_agent
 from compass.accounts.sessions import signed_in
+from compass.refs import Ref
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from forge import selectors as forge
 
 
 @require_safe
@@ -20,14 +23,28 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
     agent, layout = access_agent(request.user, handle), Layout.for_user(request.user)
     board = selectors.board(request.user, agent, layout.grammar).parsed()
     refs = {state.ref: state for state in board.refs}
+    ungranted = _ungranted(request.user, agent, board.refs)
     context = {
         "layout": layout,
         "agent": agent,
         "board": board,
+        "person": "you" if agent.owner_id == request.user.pk else f"@{agent.owner}",
+        "ungranted": ungranted,
         "tasks": [_with_refs(task, refs) for task in board.tasks],
         "untracked": [refs[ref] for ref in board.untracked_refs],
     }
     return render(request, "web/agent.html", context)
+
+
+def _ungranted(user: Account, agent: Account, refs: list[RefState]) -> list[tuple[Account, list[str]]]:
+    """Returns whose missing grant, the user's or the agent's, keeps which repositories and teams off the board."""
+    repos = {Ref.from_stored(state.ref).repo for state in refs if state.kind == "unknown"}
+    lacking = sorted(forge.without_a_grant([user, agent], repos).items()) if repos else []
+    return [
+        (account, its_repos)
+        for account in (user, agent)
+        if (its_repos := [repo for repo, without in lacking if without == account])
+    ]
 
 
 def _with_refs(task: Task, refs: dict[str, RefState]) -> tuple[Task, RefState | None, list[RefState]]:
