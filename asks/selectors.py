@@ -29,7 +29,7 @@ LEFT_TO_THE_AGENT = timedelta(minutes=30)
 
 def readable(viewer: Account) -> QuerySet[Ask]:
     """Returns the asks in channels that the viewer reads, and its own wherever they are."""
-    return Ask.objects.filter(Q(message__channel__in=channels.readable(viewer)) | Q(agent=viewer.pk))
+    return Ask.objects.filter(Q(agent=viewer.pk) | _in_readable_channel(viewer))
 
 
 def answerable(viewer: Account) -> QuerySet[Ask]:
@@ -38,11 +38,15 @@ def answerable(viewer: Account) -> QuerySet[Ask]:
 
 
 def _as_member(viewer: Account) -> Q:
-    return Q(message__channel__in=channels.postable(viewer))
+    return channels.among(channels.postable(viewer), "message__channel")
 
 
 def _as_teammate(viewer: Account) -> Q:
-    return Q(agent__owner__in=shared_with(viewer), message__channel__in=channels.readable(viewer))
+    return Q(agent__owner__in=shared_with(viewer)) & _in_readable_channel(viewer)
+
+
+def _in_readable_channel(viewer: Account) -> Q:
+    return channels.among(channels.readable(viewer), "message__channel")
 
 
 def access_ask(viewer: Account, ask_id: int) -> Ask:

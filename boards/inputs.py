@@ -142,6 +142,7 @@ class Filters(Input):
     waiting_on: WaitingOn | None = None
     state: TaskState | None = None
     halt: HaltKind | None = None
+    dormant: bool | None = None
     limit: Annotated[int, Field(ge=1), AfterValidator(lambda limit: min(limit, 100))] = 20
     """Default 20, at most 100."""
     cursor: str = ""
@@ -171,3 +172,4 @@ class RosterQuery(Input):
     limit: int = Field(500, ge=1, le=5000)
     """Default 500, at most 5,000."""
     cursor: str = ""
+    dormant: bool | None = None

@@ -14,7 +14,7 @@ from boards.schemas import Roster
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import no_agent
+from compass.accounts.selectors import no_agent, seen_one_by_one
 from compass.core import paging
 from compass.core.serialization import JsonData
 
@@ -22,13 +22,16 @@ E = TypeVar("E")
 
 
 def roster(viewer: Account, query: RosterQuery) -> JsonData[Roster]:
-    """Returns a page of the agents in the query's scope, ordered by handle."""
-    fleet = summaries.fleet(viewer.pk)
+    """Returns a page of the agents in the query's scope, ordered by handle, with dormant ones after the rest."""
+    listed = summaries.fleet(viewer.pk, with_dormant=query.dormant is not False)
+    centre = _centre(viewer, query.agent, listed)
+    fleet = _with_ancestors(viewer, [*listed, *([centre] if centre and centre not in listed else [])])
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
     after = paging.read_cursor(query.cursor, str) if query.cursor else ""
-    in_scope = _in_scope(fleet, scope, _centre(viewer, query.agent, fleet), viewer)
-    agents = [agent for agent in fleet if agent.id in in_scope and not agent.retired and agent.handle > after]
-    agents, cursor = paging.split(agents, query.limit, lambda agent: agent.handle)
+    in_scope = _in_scope(fleet, scope, centre, viewer)
+    agents = [agent for agent in listed if agent.id in in_scope and query.dormant in (None, agent.dormant)]
+    agents = sorted((agent for agent in agents if _position(agent) > after), key=_position)
+    agents, cursor = paging.split(agents, query.limit, _position)
     handles = {agent.id: agent.handle for agent in fleet}
     now = timezone.now()
     waiting = queries.pull_requests_waiting_on_operator(viewer)
@@ -53,10 +56,26 @@ def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[
 def _centre(viewer: Account, handle: str, fleet: list[AgentSummary]) -> AgentSummary | None:
     """Returns the agent that the scope is relative to, or None for a user who names none."""
     wanted = viewer.handle if tidy_handle(handle) in ("", "me") else tidy_handle(handle)
-    centre = next((agent for agent in fleet if agent.handle == wanted), None)
-    if centre is None and wanted != viewer.handle:
-        raise no_agent(handle, "agent")
-    return centre
+    if wanted == viewer.handle and not viewer.is_agent:
+        return None
+    found = [agent for agent in fleet if agent.handle == wanted]
+    for centre in found or summaries.of(seen_one_by_one(viewer).filter(handle=wanted)):
+        return centre
+    raise no_agent(handle, "agent")
+
+
+def _with_ancestors(viewer: Account, agents: list[AgentSummary]) -> list[AgentSummary]:
+    """Adds the dormant and retired agents above these, which are not listed but hold the tree together."""
+    found, looked_for = agents, {agent.id for agent in agents}
+    while missing := {agent.parent_id for agent in found if agent.parent_id} - looked_for:
+        looked_for |= missing
+        found = summaries.of(seen_one_by_one(viewer).filter(pk__in=missing))
+        agents = [*agents, *found]
+    return agents
+
+
+def _position(agent: AgentSummary) -> str:
+    return f"~{agent.handle}" if agent.dormant else agent.handle  # A tilde sorts after all that a handle can hold.
 
 
 def _in_scope(fleet: list[AgentSummary], scope: Scope, centre: AgentSummary | None, viewer: Account) -> set[int]:
@@ -92,6 +111,8 @@ def _entry(
         "presence": state,
         "last_seen_at": agent.last_seen_at,
         "activity": agent.activity,
+        "dormant": agent.dormant,
+        "stopped": agent.stop_reason if agent.is_stopped else None,
         "board": {
             "focus": summary["focus"],
             "steps": summary["steps"],

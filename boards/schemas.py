@@ -200,6 +200,9 @@ class RosterEntry(BaseModel):
     presence: Presence
     last_seen_at: datetime | None
     activity: str
+    dormant: bool = False
+    stopped: str | None = None
+    """Why it has stopped with an active task, if it has."""
     board: BoardSummary
 
 

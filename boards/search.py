@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 from typing import NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q, QuerySet, Value
+from django.db.models import Q, Value
 from django.db.models.functions import Coalesce
 
 from boards import full_text, queries, selectors, storage
@@ -12,9 +12,9 @@ from boards.inputs import Filters, Moment
 from boards.models import IndexedTask
 from boards.patching import tidy_ref
 from boards.schemas import BoardPage, Task, TaskState, WaitingOn
-from compass.accounts.models import Account
+from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import no_agent, visible_agents
+from compass.accounts.selectors import no_agent, seen_one_by_one
 from compass.core import paging
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
@@ -47,7 +47,8 @@ def matches(
     viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str, *, limit: int | None
 ) -> list[Match]:
     """Returns the agents whose boards match. A retired agent is found only if `handles` names it."""
-    among = Account.objects.filter(pk__in=_ids_of(viewer, handles, field)) if handles else _unretired(viewer)
+    ids = _ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
+    among = Account.objects.filter(pk__in=ids)
     agents = among.annotate(written_at=Coalesce("board__written_at", _NEVER)).order_by("-written_at", "handle")
     if filters.halt:
         agents = agents.filter(board__halt__kind=filters.halt.value)
@@ -58,7 +59,8 @@ def matches(
     refs = _every_name_of(viewer, ref) if ref else []
     if not (conditions := _task_conditions(viewer, filters, refs, grammar)):
         return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
-    keys = dict(IndexedTask.objects.filter(*conditions).values_list("agent").annotate(keys=ArrayAgg("key")))
+    tasks = IndexedTask.objects.filter(*conditions, agent__in=ids)
+    keys = dict(tasks.values_list("agent").annotate(keys=ArrayAgg("key")))
     matching = Q(pk__in=keys)
     if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
@@ -70,21 +72,23 @@ def matches(
 
 def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:
     """Returns tasks for the search box, each with its agent's handle: unfinished first, then by latest board."""
-    tasks = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=_unretired(viewer))
+    tasks = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=_listed(viewer, dormant=False))
     ranked = tasks.alias(done=Q(state=TaskState.DONE.value), written_at=Coalesce("agent__board__written_at", _NEVER))
     found = list(ranked.order_by("done", "-written_at", "pk").values_list("agent", "agent__handle", "key")[:limit])
     boards = {agent_id: each.parsed() for agent_id, each in storage.read({row[0] for row in found}).items()}
     return [(handle, task) for agent_id, handle, key in found for task in boards[agent_id].tasks if task.key == key]
 
 
-def _unretired(viewer: Account) -> QuerySet[Account]:
-    return visible_agents(viewer).filter(retired_at=None)
+def _listed(viewer: Account, *, dormant: bool | None) -> list[int]:
+    """Returns ids and not a subquery, so that PostgreSQL goes by its indexes to these agents' rows alone."""
+    which = {False: IN_USE, True: DORMANT, None: IN_USE | DORMANT}[dormant]
+    return list(seen_one_by_one(viewer).filter(which).values_list("pk", flat=True))
 
 
 def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
     wanted = [tidy_handle(handle) for given in handles for handle in given.replace(",", " ").split()]
     wanted = [viewer.handle if handle == "me" and viewer.is_agent else handle for handle in wanted]
-    found = dict(visible_agents(viewer).filter(handle__in=wanted).values_list("handle", "pk"))
+    found = dict(seen_one_by_one(viewer).filter(handle__in=wanted).values_list("handle", "pk"))
     for handle in wanted:
         if handle not in found:
             raise no_agent(handle, field)

@@ -1,18 +1,20 @@
 """A short summary of each board, which the roster, the inbox and the sidebar read so as not to parse its tasks."""
 
 from collections import Counter
+from collections.abc import Iterable
 from datetime import datetime
 from typing import Any, NamedTuple
 
 import orjson
 from django.conf import settings
-from django.db.models import BooleanField, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BooleanField, ExpressionWrapper, Func, OuterRef, Q, QuerySet, Subquery
 from pydantic_core import to_json
 
+from boards.models import Board
 from boards.schemas import TaskState, WaitingOn, WrittenBoard
-from compass.accounts.models import Account
+from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.presence import Presence, derive
-from compass.accounts.selectors import ANY_VIEWER, visible_agents
+from compass.accounts.selectors import ANY_VIEWER, fleet_owner, seen_one_by_one, shared_with
 from compass.core import prepared
 
 
@@ -34,6 +36,10 @@ class AgentSummary(NamedTuple):
     activity: str
     written_at: datetime | None
     summary: dict[str, Any]
+    dormant: bool = False
+    stopped_at: datetime | None = None
+    stop_reason: str = ""
+    resume_command: str = ""
 
     def presence(self, now: datetime) -> Presence:
         return derive(self.run_state, self.has_open_ask, self.last_seen_at, now)
@@ -42,22 +48,62 @@ class AgentSummary(NamedTuple):
     def unwritten_since(self) -> datetime:
         return self.written_at or self.created_at
 
+    @property
+    def is_stopped(self) -> bool:
+        """Whether it has stopped with work in hand. A board that was written since shows that it has gone on."""
+        if self.stopped_at is None or (self.written_at and self.written_at > self.stopped_at):
+            return False
+        return self.summary["halt"] is None and TaskState.ACTIVE in self.summary["task_counts"]
 
-def fleet(viewer_id: int) -> list[AgentSummary]:
-    """Returns every agent that the viewer can see, retired ones included, by handle."""
-    rows = _fleet(viewer=viewer_id)
-    return [AgentSummary._make((*row[:-1], orjson.loads(row[-1] or _NO_SUMMARY))) for row in rows]
+
+def fleet(viewer_id: int, *, with_dormant: bool = False) -> list[AgentSummary]:
+    """Returns the agents in use that the viewer can see, by handle. It reads no row of any other."""
+    return _summaries((_fleet_with_dormant if with_dormant else _fleet)(viewer=viewer_id))
+
+
+def of(agents: QuerySet[Account]) -> list[AgentSummary]:
+    """Returns the summaries of any agents, in the queryset's order. The caller has checked who may see them."""
+    return _summaries(_columns(agents))
+
+
+def dormant_count(viewer: Account) -> int:
+    """Counts the dormant agents in the viewer's own fleet and in those shared with them, from an index alone."""
+    ((count,),) = _dormant_count(viewer=viewer.pk)
+    return int(count)
 
 
 @prepared.Query
 def _fleet() -> QuerySet[Account, Any]:
-    owner = Subquery(Account.objects.filter(pk=OuterRef("owner")).values("handle"))  # A join may be planned badly.
+    return _columns(seen_one_by_one(ANY_VIEWER).filter(IN_USE).order_by("handle"))
+
+
+@prepared.Query
+def _fleet_with_dormant() -> QuerySet[Account, Any]:
+    return _columns(seen_one_by_one(ANY_VIEWER).filter(IN_USE | DORMANT).order_by("handle"))
+
+
+@prepared.Query
+def _dormant_count() -> QuerySet[Account, Any]:
+    owners = Q(owner=fleet_owner(ANY_VIEWER)) | Q(owner__in=shared_with(ANY_VIEWER))
+    return Account.objects.filter(DORMANT, owners).values_list(Func("owner", function="count"))
+
+
+def _columns(agents: QuerySet[Account]) -> QuerySet[Account, Any]:
+    # Subqueries, because a join may be planned to read every old agent's row.
+    owner = Subquery(Account.objects.filter(pk=OuterRef("owner")).values("handle"))
+    board = Board.objects.filter(agent=OuterRef("pk"))
+    written_at, summary = Subquery(board.values("written_at")), Subquery(board.values("summary"))
     retired = ExpressionWrapper(Q(retired_at__isnull=False), BooleanField())
-    agents = visible_agents(ANY_VIEWER).order_by("handle")
     return agents.values_list(
         *("pk", "handle", "display_name", "owner", owner, "parent", "created_at", retired, "run_state"),
-        *("run_state_since", "has_open_ask", "last_seen_at", "activity", "board__written_at", "board__summary"),
+        *("run_state_since", "has_open_ask", "last_seen_at", "activity", written_at, summary),
+        *(ExpressionWrapper(DORMANT, BooleanField()), "stopped_at", "stop_reason", "resume_command"),
     )
+
+
+def _summaries(rows: Iterable[Any]) -> list[AgentSummary]:
+    at = AgentSummary._fields.index("summary")
+    return [AgentSummary._make((*row[:at], orjson.loads(row[at] or _NO_SUMMARY), *row[at + 1 :])) for row in rows]
 
 
 def is_stale(presence: Presence, unwritten_since: datetime, now: datetime) -> bool:

@@ -1,8 +1,12 @@
-from boards import storage
+from datetime import timedelta
+
+from boards import dormancy, storage
 from boards.events import publish_board_changed
 from compass.accounts.models import Account
-from compass.core.celery import app
+from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
+
+_BATCH = 100
 
 
 @app.task
@@ -10,3 +14,12 @@ def announce_board(tenant_id: int, agent_id: int) -> None:
     """Publishes the `board_changed` event that `patch_board` put off because subagents were changing quickly."""
     with tenant_scope(tenant_id):
         publish_board_changed(Account.objects.get(pk=agent_id), storage.load(agent_id))
+
+
+@sweep(every=timedelta(minutes=1))
+def mark_dormant_agents(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        due = dormancy.due()
+    for start in range(0, len(due), _BATCH):  # An old installation's first sweep finds thousands.
+        with tenant_scope(tenant_id):
+            dormancy.mark(due[start : start + _BATCH])

@@ -110,6 +110,8 @@ def _row(entry: RosterEntry) -> str:
         board.open_asks and _counted(board.open_asks, "open ask"),
         board.halt and f"halt {board.halt.kind} {board.halt.ref or ''}".rstrip(),
         board.stale and "stale",
+        entry.stopped and f"stopped {quoted(entry.stopped)}",
+        entry.dormant and "dormant",
         entry.activity and f"doing {quoted(entry.activity)}",
     ]
     return " · ".join(str(cell) for cell in cells if cell)

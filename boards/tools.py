@@ -1,7 +1,12 @@
-from boards import selectors, services, tool_text
+from collections.abc import Callable, Iterable
+from operator import attrgetter
+
+from boards import selectors, services, summaries, tool_text
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
 from boards.roster import as_tree, roster
+from boards.schemas import RosterEntry
 from boards.search import search
+from compass.accounts.models import Account
 from compass.accounts.tool_registry import Call, tool
 from compass.core.fence import Fence
 
@@ -19,31 +24,42 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
 @tool(read_only=True)
 def compass_boards(call: Call, filters: ToolSearch) -> str:
     """Read or search your or your peers' boards, with live PR and issue state. Filters all apply."""
-    page = search(call.agent, filters, filters.agents, "agents").parsed()
+    page = search(
+        call.agent, filters.model_copy(update={"dormant": bool(filters.dormant)}), filters.agents, "agents"
+    ).parsed()
+    left_out = "" if filters.dormant or filters.agents else _dormant_note(call.agent)
     if not page.results:
-        return "No board matches."
+        return f"No board matches.{left_out}"
     fence = Fence()
     for board in page.results:
         tool_text.write_board(fence, board)
     tool_text.write_continuation(fence, page.next)
-    return str(fence)
+    return f"{fence}{left_out}"
 
 
 @tool(read_only=True)
 def compass_roster(call: Call, query: RosterQuery) -> str:
     """One line for each agent: presence, focus and waits. Default scope: neighborhood."""
-    page = roster(call.agent, query).parsed()
-    fence = Fence()
-    tool_text.write_roster(fence, ((0, entry) for entry in page.results))
-    tool_text.write_continuation(fence, page.next)
-    return str(fence)
+    return _roster_text(call.agent, query, lambda entries: ((0, entry) for entry in entries))
 
 
 @tool(read_only=True)
 def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. Default scope: owner."""
-    page = roster(call.agent, query.model_copy(update={"scope": query.scope or Scope.OWNER})).parsed()
+    query = query.model_copy(update={"scope": query.scope or Scope.OWNER})
+    return _roster_text(call.agent, query, lambda entries: as_tree(entries, attrgetter("handle"), attrgetter("parent")))
+
+
+def _roster_text(
+    viewer: Account, query: RosterQuery, indent: Callable[[list[RosterEntry]], Iterable[tuple[int, RosterEntry]]]
+) -> str:
+    page = roster(viewer, query.model_copy(update={"dormant": bool(query.dormant)})).parsed()
     fence = Fence()
-    tool_text.write_roster(fence, as_tree(page.results, lambda entry: entry.handle, lambda entry: entry.parent))
+    tool_text.write_roster(fence, indent(page.results))
     tool_text.write_continuation(fence, page.next)
-    return str(fence)
+    return f"{fence}{'' if query.dormant else _dormant_note(viewer)}"
+
+
+def _dormant_note(viewer: Account) -> str:
+    count = summaries.dormant_count(viewer)
+    return f"\nLeft out: {count} dormant in your fleet. Pass dormant: true for those." if count else ""

@@ -2,7 +2,7 @@
 
 from collections.abc import Collection, Sequence
 
-from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from compass.accounts import services
 from compass.accounts.models import Account, Channel, Membership, Teammate
@@ -28,6 +28,11 @@ def readable(viewer: Account) -> QuerySet[Channel]:
     channels of the fleets that are shared with it."""
     as_teammate = Q(home_of__isnull=False, creator__in=shared_with(viewer))
     return postable(viewer) | Channel.objects.filter(Q(open=True) | as_teammate)
+
+
+def among(wanted: QuerySet[Channel], field: str) -> Q:
+    """Like `Q(field__in=wanted)`, for a few rows: it checks the channel of each, and not every old agent's too."""
+    return Q(**{field: Subquery(wanted.filter(pk=OuterRef(field)).values("pk")[:1])})
 
 
 @events.audience

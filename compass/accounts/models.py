@@ -15,6 +15,7 @@ ACTIVITY_LENGTH = 140
 
 IN_USE = Q(retired_at=None, dormant_since=None)
 """The accounts that lists show. Filter on it with the owner or the tenant, and no other account's row is read."""
+DORMANT = Q(retired_at=None, dormant_since__isnull=False)
 
 
 class Account(TenantModel, AbstractBaseUser):
@@ -37,6 +38,10 @@ class Account(TenantModel, AbstractBaseUser):
     turn = models.PositiveIntegerField(null=True)
     has_open_ask = models.BooleanField(default=False)
     asks_changed_at = models.DateTimeField(null=True)
+    stopped_at = models.DateTimeField(null=True)
+    """Since when its work has stood still without its person's doing. The next two count only while this is set."""
+    stop_reason = models.TextField(blank=True, db_default="", default="")
+    resume_command = models.TextField(blank=True, db_default="", default="")
     announced_presence = models.TextField(default=Presence.OFFLINE.value)
     """What sockets were last told, so that a change by the passing of time is announced once."""
 
@@ -47,7 +52,10 @@ class Account(TenantModel, AbstractBaseUser):
             models.UniqueConstraint(fields=["tenant", "handle"], name="account_handle"),
             models.CheckConstraint(condition=Q(owner=None) | Q(is_admin=False), name="account_admin_is_user"),
         ]
-        indexes = [models.Index(fields=["tenant", "owner"], condition=IN_USE, name="account_in_use")]
+        indexes = [
+            models.Index(fields=["tenant", "owner"], condition=IN_USE, name="account_in_use"),
+            models.Index(fields=["tenant", "owner"], condition=DORMANT, name="account_dormant"),
+        ]
 
     def __str__(self) -> str:
         return self.handle

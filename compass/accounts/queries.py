@@ -13,7 +13,7 @@ from compass.core import prepared
 
 STATUS_FIELDS = [
     *("activity", "last_seen_at", "run_state", "run_state_since", "turn"),
-    *("has_open_ask", "asks_changed_at", "announced_presence", "dormant_since"),
+    *("has_open_ask", "asks_changed_at", "announced_presence", "dormant_since", "stopped_at"),
 ]
 
 _FRAGMENTS = {

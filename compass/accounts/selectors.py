@@ -1,7 +1,8 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import OuterRef, Q, QuerySet, Subquery
+from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Subquery
+from django.db.models.functions import Coalesce
 
 from compass.accounts import queries
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, Teammate, Visibility, account_from
@@ -26,6 +27,21 @@ def visible_agents(viewer: Account) -> QuerySet[Account]:
     seen = Visibility.objects.filter(viewer=viewer.pk).values("agent_id")
     # The view alone decides. Testing the owner first only spares PostgreSQL from reading it.
     return Account.objects.filter(Q(owner=viewer.pk) | Q(pk__in=seen), owner__isnull=False)
+
+
+def seen_one_by_one(viewer: Account) -> QuerySet[Account]:
+    """Like `visible_agents`, for a caller that filters out most agents: it reads no row of those."""
+    # Given an equality, PostgreSQL may start from the viewer's channels, and a user has one for every old agent.
+    pairs = Visibility.objects.filter(viewer__gte=viewer.pk, viewer__lte=viewer.pk, agent=OuterRef("pk"))
+    seen = pairs.values("agent")[:1]
+    return Account.objects.filter(Q(owner=fleet_owner(viewer)) | Q(pk=Subquery(seen)), owner__isnull=False)
+
+
+def fleet_owner(viewer: Account) -> Subquery:
+    """The id of the user whose fleet is the viewer's own: an agent's owner, or a user themselves."""
+    return Subquery(
+        Account.objects.filter(pk=viewer.pk).values_list(Coalesce("owner", "pk", output_field=BigIntegerField()))
+    )
 
 
 def shared_with(user: Account) -> QuerySet[Teammate, int]:
@@ -53,8 +69,7 @@ def access_agent(viewer: Account, handle: str, field: str | None = None) -> Acco
 
 @prepared.Query
 def _visible_agent() -> QuerySet[Account, Any]:
-    seen = Visibility.objects.filter(viewer=prepared.Parameter("viewer"), agent=OuterRef("pk")).values("agent")[:1]
-    return Account.objects.filter(pk=Subquery(seen), handle=prepared.Parameter("handle")).values_list(*ACCOUNT_COLUMNS)
+    return seen_one_by_one(ANY_VIEWER).filter(handle=prepared.Parameter("handle")).values_list(*ACCOUNT_COLUMNS)
 
 
 def no_agent(handle: str, field: str | None = None) -> NotFound:

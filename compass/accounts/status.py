@@ -1,14 +1,14 @@
 """Writes what an agent is doing, and tells sockets when its presence or activity changes."""
 
 from collections.abc import Iterable
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import QuerySet
 from django.utils import timezone
 
 from compass.accounts import queries
-from compass.accounts.models import Account
+from compass.accounts.models import IN_USE, Account
 from compass.accounts.presence import Presence, RunState
 from compass.accounts.selectors import only_the_account, viewers_of_agent
 from compass.core import events, prepared
@@ -57,8 +57,29 @@ def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = Non
     if turn is not None:
         agent.turn = turn
     if heard:
-        agent.last_seen_at, agent.dormant_since = now, None
+        agent.last_seen_at = now
+    if heard and run_state != RunState.ENDED and agent.dormant_since:  # A conversation may end after its worktree.
+        agent.dormant_since, changed = None, True
     _save(agent, changed=changed)
+
+
+def set_stopped(agent: Account, since: datetime, reason: str, resume_command: str) -> None:
+    lock(agent)
+    agent.stopped_at, agent.stop_reason, agent.resume_command = since, reason, resume_command
+    agent.save(update_fields=["stopped_at", "stop_reason", "resume_command"])
+    announce(agent)
+
+
+def clear_stopped(agent: Account) -> None:
+    lock(agent)
+    agent.stopped_at = None
+    _save(agent, changed=True)
+
+
+def make_dormant(agent: Account) -> None:
+    """Takes the agent out of lists until its next call. The caller holds its lock."""
+    agent.dormant_since = agent.dormant_since or timezone.now()
+    _save(agent, changed=True)
 
 
 def asks_changed(agent: Account, *, has_open_ask: bool) -> None:
@@ -69,7 +90,7 @@ def asks_changed(agent: Account, *, has_open_ask: bool) -> None:
 
 def announce_presence_timeouts() -> None:
     """Announces the changes that came from time passing."""
-    for agent in Account.objects.exclude(announced_presence=Presence.OFFLINE).order_by("pk"):
+    for agent in Account.objects.filter(IN_USE).exclude(announced_presence=Presence.OFFLINE).order_by("pk"):
         if agent.presence != agent.announced_presence:
             lock(agent)
             _save(agent)

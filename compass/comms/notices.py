@@ -123,7 +123,8 @@ def _first_notice() -> QuerySet[Notice, Any]:
 
 
 def _waiting(agent: Account) -> QuerySet[Notice]:
-    still_readable = Q(message=None) | Q(kind=NoticeKind.ANSWER) | Q(message__channel__in=channels.readable(agent))
+    in_its_channels = channels.among(channels.readable(agent), "message__channel")
+    still_readable = Q(message=None) | Q(kind=NoticeKind.ANSWER) | in_its_channels
     return agent.notices.filter(still_readable).select_related("message__channel", "message__topic", "message__author")
 
 

@@ -2,12 +2,12 @@
 
 from collections import Counter
 from dataclasses import dataclass
-from datetime import datetime, timedelta
+from datetime import datetime
 
 from django.conf import settings
 from django.utils import timezone
 
-from boards import queries, summaries
+from boards import summaries
 from boards.roster import as_tree
 from boards.summaries import AgentSummary
 from compass.accounts import channels
@@ -17,20 +17,16 @@ from compass.inbox.selectors import inbox
 from compass.refs import Grammar
 from forge import selectors as forge
 
-FOLDED_AFTER = timedelta(days=3)
-
 
 @dataclass(frozen=True)
 class Layout:
     """Each page's view passes one to its template as `layout`, and reads from it to save repeating its queries."""
 
     now: datetime
-    agents: list[AgentSummary]
-    """Every agent that the user can see, retired ones included."""
     fleet: list[AgentSummary]
-    """The agents that the user can see, without the retired ones."""
-    folded: set[str]
-    """The handles of agents that lists hide by default: offline for days, with no open ask or pull request."""
+    """The agents that the user can see, without the dormant and the retired ones."""
+    dormant: int
+    """How many dormant agents are left out."""
     inbox: list[Item]
     waiting: Counter[str]
     """The number of inbox items, by agent's handle."""
@@ -40,15 +36,13 @@ class Layout:
 
     @classmethod
     def for_user(cls, user: Account) -> "Layout":
-        agents = summaries.fleet(user.pk)
-        fleet = [agent for agent in agents if not agent.retired]
-        now, items = timezone.now(), inbox(user, agents)
+        fleet = summaries.fleet(user.pk)
+        now, items = timezone.now(), inbox(user, fleet)
         shared = channels.readable(user).filter(home_of=None, direct=False).order_by("name")
         return cls(
             now=now,
-            agents=agents,
             fleet=fleet,
-            folded=_folded(fleet, now - FOLDED_AFTER),
+            dormant=summaries.dormant_count(user),
             inbox=items,
             waiting=Counter(item.agent for item in items),
             channels=list(shared.values_list("name", flat=True)),
@@ -58,15 +52,4 @@ class Layout:
 
     @property
     def tree(self) -> list[tuple[int, AgentSummary]]:
-        shown = [agent for agent in self.fleet if agent.handle not in self.folded]
-        return list(as_tree(shown, lambda agent: agent.id, lambda agent: agent.parent_id))
-
-    @property
-    def folded_tree(self) -> list[tuple[int, AgentSummary]]:
-        return [(0, agent) for agent in self.fleet if agent.handle in self.folded]
-
-
-def _folded(fleet: list[AgentSummary], long_ago: datetime) -> set[str]:
-    gone = [each for each in fleet if (each.last_seen_at or each.created_at) < long_ago and not each.has_open_ask]
-    busy = queries.agents_with_open_pull_requests([each.id for each in gone])
-    return {each.handle for each in gone if each.id not in busy}
+        return list(as_tree(self.fleet, lambda agent: agent.id, lambda agent: agent.parent_id))

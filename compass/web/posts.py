@@ -43,7 +43,7 @@ def with_kept_asks(
 
 def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:
     answerable = {item.ask_id for item in layout.inbox}
-    own = {agent.handle for agent in layout.agents if agent.owner_id == user.pk}
+    own = {agent.handle for agent in layout.fleet if agent.owner_id == user.pk}
     return {
         ask.id: _ask_context(ask, answerable=ask.id in answerable, own=ask.agent in own)
         for ask in selectors.by_message(user, ids).values()

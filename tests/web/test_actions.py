@@ -1,10 +1,7 @@
 """The main action of each page, in Chromium."""
 
-import re
-
 from playwright.sync_api import expect
 
-from tests.factories import AgentFactory
 from tests.forge.factories import grant, issue, pull_request, subscribe
 from tests.support.clients import Api
 from tests.web.console import forget_refusal
@@ -104,16 +101,3 @@ def test_a_password_is_set_and_signs_in(open_page, tenant, user):
     page.get_by_label("Password").fill("a long enough phrase")
     page.keyboard.press("Enter")
     expect(page.get_by_role("heading", name="Bridge")).to_be_visible()
-
-
-def test_an_agent_gone_for_three_days_is_folded_unless_it_left_something_open(visitor, tenant, user, time_machine):
-    time_machine.move_to("2030-01-01")
-    grant(user)
-    pull_request(tenant, gate="draft", owner=AgentFactory(owner=user, handle="left-a-pr"))
-    AgentFactory(owner=user, handle="gone")
-    time_machine.move_to("2030-01-05")
-    AgentFactory(owner=user, handle="new")
-    person = visitor(user)
-    assert re.findall(r'id="row-(\S+)"', person.get("/fleet").text) == ["left-a-pr", "new"]
-    assert "tree-gone" in person.get("/fleet").text.partition('id="folded"')[2]
-    assert "row-gone" in person.get("/fleet", all=1).text

@@ -5,9 +5,11 @@ from datetime import timedelta
 
 import pytest
 
+from boards.tasks import mark_dormant_agents
 from compass.accounts import status
 from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, write_board
+from tests.support.tasks import run
 
 
 def rows(page):
@@ -46,9 +48,10 @@ def test_the_tree_nests_children_and_leaves_out_the_retired(fleet, visitor, api,
     assert tree(person.get("/")) == [("b", "0"), ("c", "0"), ("d", "0")]
 
 
-def test_agents_that_are_long_gone_are_folded_away(fleet, visitor, api, user, time_machine):
+def test_dormant_agents_are_left_out_and_counted(fleet, tenant, visitor, user, time_machine):
     time_machine.shift(timedelta(days=4))
     AgentFactory(owner=user, handle="e")
+    run(mark_dormant_agents, tenant.pk)
     person = visitor(user)
-    assert "4 long offline" in person.get("/").text
-    assert (rows(person.get("/fleet")), rows(person.get("/fleet", all=1))) == ("e", "abcde")
+    assert "4 dormant" in person.get("/").text
+    assert (rows(person.get("/fleet")), rows(person.get("/fleet", dormant=1))) == ("e", "abcd")

@@ -8,6 +8,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from boards import summaries
 from boards.inputs import Search
 from boards.schemas import HaltKind, TaskState, WaitingOn
 from boards.search import matches
@@ -33,11 +34,17 @@ _SELECTS: list[tuple[str, str, type[Choice]]] = [
 def fleet(request: SignedInRequest) -> HttpResponse:
     layout, problem = Layout.for_user(request.user), None
     filters = filled_in(request.GET, "agent", "query", "ref", "state", "waiting_on", "halt")
-    folded = set() if filters or "all" in request.GET else layout.folded
-    rows = [agent for agent in layout.fleet if agent.handle not in folded]
+    dormant = "dormant" in request.GET
+    rows = (
+        [each for each in summaries.fleet(request.user.pk, with_dormant=True) if each.dormant]
+        if dormant
+        else layout.fleet
+    )
     if filters:
         try:
-            search = Search.parse({**filters, "agent": list(filter(str.strip, request.GET.getlist("agent")))})
+            search = Search.parse(
+                {**filters, "dormant": dormant, "agent": list(filter(str.strip, request.GET.getlist("agent")))}
+            )
             found = {
                 match.agent.handle
                 for match in matches(request.user, search, layout.grammar, search.agent, "agent", limit=None)
@@ -51,7 +58,7 @@ def fleet(request: SignedInRequest) -> HttpResponse:
         "rows": sorted(rows, key=_sort_key(sort.removeprefix("-"), layout), reverse=sort.startswith("-")),
         "sort": sort,
         "filters": filters,
-        "folded": len(folded),
+        "folded": 0 if dormant else layout.dormant,
         "problem": problem,
         "selects": [(name, label, filters.get(name), kind.choices()) for name, label, kind in _SELECTS],
     }

@@ -10,7 +10,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from asks.schemas import AskOut, WaitingAsk
-from compass.accounts.models import Account
+from compass.accounts.models import DORMANT, Account
 from compass.accounts.sessions import signed_in
 from compass.inbox.items.asks import ask_item
 from compass.inbox.schemas import Item
@@ -48,6 +48,8 @@ def _kept_item(ask: AskOut) -> Item:
 def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:
     """Returns the steps to connect an agent, if the user has none or connected their first only minutes ago."""
     arrivals = [agent.created_at for agent in layout.fleet if agent.owner_id == user.pk]
+    if layout.dormant and user.agents.filter(DORMANT).exists():
+        return None
     if not arrivals or (connect.has_enrolment_key(request) and timezone.now() - min(arrivals) < WELCOME_LASTS):
         return connect.setup_context(request, user)
     return None

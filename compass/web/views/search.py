@@ -9,6 +9,7 @@ from django.views.decorators.http import require_safe
 from boards import summaries
 from boards.search import matching_tasks
 from compass.accounts import channels
+from compass.accounts.selectors import seen_one_by_one
 from compass.accounts.sessions import signed_in
 from compass.web.request import SignedInRequest
 from forge import selectors as forge
@@ -36,6 +37,8 @@ def results(request: SignedInRequest) -> HttpResponse:
     agents = [
         each for each in summaries.fleet(request.user.pk) if wanted in f"{each.handle} {each.display_name}".casefold()
     ]
+    if all(each.handle != wanted for each in agents):  # A dormant or retired agent is found by its whole handle.
+        agents += summaries.of(seen_one_by_one(request.user).filter(handle=wanted))
     context = {
         "query": query,
         "agents": sorted(agents, key=lambda each: (each.retired, not each.handle.startswith(wanted)))[:6]
