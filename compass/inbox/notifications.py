@@ -40,7 +40,7 @@ def add_destination(user: Account, new: NewDestination) -> Destination:
         raise FailedPrecondition(f"You can have {MAX_DESTINATIONS} addresses. Remove one first.", "url")
     masked = service.url(privacy=True).partition("?")[0].rstrip("/")
     destination = Destination.objects.create(user=user, url=encrypt(new.url), label=masked)
-    _record_sent(destination, selectors.inbox(user))
+    _record_sent(destination, selectors.own_items(user))
     return destination
 
 
@@ -75,7 +75,7 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
     with tenant_scope(tenant_id):
         if (destination := Destination.objects.filter(pk=destination_id).first()) is None:
             return
-        waiting = selectors.inbox(destination.user)
+        waiting = selectors.own_items(destination.user)
         unsent = _unsent(destination, waiting)
     if unsent and _send(destination, f"Compass: {len(unsent)} new in your inbox", _body(unsent)):
         with tenant_scope(tenant_id):
@@ -94,7 +94,7 @@ def send_test(tenant_id: int, destination_id: int) -> None:
 
 def _unsent(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
     sent = set(destination.told.filter(item_id__in=[item.id for item in waiting]).values_list("item_id", flat=True))
-    return [item for item in waiting if item.id not in sent]
+    return [item for item in waiting if item.id not in sent and not item.rest]
 
 
 def _record_sent(destination: Destination, items: Sequence[Item]) -> None:

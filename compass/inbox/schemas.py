@@ -1,9 +1,14 @@
 from datetime import datetime
+from typing import Annotated
 
-from pydantic import BaseModel, Field
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from compass.core.paging import Page
-from compass.core.schemas import Choice, Input
+from compass.core.schemas import UNIX_LINES, Choice, Input
+
+MOST_AT_ONCE = 500
+REPLY_LENGTH = 19_000
+"""Leaves room in a message for the quotation."""
 
 
 # compass/inbox/items has the rule for each kind.
@@ -28,6 +33,31 @@ class Action(Choice):
     DISMISS = "dismiss"
 
 
+class RestReason(Choice):
+    SNOOZED = "snoozed"
+    DISMISSED = "dismissed"
+    REPLIED = "replied"
+
+
+class Rest(BaseModel):
+    """Why an item is out of the caller's inbox for now. It returns early if its cause changes."""
+
+    reason: RestReason
+    until: datetime | None
+
+
+class ReplyState(Choice):
+    SENT = "sent"
+    DELIVERED = "delivered"
+    OFFLINE = "offline"
+    """Sent to an agent that is offline, which gets it when it is back."""
+
+
+class Reply(BaseModel):
+    message_id: int
+    state: ReplyState
+
+
 class Item(BaseModel):
     id: str
     """The same for as long as its cause lasts."""
@@ -48,10 +78,61 @@ class Item(BaseModel):
     urgent: bool = False
     """Whether its agent cannot go on until a person acts."""
     agent_offline: bool = False
+    head_sha: str | None = None
+    """For a pull request, its head commit."""
+    folded: bool = False
+    """With `order=priority`: its agent has three items before it."""
+    rest: Rest | None = None
+    reply: Reply | None = None
+    """The caller's latest reply to it."""
 
 
 class Inbox(Page[Item]):
     pass
+
+
+class Order(Choice):
+    WAIT = "wait"
+    PRIORITY = "priority"
+
+
+class InboxScope(Choice):
+    MINE = "mine"
+    TEAM = "team"
+
+
+class InboxQuery(Input):
+    order: Order = Order.WAIT
+    resting: bool = False
+    """List the snoozed, dismissed and replied to, in place of the others."""
+    scope: InboxScope = InboxScope.MINE
+    """`team` lists the items of the fleets that are shared with you."""
+
+
+def _as_list(value: object) -> object:
+    return [value] if isinstance(value, str) else value
+
+
+ItemId = Annotated[str, Field(min_length=1, max_length=100)]
+
+
+class ItemIds(Input):
+    id: Annotated[
+        list[ItemId],
+        Field(min_length=1, max_length=MOST_AT_ONCE),
+        BeforeValidator(_as_list, json_schema_input_type=str | list[str]),
+    ]
+    """An item's id, or a list of them."""
+
+
+class NewSnooze(ItemIds):
+    until: AwareDatetime
+
+
+class NewReply(Input):
+    id: ItemId
+    text: Annotated[str, Field(min_length=1, max_length=REPLY_LENGTH), UNIX_LINES]
+    """Markdown."""
 
 
 class NewDestination(Input):

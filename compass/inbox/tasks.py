@@ -1,8 +1,10 @@
 from datetime import timedelta
 
+from compass.accounts.models import Account
 from compass.core.celery import app, enqueue, sweep
 from compass.core.tenancy import tenant_scope
-from compass.inbox import notifications
+from compass.inbox import notifications, services
+from compass.inbox.models import ItemState
 
 
 @sweep(every=timedelta(seconds=10))
@@ -10,6 +12,15 @@ def queue_notifications(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         for destination_id in notifications.claim_due_destinations():
             enqueue(send_notification, tenant_id, destination_id)
+
+
+@sweep(every=timedelta(hours=1))
+def forget_settled_items(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        users = list(Account.objects.filter(pk__in=ItemState.objects.values("user")))
+    for user in users:
+        with tenant_scope(tenant_id):
+            services.forget_settled_items(user)
 
 
 @app.task(expires=notifications.BETWEEN_MESSAGES.total_seconds() / 2)  # A late one would race the next claim.

@@ -13,7 +13,7 @@ from boards.summaries import AgentSummary
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.inbox.schemas import Item
-from compass.inbox.selectors import inbox
+from compass.inbox.selectors import own_items
 from compass.refs import Grammar
 from forge import selectors as forge
 
@@ -28,6 +28,8 @@ class Layout:
     dormant: int
     """How many dormant agents are left out."""
     inbox: list[Item]
+    resting: list[Item]
+    """The inbox items that the user has snoozed, dismissed or replied to. No count includes them."""
     waiting: Counter[str]
     """The number of inbox items, by agent's handle."""
     channels: list[str]
@@ -37,13 +39,15 @@ class Layout:
     @classmethod
     def for_user(cls, user: Account) -> "Layout":
         fleet = summaries.fleet(user.pk)
-        now, items = timezone.now(), inbox(user, fleet)
+        now, found = timezone.now(), own_items(user, fleet)
+        items = [item for item in found if not item.rest]
         shared = channels.readable(user).filter(home_of=None, direct=False).order_by("name")
         return cls(
             now=now,
             fleet=fleet,
             dormant=summaries.dormant_count(user),
             inbox=items,
+            resting=[item for item in found if item.rest],
             waiting=Counter(item.agent for item in items),
             channels=list(shared.values_list("name", flat=True)),
             grammar=forge.grammar(),

@@ -120,3 +120,17 @@ def test_a_service_with_a_fixed_host_is_allowed(url):
 def test_an_address_that_names_a_host_or_a_file_is_refused(url):
     with pytest.raises(InvalidArgument):
         addresses.service_at(url)
+
+
+def test_a_resting_item_is_not_sent_and_one_that_returns_is_not_sent_again(after, api, visitor, user, receiver):
+    visitor(user).post("/do/destinations", {"url": receiver.url})
+    block(user, "told")
+    after(1)
+    block(user, "untold")
+    ids = [item["id"] for item in api(user).get("inbox")["results"]]
+    api(user).post("inbox/snooze", {"id": ids, "until": "2030-01-02T00:00:00Z"})
+    after(61)
+    assert len(receiver.received) == 1
+    after(2 * 24 * 3600)
+    assert [message.splitlines()[0].endswith("untold") for _, message in receiver.received] == [False, True]
+    assert len(receiver.received[1][1].splitlines()) == 2

@@ -6,7 +6,7 @@ docs/internals/pages.md says how to add a kind of item.
 from compass.accounts.presence import Presence
 from compass.inbox.items import asks, halts, permissions, pull_requests, stale, waits
 from compass.inbox.items.base import Rule, Scope
-from compass.inbox.schemas import Item
+from compass.inbox.schemas import Action, Item
 
 RULES = [
     Rule(pull_requests.find, urgent=False),
@@ -21,9 +21,17 @@ RULES = [
 
 def build(scope: Scope) -> list[Item]:
     """Returns the items of every rule, the longest wait first."""
+    own = {agent.handle for agent in scope.agents if not scope.team}
     for rule in RULES:
         for item in list(rule.find(scope)):
             item.urgent = rule.urgent
             item.agent_offline = scope.presence.get(item.agent) == Presence.OFFLINE
+            item.actions += _common_actions(rule, to_own_agent=item.agent in own)
             scope.found[item.id] = item
     return sorted(scope.found.values(), key=lambda item: (item.since, item.id))
+
+
+def _common_actions(rule: Rule, *, to_own_agent: bool) -> list[Action]:
+    """A reply goes to the agent's home channel, where only its owner may post."""
+    offered = {Action.REPLY: to_own_agent, Action.SNOOZE: True, Action.DISMISS: rule.dismissible}
+    return [action for action, is_offered in offered.items() if is_offered]

@@ -10,7 +10,7 @@ from forge.observations import ForgeState
 
 
 def find(scope: Scope) -> Iterator[Item]:
-    for item in map(ask_item, waiting_on(scope.viewer)):
+    for item in map(ask_item, waiting_on(scope.viewer, team=scope.team)):
         scope.about[item.agent, item.ref] = item
         yield item
 

@@ -18,10 +18,12 @@ class Scope:
 
     viewer: Account
     agents: Sequence[AgentSummary]
-    """The agents whose items are wanted. None is retired. The viewer may be their owner's teammate."""
+    """The agents whose items are wanted. None is retired."""
     presence: Mapping[str, Presence]
     """By handle, for every agent that the viewer can see."""
     now: datetime
+    team: bool = False
+    """Whether `agents` are those of the viewer's teammates, and not the viewer's own."""
     found: dict[str, Item] = field(default_factory=dict)
     """The items of the earlier rules, by id."""
     about: dict[tuple[str, str | None], Item] = field(default_factory=dict)
@@ -30,7 +32,7 @@ class Scope:
 
 class Rule(NamedTuple):
     find: Callable[[Scope], Iterable[Item]]
-    """Every page runs it for the sidebar's counts, so it makes at most one cheap query."""
+    """Every page runs it for the sidebar's counts, so its queries are few and cheap, whatever the fleet's size."""
     urgent: bool
     """Whether the agent cannot go on until a person acts. Such items come first."""
     dismissible: bool = True
@@ -38,7 +40,7 @@ class Rule(NamedTuple):
 
 
 def item_id(kind: Kind, *cause: object) -> str:
-    """Returns an id that stays the same while the cause lasts, which is how a notification is sent only once."""
+    """Returns an id that stays the same while the cause lasts, which is how notifications and rests know the item."""
     return f"{kind}-{hashlib.blake2s(repr(cause).encode(), digest_size=8).hexdigest()}"
 
 

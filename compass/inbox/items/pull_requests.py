@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from boards import queries
 from boards.board_refs import BoardRef
 from compass.inbox.items.base import Scope, item_id
-from compass.inbox.schemas import Item, Kind
+from compass.inbox.schemas import Action, Item, Kind
 from forge.gates import Gate
 from forge.models import PullRequest
 from forge.models.rows import OPEN
@@ -22,16 +22,19 @@ KIND_BY_GATE = {
 def find(scope: Scope) -> Iterable[Item]:
     handles = {agent.id: agent.handle for agent in scope.agents}
     own = {agent.id for agent in scope.agents if agent.owner_id == scope.viewer.pk}
+    waiting = queries.pull_requests_needing_a_person(scope.viewer, KIND_BY_GATE)
     rows = [
         row if readable else _without_forge_text(row)
-        for row, readable in queries.pull_requests_needing_a_person(scope.viewer, KIND_BY_GATE)
+        for row, readable in waiting
         if row.agent_id in (handles if readable else own)
     ]
+    granted = {row.ref for row, readable in waiting if readable and row.agent_id in handles}
     above = _stacked_on(rows)
+    heads = dict(PullRequest.objects.filter(OPEN, ref__in=granted).values_list("ref", "head_sha"))
     by_ref: dict[str, Item] = {}
     for row in sorted(rows, key=_credit_order):
         if row.ref not in by_ref:
-            by_ref[row.ref] = _item(row, handles[row.agent_id], above[row.ref])
+            by_ref[row.ref] = _item(row, handles[row.agent_id], above[row.ref], heads.get(row.ref))
         scope.about[handles[row.agent_id], row.named_as or row.ref] = by_ref[row.ref]
     return by_ref.values()
 
@@ -47,7 +50,8 @@ def _credit_order(row: BoardRef) -> tuple[bool, bool, int]:
     return not row.owned, row.named_as is not None, row.agent_id
 
 
-def _item(row: BoardRef, handle: str, blocks: list[str]) -> Item:
+def _item(row: BoardRef, handle: str, blocks: list[str], head_sha: str | None) -> Item:
+    """`head_sha` is None for a viewer with no grant, who cannot open the pull request's page."""
     assert row.gate
     assert row.gate_since
     kind = KIND_BY_GATE.get(Gate(row.gate), Kind.REVIEW)  # The default: pushed to since changes were requested.
@@ -61,6 +65,8 @@ def _item(row: BoardRef, handle: str, blocks: list[str]) -> Item:
         since=row.gate_since,
         blocks=blocks,
         observed_at=row.observed_at,
+        head_sha=head_sha,
+        actions=[] if head_sha is None else [Action.REVIEW, Action.MERGE],
     )
 
 
