@@ -92,5 +92,6 @@ class Home:
     def lock(self, name: str, operation: int = fcntl.LOCK_EX) -> Iterator[None]:
         """A lock that the kernel releases however its holder ends. With LOCK_NB it raises BlockingIOError."""
         with (self.path / f"{name}.lock").open("a") as file:
+            os.register_at_fork(after_in_child=file.close)  # Or a fork would hold it on.
             fcntl.flock(file, operation)
             yield

@@ -1,27 +1,28 @@
-"""The processes that `serve` starts: `python -m compass.ops.process web FD`, `background JOB...` or `demo`."""
+"""What the processes of `serve` run: the web server, a Celery worker, the scheduler and the sample fleet."""
 
 import os
 import signal
 import socket
-import sys
 import threading
 import warnings
 from collections.abc import Callable
-from functools import partial
 from importlib import import_module
+from pathlib import Path
 from typing import Any
 
-import django
-from celery import Celery
+from celery import signals
+from setproctitle import getproctitle, setproctitle
 
+from compass.core.celery import app
 from compass.environment import Environment
-from compass.launcher import forking, heap
-from compass.launcher.supervisor import GRACE_SECONDS, end_with_supervisor
+from compass.launcher import heap
+from compass.launcher.supervisor import GRACE_SECONDS
 
 WORKER_THREADS = 8
 
 
-def web(descriptor: str) -> None:
+def web(listener: socket.socket, counters: Path) -> None:
+    os.environ["PROMETHEUS_MULTIPROC_DIR"] = str(counters)  # prometheus_client reads it as it is imported.
     import uvicorn
 
     config = uvicorn.Config(
@@ -38,64 +39,48 @@ def web(descriptor: str) -> None:
     )
     with heap.loading():
         config.load()
-    uvicorn.Server(config).run(sockets=[socket.socket(fileno=int(descriptor))])
+    uvicorn.Server(config).run(sockets=[listener])
 
 
-def background(jobs: list[str]) -> None:
-    """Runs a Celery worker for each job that is a queue's name, and the scheduler for the job `beat`.
-
-    Each process costs about 30 MB, so the scheduler is a thread beside the first worker.
-    """
+def load_tasks() -> None:
+    """Imports what every worker needs. Called before they are forked, so that they share it."""
     os.environ["CELERY_SKIP_CHECKS"] = "1"  # Django's checks would import every view.
-    with heap.loading():
-        django.setup()
-        from compass.core.celery import app
-
-        for module in ("celery.apps.worker", "celery.worker.consumer", "kombu.transport.redis"):
-            import_module(module)  # Before the fork, so that every process shares it.
-        app.loader.import_default_modules()
     # Celery warns of root because of pickled messages, and these workers accept only JSON.
     warnings.filterwarnings("ignore", "You're running the worker with superuser privileges")
-    workers: list[Callable[[], None]] = [partial(_work, app, queue) for queue in jobs if queue != "beat"]
-    first, *others = workers or [signal.pause]
-    with forking.running(others):
-        if "beat" in jobs:
-            threading.Thread(target=_schedule, args=[app], name="beat", daemon=True).start()
-        first()
+    with heap.loading():
+        for module in ("celery.apps.worker", "celery.worker.consumer", "kombu.transport.redis"):
+            import_module(module)
+        app.loader.import_default_modules()
 
 
-def _work(app: "Celery[Any]", queue: str) -> None:
+def work(queue: str) -> None:
+    title = getproctitle()  # Celery would give every worker the same name in `ps`.
+    signals.worker_ready.connect(lambda **_: setproctitle(title), weak=False)
     # Tasks wait on the network, so threads serve as well as processes, in a fraction of the memory.
     alone: dict[str, Any] = {"without_gossip": True, "without_mingle": True, "without_heartbeat": True}
     app.Worker(queues=[queue], pool="threads", concurrency=WORKER_THREADS, quiet=True, **alone).start()
 
 
-def _schedule(app: "Celery[Any]") -> None:
+def schedule_beside(job: Callable[[], object]) -> None:
+    """Runs Celery's scheduler in a thread, for as long as the job runs."""
+    threading.Thread(target=_schedule, name="beat", daemon=True).start()
+    job()
+
+
+def _schedule() -> None:
     from celery import beat
 
     from compass.ops.heartbeats import Scheduler
 
     try:
-        beat.Service(app, scheduler_cls=Scheduler).start()
+        beat.Service(app, scheduler_cls=Scheduler).start()  # type: ignore[arg-type]
     finally:
         os.kill(os.getpid(), signal.SIGTERM)  # So that the supervisor starts it again.
 
 
 def demo() -> None:
-    django.setup()
     from compass.accounts.selectors import tenant_named
     from compass.core.models import Tenant
     from compass.ops.demo import play
 
     play.keep_changing(tenant_named(Tenant.DEFAULT).pk)
-
-
-if __name__ == "__main__":
-    end_with_supervisor()
-    match sys.argv[1:]:
-        case ["web", descriptor]:
-            web(descriptor)
-        case ["background", *jobs]:
-            background(jobs)
-        case ["demo"]:
-            demo()

@@ -62,7 +62,7 @@ class Cluster:
         def find():
             with suppress(psutil.Error):
                 processes = psutil.Process(machine.process.pid).children(recursive=True)
-                return [each for each in processes if role in each.cmdline()]
+                return [each for each in processes if _has_role(each, role)]
 
         with suppress(psutil.NoSuchProcess):
             chance.choice(eventually(find)).kill()
@@ -71,14 +71,13 @@ class Cluster:
         self.kill(chance.choice(self.machines), "web", chance)
 
     def kill_worker(self, chance):
-        """The first worker, which also runs the scheduler, or one of its forks."""
-        self.kill(chance.choice(self.machines), "background", chance)
+        self.kill(chance.choice(self.machines), "worker", chance)
 
     def kill_all_workers(self, chance):
         for process in psutil.Process(chance.choice(self.machines).process.pid).children():
             with suppress(psutil.Error):
-                if "background" in process.cmdline():
-                    _kill_with_children(process)
+                if _has_role(process, "worker"):
+                    process.kill()
 
     def flush_redis(self, chance):
         with RedisClient.from_url(self.redis.url) as client:
@@ -122,6 +121,10 @@ class Cluster:
     def _crash(self, daemon):
         _kill_with_children(daemon.process())
         eventually(lambda: daemon.process() is None)
+
+
+def _has_role(process, role):
+    return " ".join(process.cmdline()).startswith(f"compass {role}")
 
 
 def _kill_with_children(parent):

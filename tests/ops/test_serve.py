@@ -38,7 +38,7 @@ def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation
 
     processes = psutil.Process(server.process.pid).children(recursive=True)
     assert {"postgres", "web", "forge", "notifications", "beat"} <= {
-        word for each in processes for word in [each.name(), *each.cmdline()]
+        word for each in processes for word in [each.name(), *" ".join(each.cmdline()).split()]
     }
     server.stop()
     assert (server.process.returncode, running(processes)) == (0, [])

@@ -1,14 +1,13 @@
 import fcntl
 import logging
-import os
 import shutil
 import signal
 import socket
-import sys
 import time
 import urllib.request
 from collections.abc import Sequence
-from contextlib import ExitStack, suppress
+from contextlib import ExitStack, closing, suppress
+from functools import partial
 from pathlib import Path
 from typing import Any
 
@@ -28,15 +27,12 @@ from compass.environment import Environment
 from compass.launcher import LaunchError, servers
 from compass.launcher.home import Home
 from compass.launcher.postgres import Postgres
-from compass.launcher.supervisor import Child, supervised
-from compass.ops import port, schema
+from compass.launcher.supervisor import Child, Supervisor
+from compass.ops import port, process, schema
 
 logger = logging.getLogger(__name__)
 
 ROLES = ("web", "worker", "beat")
-
-# -P keeps the working directory, which may hold another `compass`, off the import path.
-_PROGRAM = [sys.executable, "-P", "-m", "compass.ops.process"]
 
 
 class Command(CompassCommand):
@@ -57,7 +53,7 @@ class Command(CompassCommand):
             raise LaunchError("--workers is at least 1.")
         environment = Environment.read()
         home, daemons, roles = environment.folder, environment.private_servers(), options["only"] or ROLES
-        jobs = _background_jobs(roles, options["queues"])
+        queues = _queues_to_work(roles, options["queues"])
         with suppress(KeyboardInterrupt), ExitStack() as stack:
             if options["demo"] or not options["only"]:
                 _claim(home, stack)
@@ -67,33 +63,25 @@ class Command(CompassCommand):
             stack.enter_context(servers.running(home, daemons))
             if listener is not None:
                 _take_address(home, listener)
-            schema.check_database()
-            schema.migrate()
-            if environment.existing_secret_key() is None:
-                _make_secret_key(environment)
-            link = _first_sign_in_link() if listener else None
-            if options["demo"]:
-                _set_up_the_demo()
-            connection.close()
-            connection.close_pool()  # type: ignore[attr-defined]
-
-            children = _children(home, jobs, listener, options["workers"])
-            if options["demo"]:
-                children.append(Child("demo", [*_PROGRAM, "demo"], os.environ))
-            stack.enter_context(supervised(children))
+            supervisor = stack.enter_context(closing(Supervisor(listener)))
             stack.callback(_ignore_interrupts)
-            self._announce(listener, link, roles, children[0])
+            link = supervisor.run_once("set-up", partial(_set_up, environment, listener is not None, options["demo"]))
+            web = _start_web(supervisor, home, listener, options["workers"]) if listener else None
+            _start_background(supervisor, queues, with_beat="beat" in roles)
+            if options["demo"]:
+                supervisor.start("demo", process.demo)
+            if listener and web:
+                _wait_until_ready(listener, web)
+            self._announce(link, roles)
             while True:
                 time.sleep(0.5)
                 servers.revive(home, daemons)
-                for child in children:
-                    child.revive()
+                supervisor.revive()
 
-    def _announce(self, listener: socket.socket | None, link: str | None, roles: Sequence[str], web: Child) -> None:
-        if listener is None:
+    def _announce(self, link: str | None, roles: Sequence[str]) -> None:
+        if "web" not in roles:
             self.stdout.write(f"Compass is running: {', '.join(role for role in ROLES if role in roles)}.")
         else:
-            _wait_until_ready(listener, web)
             self.stdout.write(f"Compass is ready at {settings.BASE_URL}")
             if link:
                 self.stdout.write(f"Sign in as admin with this one-time link:\n  {link}")
@@ -102,8 +90,7 @@ class Command(CompassCommand):
         self.stdout.flush()
 
 
-def _background_jobs(roles: Sequence[str], chosen: list[str] | None) -> list[str]:
-    """Returns the queues that get a worker, and `beat` if the scheduler runs."""
+def _queues_to_work(roles: Sequence[str], chosen: list[str] | None) -> list[str]:
     known = list(settings.CELERY_TASK_QUEUES)
     queues = known if chosen is None else " ".join(chosen).replace(",", " ").lower().split()
     if not queues or set(queues) - set(known):
@@ -111,8 +98,8 @@ def _background_jobs(roles: Sequence[str], chosen: list[str] | None) -> list[str
     if "worker" not in roles:
         if chosen is not None:
             raise LaunchError("--queues chooses among the workers. Add --only worker.")
-        queues = []
-    return [*dict.fromkeys(queues), *(["beat"] if "beat" in roles else [])]
+        return []
+    return list(dict.fromkeys(queues))
 
 
 def _claim(home: Home, stack: ExitStack) -> None:
@@ -127,6 +114,20 @@ def _forget_the_last_demo(home: Home) -> None:
     database = Postgres(home)
     database.stop()
     shutil.rmtree(database.folder, ignore_errors=True)
+
+
+def _set_up(environment: Environment, serves_pages: bool, demo: bool) -> str | None:
+    """Brings the database up to date. Returns a sign-in link if this made the first user."""
+    schema.check_database()
+    schema.migrate()
+    if environment.existing_secret_key() is None:
+        _make_secret_key(environment)
+    link = _first_sign_in_link() if serves_pages else None
+    if demo:
+        _set_up_the_demo()
+    connection.close()
+    connection.close_pool()  # type: ignore[attr-defined]
+    return link
 
 
 def _set_up_the_demo() -> None:
@@ -158,18 +159,25 @@ def _first_sign_in_link() -> str | None:
     return None
 
 
-def _children(home: Home, jobs: Sequence[str], listener: socket.socket | None, workers: int) -> list[Child]:
-    variables = dict(os.environ)
-    children = []
-    if listener is not None:
-        if not port.is_loopback(listener) and not settings.PUBLIC_URL:
-            variables["COMPASS_ALLOWED_HOSTS"] = variables.get("COMPASS_ALLOWED_HOSTS") or "*"
-        command = [*_PROGRAM, "web", str(listener.fileno())]
-        counting = variables | {"PROMETHEUS_MULTIPROC_DIR": str(_fresh_counters(home, listener))}
-        children += [Child("web", command, counting, [listener.fileno()]) for _ in range(workers)]
-    if jobs:
-        children.append(Child("background", [*_PROGRAM, "background", *jobs], variables))
-    return children
+def _start_web(supervisor: Supervisor, home: Home, listener: socket.socket, count: int) -> Child:
+    """Returns the first of the web processes."""
+    if not port.is_loopback(listener) and not settings.PUBLIC_URL and not Environment.read().allowed_hosts:
+        settings.ALLOWED_HOSTS = ["*"]
+    run = partial(process.web, listener, _fresh_counters(home, listener))
+    first, *_ = [supervisor.start("web", run, listens=True) for _ in range(count)]
+    return first
+
+
+def _start_background(supervisor: Supervisor, queues: Sequence[str], *, with_beat: bool) -> None:
+    """The scheduler is a thread beside the first worker, since a process of its own would cost 20 MB."""
+    jobs = {f"worker {queue}": partial(process.work, queue) for queue in queues}
+    if jobs or with_beat:
+        process.load_tasks()
+    if with_beat:
+        name = next(iter(jobs), "")
+        supervisor.start(f"{name} beat".strip(), partial(process.schedule_beside, jobs.pop(name, signal.pause)))
+    for name, job in jobs.items():
+        supervisor.start(name, job)
 
 
 def _fresh_counters(home: Home, listener: socket.socket) -> Path:
@@ -183,7 +191,7 @@ def _fresh_counters(home: Home, listener: socket.socket) -> Path:
 def _wait_until_ready(listener: socket.socket, web: Child) -> None:
     direct = urllib.request.build_opener(urllib.request.ProxyHandler({}))
     probe = urllib.request.Request(f"{port.local_url(listener)}/readyz", headers={"Host": "localhost"})
-    while web.process.poll() is None:
+    while web.process.is_alive():
         with suppress(OSError), direct.open(probe, timeout=1):
             return
         time.sleep(0.1)
