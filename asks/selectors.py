@@ -111,6 +111,11 @@ def _waiting(right: Q) -> QuerySet[Ask, Any]:
     return asks.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at", "to__handle")
 
 
+def sent_to(agent: Account) -> QuerySet[Ask]:
+    """Returns the open asks that other agents sent to this one, oldest first."""
+    return Ask.objects.filter(OPEN, to=agent).exclude(agent=agent).order_by("pk")
+
+
 def open_counts(viewer: Account) -> dict[int, int]:
     """Returns the number of open asks by agent id. An agent with none is left out."""
     return dict(_open_counts(viewer=viewer.pk))

@@ -4,12 +4,14 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compass.agent import AgentError, setting, state
-from compass.agent.server import Server, Unavailable, tidy_token, tidy_url
+from compass.agent import AgentError, lead, setting, state
+from compass.agent.server import Refused, Server, Unavailable, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
+    from typing import Any
+
     from compass.agent.state import Connection, Login, State
 
 
@@ -46,14 +48,23 @@ class Seat:
             self.connection = saved["connections"].setdefault(self.scope, self.connection)
             login = self.login()
             if login is None:
-                agent = Server(self.url, self.connection["token"]).post(
-                    "enrol", {"name": self.name or self.folder.name}
-                )
+                agent = self._create_agent()
                 if not all(isinstance(agent.get(field), str) for field in ("handle", "token")):
                     raise Unavailable(f"{self.url} did not answer like Compass.")
                 login = {"handle": agent["handle"], "token": agent["token"]}
                 self.connection["agents"].setdefault(str(self.folder), {})[self.name] = login
         return login
+
+    def _create_agent(self) -> dict[str, Any]:
+        name = self.name or self.folder.name
+        parent = lead.handle(self.connection, name)
+        try:
+            server = Server(self.url, self.connection["token"])
+            return server.post("enrol", {"name": name, "parent": parent} if parent else {"name": name})
+        except Refused as error:
+            if parent and error.code in ("not_found", "failed_precondition", "invalid_argument"):
+                raise lead.refusal(self.folder, error) from error
+            raise
 
 
 def find(folder: Path) -> Seat | None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from compass.agent import AgentError, identity, pyz, sharing, state
+from compass.agent import AgentError, identity, lead, pyz, sharing, state
 from compass.agent.connect import git_bypasses, git_config, program, short_path
 from compass.agent.connect.file_changes import FileChanges
 from compass.agent.connect.settings_files import SettingsFiles
@@ -37,6 +37,7 @@ def _show_agent(seat: identity.Seat) -> None:
         # Asking must not create an agent.
         key = Server(seat.url, seat.connection["token"]).get("me")
         print(f"Agent   none yet: the first conversation here creates one for @{key['handle']}")
+        _show_failure(lead.refusal_note(seat.folder), "to create it")
         return
 
     try:
@@ -45,16 +46,20 @@ def _show_agent(seat: identity.Seat) -> None:
         fix = " Run `compass-agent connect` here again." if error.code == "unauthenticated" else ""
         raise AgentError(f"{error}{fix}") from error
     print(f"Agent   @{me['handle']}, owned by @{me['owner']}")
+    if me["parent"]:
+        print(f"Lead    @{me['parent']}")
     conversations = seat.server().get("conversations")["results"]
     for conversation in conversations:
         heard = _ago(conversation["silent_seconds"])
         print(f"Hooks   {conversation['harness']}: {conversation['state']}, last heard {heard}")
     if not conversations:
         print("Hooks   none have arrived. Start a new conversation here; in Codex, approve the hooks with /hooks.")
+    _show_failure(failure_note(seat.url), "a hook")
 
-    note = failure_note(seat.url)
+
+def _show_failure(note: Path, what: str) -> None:
     if note.exists() and (age := time.time() - note.stat().st_mtime) < RECENT_SECONDS:
-        print(f"Failed  a hook, {_ago(age)}: {note.read_text()}")
+        print(f"Failed  {what}, {_ago(age)}: {note.read_text()}")
 
 
 def _show_version(seat: identity.Seat) -> None:

@@ -20,6 +20,7 @@ from compass.harness import board_steps, board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
+from compass.harness.introduction import introduce
 from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 from compass.harness.schemas import Harness, HookAnswer, HookReport
@@ -101,6 +102,8 @@ def _reply(agent: Account, event: Event, say: Say, facts: Facts, told: notices.D
     if Say.BOARD in say:
         board, asks = storage.load(agent.pk), on_boards(agent, [agent])[agent.pk]
         paragraphs.append(wording.greeting(agent.handle, board, asks, facts.now))
+        if introduction := introduce(agent):
+            paragraphs.append(introduction)
     if told:
         paragraphs.append(told.text)
     if Say.NUDGE in say:

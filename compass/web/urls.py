@@ -19,6 +19,7 @@ from compass.web.views import (
     search,
     settings,
     sign_in,
+    teammates,
 )
 
 _pages = [
@@ -51,6 +52,8 @@ _actions = [
     path("mirror-mode", mirrors.set_mirror_mode, name="set_mirror_mode"),
     path("agents", settings.create_agent, name="create_agent"),
     path("agents/<str:handle>", settings.change_agent, name="change_agent"),
+    path("teammates", teammates.add_teammates, name="add_teammates"),
+    path("teammates/<str:handle>/remove", teammates.remove_teammate, name="remove_teammate"),
     path("tokens", settings.create_token, name="create_token"),
     path("tokens/<int:token_id>/revoke", settings.revoke_token, name="revoke_token"),
     path("destinations", settings.add_destination, name="add_destination"),

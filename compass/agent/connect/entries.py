@@ -12,7 +12,10 @@ from compass.agent.connect.program import IN_SHELL
 
 SERVER_NAME = "compass"
 SERVER_COMMAND = {"command": "/bin/sh", "args": ["-c", f"exec {IN_SHELL} mcp"]}
-SERVER_VARIABLES = ["COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT", *proxy.VARIABLES, "SSL_CERT_FILE", "SSL_CERT_DIR"]
+SERVER_VARIABLES = [
+    *("COMPASS_URL", "COMPASS_TOKEN", "COMPASS_AGENT", "COMPASS_PARENT"),
+    *(*proxy.VARIABLES, "SSL_CERT_FILE", "SSL_CERT_DIR"),
+]
 HOOK_TIMEOUT_SECONDS = 3  # The most that Codex allows at a session's end. The hook gives up well before.
 
 

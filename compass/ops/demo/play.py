@@ -20,7 +20,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows
+from compass.ops.demo import forge_rows, teams
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -47,6 +47,9 @@ def set_up(owner: Account) -> None:
         with _minutes_ago(role.minutes_ago):
             _enter(owner, role, index)
     _talk(owner)
+    with _minutes_ago(40):
+        teams.lead_and_worker()
+        teams.teammate(owner)
     _keep_alive()
 
 

@@ -7,7 +7,7 @@ from django.template.loader import render_to_string
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
-from compass.accounts import selectors, services, tokens
+from compass.accounts import selectors, services, teammates, tokens
 from compass.accounts.models import Account, Token
 from compass.accounts.schemas import AgentChange, NewAgent
 from compass.accounts.sessions import signed_in
@@ -27,6 +27,7 @@ SECTIONS = {
     "mirroring": "Issue mirroring",
     "connections": "Connections",
     "agents": "My agents",
+    "teammates": "Teammates",
     "tokens": "My tokens",
     "notifications": "Notifications",
     "password": "Password",
@@ -50,6 +51,7 @@ def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpRe
         "connections": Connection.objects.order_by("service"),
         "subscriptions": lambda: _subscriptions(request.user),
         "agents": request.user.agents.order_by("-retired_at", "handle"),
+        "team": lambda: teammates.describe(request.user),
         "tokens": tokens.usable().filter(account=request.user).exclude(kind=Token.Kind.SIGN_IN).order_by("-created_at"),
         "destinations": request.user.destinations.order_by("pk"),
     }
