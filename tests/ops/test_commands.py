@@ -6,6 +6,8 @@ import pytest
 from tests.support.clients import Api
 from tests.support.server import Server
 
+NO_DATABASE = "postgresql://u:hunter2@/db?host=/nowhere"
+
 pytestmark = pytest.mark.slow
 
 
@@ -33,7 +35,8 @@ def test_the_account_commands_print_working_credentials(compass, tenant):
         ("create_user x --tenant nowhere", {}, 'no tenant "nowhere"'),
         ("create_tenant default", {}, "exists already"),
         ("serve", {"COMPASS_STALE_AFTER_SECONDS": "soon"}, "COMPASS_STALE_AFTER_SECONDS should be a valid integer"),
-        ("sign_in_link x", {"COMPASS_DATABASE_URL": "postgresql://u:hunter2@/db?host=/nowhere"}, "Cannot connect"),
+        ("sign_in_link x", {"COMPASS_DATABASE_URL": NO_DATABASE}, "Cannot connect"),
+        ("serve --only worker", {"COMPASS_DATABASE_URL": NO_DATABASE}, "Cannot connect"),
     ],
 )
 def test_a_mistake_is_one_line_that_names_the_cause(compass, arguments, variables, cause):
