@@ -7,7 +7,7 @@ from asks.models import OPEN, Ask
 from asks.schemas import NewAnswers, NewAsk
 from compass.accounts import channels, direct_channels, status
 from compass.accounts.models import Account
-from compass.accounts.services import require_agent
+from compass.accounts.services import lock_caller
 from compass.comms import notices
 from compass.comms import services as comms
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
@@ -19,9 +19,8 @@ from mirroring import services as mirroring
 
 
 def post_ask(agent: Account, new: NewAsk) -> Ask:
-    require_agent(agent)
     block = AskBlock(ref=str(read_ref(new.ref)) if new.ref else None, questions=questions.with_ids(new.questions))
-    status.lock(agent)
+    lock_caller(agent)
     channel = direct_channels.destination(agent, channel=new.channel, to=new.to)
     if to := direct_channels.other_agent(channel, agent) if channel.direct else None:
         block.to = to.handle

@@ -1,12 +1,14 @@
 from drf_spectacular.utils import extend_schema
+from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from boards import selectors, services
-from boards.inputs import Patch, RosterQuery, Search
+from boards.hand_over import hand_over
+from boards.inputs import HandOver, Patch, RosterQuery, Search
 from boards.roster import roster
-from boards.schemas import Board, BoardPage, Roster
+from boards.schemas import Board, BoardPage, HandedOver, Roster
 from boards.search import search
 from compass.accounts.openapi import errors
 from compass.accounts.selectors import access_agent
@@ -50,7 +52,20 @@ class RosterViewSet(TenantViewSet):
         return Response(roster(self.caller, self.query))
 
 
+class HandOverViewSet(TenantViewSet):
+    lookup_field = "handle"
+    records_presence = False  # That would take the caller's lock ahead of those that a hand-over takes in order.
+
+    @extend_schema(request=HandOver, responses={200: HandedOver, **errors(409, 422)})
+    @action(detail=True, methods=["post"], url_path="hand-over")
+    def hand_over(self, request: Request, handle: str) -> Response:
+        """Moves an agent's unfinished tasks, with their pull requests, issues and asks, to another agent."""
+        order = HandOver.parse(request.data)
+        return Response(self.create_once(order, lambda: hand_over(self.caller, handle, order)).data)
+
+
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
 router.register("boards", BoardViewSet, basename="board")
 router.register("roster", RosterViewSet, basename="roster")
+router.register("agents", HandOverViewSet, basename="agent")
 urlpatterns = router.urls

@@ -28,7 +28,7 @@ class BoardRef(NamedTuple):
     title: str
     forge_state: str
     owned: bool
-    """This agent created it through Compass."""
+    """This agent created it through Compass, or was handed it."""
     observed_at: datetime
     issue_state: str | None
     tracker_status: str | None

@@ -6,16 +6,17 @@ from typing import Annotated, Any, Self
 from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from boards.schemas import HaltKind, StepState, SubagentStatus, TaskState, WaitingOn
-from compass.accounts.schemas import HandleOrEmpty
+from compass.accounts.schemas import Handle, HandleOrEmpty
 from compass.core.schemas import UNIX_LINES, Choice, Input, problem
 
 MAX_TASKS = 30
+MAX_KEY_LENGTH = 64
 MAX_SUBAGENTS = 20
 MAX_STEPS = 30
 MAX_ENTRIES = 100
 """The longest list in a patch. It is above the board's own caps, so that their more helpful errors come first."""
 
-Key = Annotated[str, Field(max_length=64)]
+Key = Annotated[str, Field(max_length=MAX_KEY_LENGTH)]
 
 
 def _in_utc(moment: datetime) -> datetime:
@@ -133,6 +134,19 @@ class Patch(_BoardFields):
                 f"tasks[{index}].{name}" for name in sorted(task.model_fields_set - {"key", "subagents", "steps"})
             ]
         return next(iter(fields), None)
+
+
+class HandOver(Input):
+    to: Handle
+    tasks: list[Key] | None = Field(None, min_length=1, max_length=MAX_ENTRIES)
+    """Keys. Default: all unfinished work."""
+    retire: bool = False
+    """Then retire the old agent."""
+
+
+class ToolHandOver(HandOver):
+    agent: Handle = "me"
+    """Default: you."""
 
 
 class Filters(Input):

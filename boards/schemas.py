@@ -208,3 +208,22 @@ class RosterEntry(BaseModel):
 
 class Roster(Page[RosterEntry]):
     pass
+
+
+class MovedTask(BaseModel):
+    key: str
+    """On the successor's board. It has a suffix if the old one was taken there."""
+    old_key: str
+    title: str
+
+
+class HandedOver(BaseModel):
+    agent: str
+    to: str
+    tasks: list[MovedTask]
+    pull_requests: list[str]
+    """Those whose owner changed, as far as the caller's grants show them. So too `issues`."""
+    issues: list[str]
+    asks: list[int]
+    retired: bool
+    warnings: list[str]

@@ -13,7 +13,7 @@ from boards.models import Board, WorkedBranch
 from boards.schemas import WrittenBoard
 from compass.accounts import status
 from compass.accounts.models import Account
-from compass.accounts.services import require_agent
+from compass.accounts.services import lock_caller
 from compass.core.celery import enqueue
 from compass.refs import Grammar
 from forge import selectors as forge
@@ -37,8 +37,7 @@ class Change(NamedTuple):
 
 def patch_board(agent: Account, patch: Patch) -> Change:
     """Applies a patch to the agent's own board, saves it and publishes `board_changed`."""
-    require_agent(agent)
-    status.lock(agent)
+    lock_caller(agent)
     now, grammar = timezone.now(), forge.grammar()
     stored = storage.read([agent.pk])[agent.pk]
     before = stored.parsed()

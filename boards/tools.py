@@ -1,14 +1,17 @@
 from collections.abc import Callable, Iterable
 from operator import attrgetter
 
-from boards import selectors, services, summaries, tool_text
-from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolSearch
+from boards import hand_over_text, selectors, services, summaries, tool_text
+from boards.hand_over import hand_over
+from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolHandOver, ToolSearch
 from boards.roster import as_tree, roster
 from boards.schemas import RosterEntry
 from boards.search import search
+from compass.accounts import idempotency
 from compass.accounts.models import Account
-from compass.accounts.tool_registry import Call, tool
+from compass.accounts.tool_registry import Call, Result, tool
 from compass.core.fence import Fence
+from compass.core.threads import Deferred, run_in_tenant
 
 
 @tool(read_only=False)
@@ -48,6 +51,27 @@ def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. Default scope: owner."""
     query = query.model_copy(update={"scope": query.scope or Scope.OWNER})
     return _roster_text(call.agent, query, lambda entries: as_tree(entries, attrgetter("handle"), attrgetter("parent")))
+
+
+@tool(read_only=False)
+def compass_hand_over(call: Call, order: ToolHandOver) -> Result:
+    """Give your or your child's tasks, with their PRs and asks, to another agent of your owner."""
+
+    def run() -> str:
+        done = hand_over(call.agent, order.agent, order)
+        if not done.tasks:
+            return hand_over_text.summary(done)
+        fence = Fence()
+        for task in done.tasks:
+            fence.mark("task", task.title, key=task.key, was=task.old_key if task.old_key != task.key else None)
+        return f"{hand_over_text.summary(done)}\n{fence}"
+
+    def once() -> str:
+        arguments = idempotency.fingerprint(order.model_dump(mode="json"))
+        return idempotency.once_for_tool_call(call.agent, call.id, arguments, None, run)[0]
+
+    # In a transaction of its own, because this one may hold the caller's lock.
+    return Deferred(lambda: run_in_tenant(call.agent.tenant_id, once, writes=True))
 
 
 def _roster_text(

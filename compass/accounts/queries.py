@@ -15,6 +15,8 @@ STATUS_FIELDS = [
     *("activity", "last_seen_at", "run_state", "run_state_since", "turn"),
     *("has_open_ask", "asks_changed_at", "announced_presence", "dormant_since", "stopped_at"),
 ]
+LOCKED_FIELDS = [*STATUS_FIELDS, "retired_at"]
+"""What taking the agent's lock reads afresh."""
 
 _FRAGMENTS = {
     "accounts": Identifier(Account._meta.db_table),

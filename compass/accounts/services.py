@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.text import slugify
 
@@ -18,6 +19,9 @@ from compass.core.tenancy import lock
 
 _ACCOUNTS = "accounts"
 """The lock on handles, which users, agents and channels share, and on the shape of the agent tree."""
+
+agent_retired = Signal()
+"""Sent with `agent`, inside the transaction that retires it and under its lock."""
 
 
 def lock_accounts() -> None:
@@ -59,8 +63,7 @@ def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
     user.save(update_fields=["display_name", "is_admin", "retired_at"])
     if retired:
         sessions.end_all(user)  # Or bringing the user back would revive them.
-        for agent in user.agents.filter(retired_at=None):
-            change_agent(agent, AgentChange(retired=True))
+        _retire(list(user.agents.filter(retired_at=None).order_by("pk")))
     return user
 
 
@@ -94,7 +97,7 @@ def enrol(owner: Account, enrolment: Enrolment) -> Account:
 
 def change_agent(agent: Account, change: AgentChange) -> Account:
     lock(_ACCOUNTS)
-    agent = Account.objects.get(pk=agent.pk)
+    agent = Account.objects.select_for_update(no_key=True).get(pk=agent.pk)
     assert agent.owner is not None
     if change.display_name is not None:
         agent.display_name = change.display_name
@@ -106,6 +109,8 @@ def change_agent(agent: Account, change: AgentChange) -> Account:
             _require_active_owner(agent.owner)
         _set_retired(agent, change.retired)
     agent.save(update_fields=["display_name", "parent", "retired_at"])
+    if change.retired:
+        agent_retired.send(Account, agent=agent)
     status.announce(agent)
     return agent
 
@@ -118,7 +123,7 @@ def retire_agents(actor: Account, agents: Iterable[Account]) -> list[Account]:
     for agent in found:
         if agent.owner_id != actor.pk:
             raise PermissionDenied(f"Only its owner can retire @{agent}.")
-    return [change_agent(agent, AgentChange(retired=True)) for agent in found if agent.retired_at is None]
+    return _retire(found)
 
 
 def set_password(user: Account, password: str) -> None:
@@ -147,9 +152,22 @@ def require_agent(account: Account) -> None:
         raise PermissionDenied(f"Only an agent can do this, and @{account} is a user. Use an agent's token.")
 
 
+def lock_caller(agent: Account) -> None:
+    """Takes the lock of an agent that is about to add work. It may have been retired while its call waited."""
+    require_agent(agent)
+    status.lock(agent)
+    if agent.retired_at:
+        raise tokens.retired(agent.handle)
+
+
 def _require_active_owner(owner: Account) -> None:
     if Account.objects.filter(pk=owner.pk).exclude(retired_at=None).exists():
         raise FailedPrecondition(f"The owner @{owner} is retired.", "owner")
+
+
+def _retire(agents: list[Account]) -> list[Account]:
+    status.lock_all(agents)
+    return [change_agent(agent, AgentChange(retired=True)) for agent in agents if agent.retired_at is None]
 
 
 def _set_retired(account: Account, retired: bool) -> None:

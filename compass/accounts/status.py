@@ -1,9 +1,10 @@
 """Writes what an agent is doing, and tells sockets when its presence or activity changes."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from datetime import datetime, timedelta
 from typing import Any
 
+from django.db import transaction
 from django.db.models import QuerySet
 from django.utils import timezone
 
@@ -22,8 +23,26 @@ def lock(agent: Account) -> None:
     Take it before any row that belongs to the agent: a call by the agent itself may hold it from its start.
     """
     (row,) = _lock(agent=agent.pk)
-    for name, value in zip(queries.STATUS_FIELDS, row, strict=True):
+    for name, value in zip(queries.LOCKED_FIELDS, row, strict=True):
         setattr(agent, name, value)
+
+
+def lock_all(agents: Collection[Account]) -> None:
+    """Takes several agents' locks, for a caller that holds none of them.
+
+    An agent's call takes its own lock and may then want another's, so no order is safe. This waits only while it holds
+    nothing: where one is busy, it lets go of the rest, waits for that one, and tries again.
+    """
+    ids = {agent.pk for agent in agents}
+    rows = Account.objects.filter(pk__in=ids).values_list("pk", flat=True)
+    busy = ids
+    while busy:
+        with transaction.atomic():
+            _lock(agent=min(busy))
+            busy = ids - set(rows.select_for_update(no_key=True, skip_locked=True))
+            transaction.set_rollback(bool(busy))
+    for agent in agents:
+        lock(agent)
 
 
 def seen(agent: Account) -> None:
@@ -133,4 +152,4 @@ def _save(agent: Account, *, changed: bool = False) -> None:
 @prepared.Query
 def _lock() -> QuerySet[Account, Any]:
     agent = Account.objects.filter(pk=prepared.Parameter("agent"))
-    return agent.select_for_update(no_key=True).values_list(*queries.STATUS_FIELDS)
+    return agent.select_for_update(no_key=True).values_list(*queries.LOCKED_FIELDS)

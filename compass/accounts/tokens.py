@@ -78,7 +78,13 @@ def authenticate(key: str) -> Token:
             Token.objects.filter(pk=token_id).update(first_used_at=timezone.now())
             status.announce_settings(token.account_id)
         return token
-    raise Unauthenticated(_UNKNOWN)
+    own = Token.objects.filter(digest=digest(key), account__owner__isnull=False, account__retired_at__isnull=False)
+    handle = own.values_list("account__handle", flat=True).first()
+    raise retired(handle) if handle else Unauthenticated(_UNKNOWN)
+
+
+def retired(handle: str) -> Unauthenticated:
+    return Unauthenticated(f"The agent @{handle} is retired, so its token is revoked.")
 
 
 @prepared.Query

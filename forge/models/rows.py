@@ -56,7 +56,7 @@ class Row(TenantModel):
     author = models.TextField(blank=True)
     forge_state = models.TextField(choices=ForgeState.choices())
     owner = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
-    """The agent that created it through Compass."""
+    """The agent that created it through Compass, or was handed it since."""
     created_at = models.DateTimeField()
     updated_at = models.DateTimeField()
     """By the forge's clock, like `created_at` and `closed_at`."""

@@ -38,7 +38,7 @@ class ItemView(BaseModel):
     author: str
     state: ForgeState
     owned: bool
-    """The caller created it through Compass."""
+    """The caller created it through Compass, or was handed it."""
     updated_at: datetime
     body: Excerpt
 

@@ -149,7 +149,9 @@ def _steps(call: ForgeCall, item: Item, change: PullRequestChange) -> list[_Step
 def _own_pull_request(call: ForgeCall, ref: Ref) -> Item:
     with call.scope():
         row = selectors.row_on(call.service, ref)
-    refusal = PermissionDenied(f"Only the agent that created {ref} through Compass may change it. Comment instead.")
+    refusal = PermissionDenied(
+        f"Only the agent that created {ref} through Compass, or was handed it, may change it. Comment instead."
+    )
     if row is None or row.owner_id != call.account.pk:
         raise refusal
     item = items.pull_request(call, ref)

@@ -32,7 +32,7 @@ def store_pull_request(
 ) -> PullRequest:
     """Stores what `service` said, which by default is the forge that the name is on.
 
-    `owner` is the agent that has just created it. A row never changes owner.
+    `owner` is the agent that has just created it. Only a hand-over changes it later.
     """
     repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=service)
     stacks.set_default_branch(repository, seen.default_branch)
