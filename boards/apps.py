@@ -10,3 +10,4 @@ class BoardsConfig(AppConfig):
 
         signals.pull_request_observed.connect(receivers.on_pull_request)
         signals.issue_observed.connect(receivers.on_issue)
+        signals.events_observed.connect(receivers.on_events)

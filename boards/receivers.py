@@ -1,38 +1,39 @@
 """Receives the forge's signals: refreshes the boards that show a pull request or issue, and notifies their agents."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from boards import queries
+from boards import forge_notices, queries
 from boards.models import NamedRef, WorkedBranch
 from compass.accounts.models import Account
 from compass.accounts.status import announce_refresh
-from compass.comms import notices
-from forge.gates import Gate
+from forge.events import Event
 from forge.models import Issue, PullRequest, Row
 from forge.selectors import former_names
 from forge.sweeps import name_source
-
-REPORTED_GATES = {
-    *(Gate.CHECKS_FAILED, Gate.CHANGES_REQUESTED, Gate.CONFLICTS, Gate.QUEUE_FAILED, Gate.QUEUE_REMOVED, Gate.MERGED)
-}
+from forge.sync.remarks import follower_source
 
 
 def on_pull_request(pull_request: PullRequest, before: PullRequest | None, changed: bool, **_: object) -> None:
     if _follow_rename(pull_request, before) or changed:
-        # A pull request that is already closed when first stored, perhaps long ago, is worth no notice.
-        is_new = _gate_to_report(before) != pull_request.gate if before else pull_request.is_open
-        for agent in _agents_of(pull_request, before):
+        for agent in _agents_of(pull_request, was_open=before is not None and before.is_open):
             announce_refresh(agent)
-            if is_new and _gate_to_report(pull_request):
-                notices.queue_pull_request(agent, pull_request.ref, pull_request.gate, pull_request.gate_reason)
 
 
 def on_issue(issue: Issue, before: Issue | None, changed: bool, **_: object) -> None:
     if changed:
-        for agent in _agents_of(issue, before):
+        for agent in _agents_of(issue, was_open=before is not None and before.is_open):
             announce_refresh(agent)
+
+
+def on_events(row: Row, before: Row, events: Sequence[Event], **_: object) -> None:
+    forge_notices.tell(row, before, events, list(_agents_of(row, was_open=True)) if events else [])
+
+
+@follower_source
+def is_followed(pull_request: PullRequest) -> bool:
+    return _agents_of(pull_request, was_open=True).exists()
 
 
 @name_source
@@ -58,14 +59,6 @@ def _follow_rename(pull_request: PullRequest, before: PullRequest | None) -> boo
     return bool(stale)
 
 
-def _gate_to_report(pull_request: PullRequest) -> str | None:
-    """Returns its gate, if agents get a notice of that. They get none of a queue failure that may yet recover."""
-    recovering = pull_request.gate == Gate.QUEUE_FAILED and (entry := pull_request.entry) and entry.may_recover
-    return pull_request.gate if pull_request.gate in REPORTED_GATES and not recovering else None
-
-
-def _agents_of(row: Row, before: Row | None) -> QuerySet[Account]:
-    agent_ids = queries.agents_by_row(type(row), [row.pk], was_open=before is not None and before.is_open).get(
-        row.pk, []
-    )
+def _agents_of(row: Row, *, was_open: bool) -> QuerySet[Account]:
+    agent_ids = queries.agents_by_row(type(row), [row.pk], was_open=was_open).get(row.pk, [])
     return Account.objects.filter(pk__in=agent_ids, retired_at=None).order_by("pk")

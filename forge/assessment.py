@@ -3,7 +3,7 @@
 from datetime import datetime
 
 from forge.checks import judge_checks
-from forge.gates import Facts, decide
+from forge.gates import Facts, Gate, decide
 from forge.models import PullRequest
 from forge.models.rows import CHECKS, MERGE_RULES, REVIEWS, THREADS
 from forge.observations import ForgeState, Part, QueueState
@@ -14,12 +14,14 @@ def assess(row: PullRequest, at: datetime) -> None:
     """Sets the gate and the other derived columns, without saving. `at` dates a change of gate."""
     facts = _facts(row)
     gate, row.gate_reason = decide(facts)
-    if gate != row.gate:
+    pushed = facts.reviews.pushed_since_changes_requested
+    # Under that gate the move passes to and fro between author and reviewer, and each round is a new wait.
+    if gate != row.gate or (gate == Gate.CHANGES_REQUESTED and pushed != row.pushed_since_changes_requested):
         row.gate, row.gate_since = gate, at
     row.checks_state = facts.checks.state
     row.approval_coverage = facts.reviews.coverage
     row.stale_approval = facts.reviews.coverage == Coverage.STALE
-    row.pushed_since_changes_requested = facts.reviews.pushed_since_changes_requested
+    row.pushed_since_changes_requested = pushed
     row.in_review = bool(row.reviews or facts.unresolved_threads)
     row.merge_queue_state = _queue_state(facts)
 

@@ -115,6 +115,31 @@ class Thread:
     resolved_by: str | None = None
 
 
+class RemarkKind(Choice):
+    REVIEW = "review"
+    THREAD = "thread"
+    """The comment that begins one."""
+    REPLY = "reply"
+    COMMENT = "comment"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Remark:
+    """Something that was written on a pull request. It is read to be passed on to agents, and is not stored."""
+
+    id: str
+    """Its key in `PullRequestObservation.remark_times`. A forge may give a review's comments the review's."""
+    kind: RemarkKind
+    author: str
+    body: str
+    own: bool = False
+    """Compass's own identity posted it."""
+    is_bot: bool = False
+    can_push: bool = False
+    path: str = ""
+    line: int | None = None
+
+
 @dataclass(frozen=True, kw_only=True)
 class QueueEntry:
     state: QueueState
@@ -161,6 +186,8 @@ class IssueObservation(Observation):
     labels: tuple[str, ...] = ()
     workflow_state: WorkflowState | None = None
     former_refs: tuple[Ref, ...] = ()
+    cancelled: bool = False
+    """It was closed without being done."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -191,6 +218,13 @@ class PullRequestObservation(Observation):
     """Why it cannot be merged even with its checks and reviews in order, for a client that can tell exactly."""
     unreadable: Mapping[Part, str] = field(default_factory=dict)
     """Why each part that could not be read in full is missing, in a few words."""
+    comments: Mapping[str, datetime] | None = field(default_factory=dict)
+    """When each comment was posted, by id, but for those that come only with a new review. None if they are unknown."""
+
+    @property
+    def remark_times(self) -> dict[str, datetime]:
+        """When each comment and review was posted, by the id that `CodeHost.read_remarks` takes."""
+        return {**(self.comments or {}), **{review.id: review.submitted_at for review in self.reviews}}
 
 
 @dataclass(frozen=True, kw_only=True)

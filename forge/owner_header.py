@@ -1,12 +1,28 @@
 """The header that says which agent or user wrote a body, since all are posted under Compass's one identity."""
 
 import re
+from typing import NamedTuple
 
 from forge.providers import registry
 
 _MOST_ROUNDS = 8
 _MARKER = re.compile(r"<!--\s*+/?compass[:-][^<>]*+>", re.IGNORECASE)
 _VISIBLE_LINE = re.compile(r"^ {0,3}Posted through Compass by [^\n]*+(?:\s++---$)?", re.IGNORECASE | re.MULTILINE)
+_HEADER = re.compile(
+    r"(?:<!-- compass:owner v1 [^<>\n]*-->\s*)?Posted through Compass by "
+    r"(?:the agent )?`([a-z0-9-]{1,39})`(?:, owned by `([a-z0-9-]{1,39})`)?"
+)
+
+
+class Writer(NamedTuple):
+    handle: str
+    owner: str | None
+    """None for a user."""
+
+
+def writer(body: str) -> Writer | None:
+    """Returns who the header names. Anyone can copy one, so it counts only in a post by Compass's own identity."""
+    return Writer(header[1], header[2]) if (header := _HEADER.match(body)) else None
 
 
 def stamp(body: str, service: str, author: str, owner: str | None) -> str:

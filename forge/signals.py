@@ -12,5 +12,11 @@ pull_request_observed = Signal()
 issue_observed = Signal()
 """Sent with `issue`, `before` and `changed`, as above."""
 
+events_observed = Signal()
+"""Sent after either of those, for a change that was not a first sight, with `row`, `before` and `events`.
+
+`events` is a list of `forge.events.Event`, and may be empty.
+"""
+
 repository_renamed = Signal()
 """Sent with `repository`, which has its new name, and `old_name`. It may be sent again for the same rename."""

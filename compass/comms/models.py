@@ -1,3 +1,4 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models import Q
 from django.db.models.functions import Now
@@ -100,11 +101,29 @@ class Notice(TenantModel):
     gate = models.TextField(blank=True)
     """With `reason`, where the pull request stands now."""
     reason = models.TextField(blank=True)
+    wakes = models.BooleanField(db_default=True)
+    """False for news that can wait until the agent next has a turn."""
+    count = models.IntegerField(db_default=1)
+    """How many notices a `BACKLOG` one stands for."""
 
     class Meta:
+        indexes = [models.Index(fields=["tenant", "ref"], condition=~Q(ref=""), name="notice_by_ref")]
         constraints = [
             models.CheckConstraint(condition=~Q(message=None, ref="", sentence=""), name="notice_has_a_subject")
         ]
 
     def __str__(self) -> str:
         return f"{self.kind} notice for {self.agent}"
+
+
+class WakeStreak(TenantModel):
+    """The latest wakes of an agent, for as long as other agents alone have caused them."""
+
+    agent = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="wake_streak")
+    times = ArrayField(models.DateTimeField(), default=list)
+    last_notice_id = models.BigIntegerField(null=True)
+    held_since = models.DateTimeField(null=True)
+    """From then on, other agents do not wake it."""
+
+    def __str__(self) -> str:
+        return f"wakes of {self.agent}"

@@ -1,20 +1,19 @@
 """Queues notices for an agent, such as an answer or a mention, and turns them into the text that it is given."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
-from django.db.models import Q, QuerySet
+from django.db.models import Case, Q, QuerySet, When
 
 from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.accounts.presence import RunState
-from compass.comms import tool_text
+from compass.comms import backlog, notice_text, wake_guard
 from compass.comms.models import Cause, Message, Notice, NoticeKind
-from compass.comms.selectors import describe_message
 from compass.core import events, prepared
-from compass.core.tenancy import lock
 
 MOST_AT_ONCE = 20
+"""More than this are a backlog, of which only the newest few are told."""
 MOST_CHARACTERS = 6000
 """The most characters in one delivery. It leaves room for a reminder within the harnesses' limits on hook text."""
 
@@ -34,8 +33,7 @@ def topic(agent: Account) -> str:
 
 
 def queue_message(agent: Account, kind: NoticeKind, message: Message) -> None:
-    Notice.objects.create(agent=agent, kind=kind, message=message, cause=Cause.of(message.author))
-    events.wake(topic(agent))
+    queue([Notice(agent=agent, kind=kind, message=message, cause=Cause.of(message.author))])
 
 
 def queue_event(
@@ -66,24 +64,32 @@ def queue_event(
     events.wake(topic(agent))
 
 
+def queue(notices: Sequence[Notice]) -> None:
+    """Saves new notices, and wakes whatever waits for their agents."""
+    Notice.objects.bulk_create(notices)
+    for agent in {notice.agent for notice in notices}:
+        events.wake(topic(agent))
+
+
 def withdraw(agent: Account, *keys: str) -> None:
     """Deletes the undelivered notices with these keys, whose news no longer holds."""
-    agent.notices.filter(key__in=keys).delete()
+    Notice.objects.filter(pk__in=_unclaimed(agent.notices.filter(key__in=keys)).values("pk")).delete()
 
 
-def queue_pull_request(agent: Account, ref: str, gate: str, reason: str) -> None:
-    """Queues a notice of a gate, in place of any undelivered one about that ref.
+def restate(old_ref: str, ref: str, gate: str, reason: str, *, withdraw: Collection[str]) -> list[tuple[int, str]]:
+    """Brings every undelivered notice about a pull request or issue up to date, or deletes it if its key is given.
 
-    The new notice has a new id, so a late confirmation of the old one does not delete it.
+    Returns the agent's id and the key of each that it deleted.
     """
-    lock(f"notice {agent.pk} {ref}")
-    agent.notices.filter(kind=NoticeKind.PULL_REQUEST, ref=ref).delete()
-    Notice.objects.create(agent=agent, kind=NoticeKind.PULL_REQUEST, ref=ref, gate=gate, reason=reason)
-    events.wake(topic(agent))
+    about = Notice.objects.filter(kind__in=[NoticeKind.PULL_REQUEST, NoticeKind.ISSUE], ref=old_ref)
+    found = list(_unclaimed(about).values_list("pk", "agent", "key"))
+    Notice.objects.filter(pk__in=[pk for pk, _, key in found if key in withdraw]).delete()
+    Notice.objects.filter(pk__in=[pk for pk, _, _ in found]).update(ref=ref, gate=gate, reason=reason)
+    return [(agent_id, key) for _, agent_id, key in found if key in withdraw]
 
 
 def undelivered(agent: Account, *, room: int = MOST_CHARACTERS) -> Delivery | None:
-    """Returns the oldest notices that fit in `room` characters, at least one, without marking them delivered."""
+    """Returns the notices that fit in `room` characters, at least one, people's words first. They stay undelivered."""
     return _delivery(agent, _waiting(agent), room) if _has_any(agent) else None
 
 
@@ -106,8 +112,9 @@ def deliver_without_hooks(agent: Account) -> str | None:
         return None
     # Hooks may have begun during a long call, and a parallel call may be taking the same notices.
     waiting = _waiting(agent).filter(agent__run_state__in=_WITHOUT_HOOKS)
-    if delivery := _delivery(agent, waiting.select_for_update(of=["self"], skip_locked=True), MOST_CHARACTERS):
+    if delivery := _delivery(agent, waiting, MOST_CHARACTERS, take=True):
         mark_delivered(agent, delivery.ids)
+        wake_guard.end_streak(agent)
         return delivery.text
     return None
 
@@ -128,36 +135,24 @@ def _waiting(agent: Account) -> QuerySet[Notice]:
     return agent.notices.filter(still_readable).select_related("message__channel", "message__topic", "message__author")
 
 
-def _delivery(agent: Account, waiting: QuerySet[Notice], room: int) -> Delivery | None:
-    found = list(waiting.order_by("pk")[: MOST_AT_ONCE + 1])
-    for count in range(min(len(found), MOST_AT_ONCE), 0, -1):
-        written = _write(agent, found[:count], more=count < len(found))
-        if len(written) <= room or count == 1:
-            return Delivery([notice.pk for notice in found[:count]], written)
-    return None
+def _delivery(agent: Account, waiting: QuerySet[Notice], room: int, *, take: bool = False) -> Delivery | None:
+    """With `take`, it locks the notices that it returns, and passes over those that another call has taken."""
+    if waiting[MOST_AT_ONCE:].exists():
+        backlog.fold(agent, waiting)
+    urgency = Case(When(kind=NoticeKind.BACKLOG, then=0), When(cause=Cause.PERSON, then=1), default=2)
+    ordered = waiting.order_by(urgency, "pk")
+    found = list((_unclaimed(ordered) if take else ordered)[: 2 * MOST_AT_ONCE + 1])
+    subjects = list(dict.fromkeys(map(notice_text.subject, found)))
+    found.sort(key=lambda notice: subjects.index(notice_text.subject(notice)))
+    delivery, least = None, 1 + (len(found) > 1 and found[0].kind == NoticeKind.BACKLOG)
+    for count in range(least, min(len(found), 2 * MOST_AT_ONCE) + 1):
+        written = notice_text.write(agent, found[:count], more=count < len(found))
+        if delivery and len(written) > room:
+            break
+        delivery = Delivery([notice.pk for notice in found[:count]], written)
+    return delivery
 
 
-def _write(agent: Account, notices: list[Notice], *, more: bool) -> str:
-    messages = {notice: describe_message(notice.message) for notice in notices if notice.message}
-    fence = tool_text.fence_for(agent, list(messages.values()))
-    for notice in notices:
-        if message := messages.get(notice):
-            tool_text.write_message(fence, message, agent)
-        elif notice.gate:
-            fence.mark("pull_request", notice.reason[: tool_text.SHOWN_LENGTH], ref=notice.ref, gate=notice.gate)
-        if notice.text:
-            fence.block(notice.kind, notice.text[: tool_text.SHOWN_LENGTH], ref=notice.ref, by=notice.author)
-    if more:
-        fence.mark("more", "Further notices follow with your next call.")
-    return f"News for you: {', '.join(dict.fromkeys(map(_headline, notices)))}.\n{fence}"
-
-
-def _headline(notice: Notice) -> str:
-    if notice.sentence:
-        return notice.sentence
-    if (message := notice.message) is None:
-        return f"{notice.ref} is now {notice.gate}"
-    who = f"{'the agent' if message.author.is_agent else 'the person'} @{message.author}"
-    if message.answer:
-        return f"{who} answered your ask {message.answer['ask_id']}"
-    return f"{who} mentioned you in {message.channel}" if notice.kind == NoticeKind.MENTION else f"{who} wrote to you"
+def _unclaimed(found: QuerySet[Notice]) -> QuerySet[Notice]:
+    """Locks them, but for those being delivered just now. Waiting for those could deadlock with their agent's call."""
+    return found.select_for_update(of=["self"], skip_locked=True)

@@ -14,7 +14,7 @@ from compass.accounts.models import Account
 from compass.accounts.presence import RunState
 from compass.accounts.services import require_agent
 from compass.agent.harnesses.base import Kind
-from compass.comms import notices
+from compass.comms import notices, wake_guard
 from compass.core import events
 from compass.harness import board_steps, board_subagents, selectors, wording
 from compass.harness.adapters import ADAPTERS
@@ -59,6 +59,9 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
 
     if progress.phase is not before.phase and progress.phase in (Phase.IDLE, Phase.ENDED):
         events.wake(notices.topic(agent))  # Its waiter may now deliver, or leave.
+
+    if event.kind is Kind.PROMPT and not event.in_subagent:
+        wake_guard.end_streak(agent)
 
     told = delivery if Say.NOTICES in say else None
     reply = _reply(agent, event, say, facts, told)

@@ -1,7 +1,7 @@
 """Holds a request until there is a notice to wake an agent with."""
 
 from compass.accounts.models import Account
-from compass.comms import notices
+from compass.comms import notices, wake_guard
 from compass.core.listening import wait_for
 from compass.harness import wording
 from compass.harness.freshness import Phase
@@ -22,4 +22,6 @@ def _look(agent: Account, wait: Wait) -> Waited | None:
         if phase is not Phase.IDLE:
             return None  # Its hooks will bring the notice.
     delivery = notices.undelivered(agent)
-    return Waited(text=wording.marked(delivery.text), notices=delivery.ids) if delivery else None
+    if delivery is None or not wake_guard.may_wake(agent, delivery.ids):
+        return None
+    return Waited(text=wording.marked(delivery.text), notices=delivery.ids)

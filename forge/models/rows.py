@@ -63,6 +63,8 @@ class Row(TenantModel):
     closed_at = models.DateTimeField(null=True)
     observed_at = models.DateTimeField()
     """When Compass last confirmed the row."""
+    changing_by = models.TextField(blank=True, db_default="", default="")
+    """The handle of an agent while it closes or reopens this through Compass, so that it is not told of its own act."""
 
     class Meta(TenantModel.Meta):
         abstract = True
@@ -99,6 +101,13 @@ class PullRequest(Row):
     fingerprint = models.TextField()
     queue_entry = models.JSONField(null=True)
     queue_observed_at = models.DateTimeField(null=True)
+
+    # What `forge.events` needs to find each event once.
+    followed_since = models.DateTimeField(null=True)
+    heard = ArrayField(models.TextField(), null=True)
+    """The ids of the reviews and comments seen so far. Null until they have once been listed in full."""
+    failed_head = models.TextField(blank=True, db_default="", default="")
+    """The last head on which a check failed."""
 
     # `forge.assessment` derives the rest from the above. It is stored so that SQL can filter and count by it.
     gate = models.TextField(choices=Gate.choices())
@@ -143,6 +152,7 @@ class Issue(Row):
     """The name of Linear's workflow state."""
     issue_state = models.TextField(choices=IssueState.choices(), default=IssueState.BACKLOG.value)
     done_at = models.DateTimeField(null=True)
+    cancelled = models.BooleanField(db_default=False, default=False)
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "forge_id", "service"], name="issue_forge_id")]

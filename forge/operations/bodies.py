@@ -1,6 +1,5 @@
 """Adds Compass's header and marker to a body that is sent, and strips them from one that is read."""
 
-import re
 from collections.abc import Iterable
 from uuid import UUID
 
@@ -14,11 +13,6 @@ from forge.providers.types import LARGEST_BODY_BYTES, Post, PostKey
 BODY_SHOWN = 2000
 REMARK_SHOWN = 500
 STACK_OPENS, STACK_CLOSES = "<!-- compass:stack -->", "<!-- /compass:stack -->"
-
-_CLAIM = re.compile(
-    r"(?:<!-- compass:owner v1 [^<>\n]*-->\s*)?"
-    r"Posted through Compass by the agent `([a-z0-9-]{1,39})`, owned by `([a-z0-9-]{1,39})`"
-)
 
 
 def marker(intent_id: UUID) -> str:
@@ -54,7 +48,7 @@ def address_of(intent_id: UUID, posts: Iterable[Post]) -> str | None:
 
 def excerpt(post: Post, offset: int = 0, length: int = BODY_SHOWN) -> Excerpt:
     body = post.body.replace("\r\n", "\n")
-    claim = _CLAIM.match(body) if post.own else None
+    claim = owner_header.writer(body) if post.own else None
     before, stack, after = _around_stack(body)
     text = "\n\n".join(
         filter(None, [owner_header.unstamped(before).rstrip(), stack, owner_header.unstamped(after).rstrip()])
@@ -63,8 +57,8 @@ def excerpt(post: Post, offset: int = 0, length: int = BODY_SHOWN) -> Excerpt:
         text=text[offset : offset + length],
         offset=offset,
         remaining=max(0, len(text) - offset - length),
-        claimed_agent=claim[1] if claim else None,
-        claimed_owner=claim[2] if claim else None,
+        claimed_agent=claim.handle if claim and claim.owner else None,
+        claimed_owner=claim.owner if claim else None,
     )
 
 

@@ -65,9 +65,10 @@ def update_issue(call: ForgeCall, change: IssueChange) -> Written:
         body = bodies.compose(change.body, call.service, call.account, replacing=issue.post.body)
     given = change.model_dump(include={"title", "state", "labels", "assignee"})
     fields = IssueFields(**given, body=body, parent=parent, remove_parent=change.parent == "")
-    if seen := call.tracker.update_issue(issue, fields):
-        items.store_issue(call, seen)
-    else:
-        items.refresh_after_write(call, issue.ref)
+    with items.changing_state(call, issue.ref, change.state):
+        if seen := call.tracker.update_issue(issue, fields):
+            items.store_issue(call, seen)
+        else:
+            items.refresh_after_write(call, issue.ref)
     url = seen.url if seen else issue.post.url
     return Written(ref=str(issue.ref), url=url, summary=f"Set the {' and '.join(change.changed)} of {issue.ref}.")

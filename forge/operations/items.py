@@ -1,8 +1,11 @@
 """Asks the forge what a ref is and where it is now, and checks the grant there, before a tool shows or changes it."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from compass.core.errors import InvalidArgument
 from compass.refs import Ref
-from forge import refreshes
+from forge import refreshes, selectors
 from forge.models import Issue, Level, Row
 from forge.observations import IssueObservation
 from forge.operations.call import ForgeCall
@@ -62,6 +65,20 @@ def stored(call: ForgeCall, found: Item) -> Row:
 def store_issue(call: ForgeCall, seen: IssueObservation) -> Issue:
     with call.scope():
         return rows.store_issue(seen, service=call.service)
+
+
+@contextmanager
+def changing_state(call: ForgeCall, ref: Ref, state: object) -> Iterator[None]:
+    """With a `state`, credits to the caller a closing or reopening that is seen meanwhile, even through a webhook."""
+    with call.scope():
+        if row := selectors.row_on(call.service, ref) if state else None:
+            rows.set_changing_by(row, call.account.handle)
+    try:
+        yield
+    finally:
+        if row:
+            with call.scope():
+                rows.set_changing_by(row, "")
 
 
 def refresh_after_write(call: ForgeCall, ref: Ref) -> None:

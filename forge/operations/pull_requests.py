@@ -113,14 +113,15 @@ def create_pull_request(call: ForgeCall, new: NewPullRequest) -> Written:
 def update_pull_request(call: ForgeCall, change: PullRequestChange) -> Written:
     item = _own_pull_request(call, call.authorize(change.ref, Level.WRITE))
     ref, done = item.ref, list[str]()
-    for step in _steps(call, item, change):
-        try:
-            step.send()
-        except ForgeError as error:
-            items.refresh_after_write(call, ref)
-            raise call.failure(error, after=" ".join([*done, f"{step.attempt} failed."])) from None
-        done.append(step.success)
-    items.refresh_after_write(call, ref)
+    with items.changing_state(call, ref, change.state):
+        for step in _steps(call, item, change):
+            try:
+                step.send()
+            except ForgeError as error:
+                items.refresh_after_write(call, ref)
+                raise call.failure(error, after=" ".join([*done, f"{step.attempt} failed."])) from None
+            done.append(step.success)
+        items.refresh_after_write(call, ref)
     return Written(ref=str(ref), url=item.post.url, summary=" ".join(done))
 
 

@@ -13,7 +13,7 @@ from typing import NamedTuple, Protocol
 from compass.core.errors import InvalidArgument
 from compass.refs import Ref
 from forge.models import Connection, Level, Service
-from forge.observations import IssueObservation, MergeRules, Survey
+from forge.observations import IssueObservation, MergeRules, Remark, Survey
 from forge.providers.types import (
     AccessProblem,
     Authorize,
@@ -97,7 +97,7 @@ class Tracker(Protocol):
 
 
 class CodeHost(Tracker, Protocol):
-    """A tracker that also has pull requests. `forge.sync` keeps its rows fresh through the first five methods."""
+    """A tracker that also has pull requests. `forge.sync` keeps its rows fresh through the first six methods."""
 
     batch_size: int
     """The most numbers that `read` takes at once."""
@@ -109,6 +109,9 @@ class CodeHost(Tracker, Protocol):
 
     def read(self, repo: str, numbers: Sequence[int]) -> dict[int, ReadResult]:
         """Reads issues and pull requests in full. One that fails is returned as its error."""
+
+    def read_remarks(self, ref: Ref, ids: Sequence[str]) -> list[Remark]:
+        """Returns what was written under these keys of `remark_times`, leaving out what has been deleted."""
 
     def trace(self, ref: Ref) -> Ref | None:
         """Returns where an issue is now, or None if it was deleted or the credentials cannot see it."""

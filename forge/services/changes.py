@@ -1,10 +1,13 @@
 """The lock that writers of stored rows take, and the event and signal that follow each write."""
 
+from collections.abc import Sequence
+
 from compass.core import events
 from compass.core.tenancy import lock
+from forge.events import Event, changes
 from forge.grants import users_who_may_read
 from forge.models import Issue, PullRequest, Row
-from forge.signals import issue_observed, pull_request_observed
+from forge.signals import events_observed, issue_observed, pull_request_observed
 
 BOOKKEEPING = ("observed_at", "queue_observed_at", "fingerprint")
 
@@ -14,7 +17,10 @@ def lock_rows() -> None:
     lock("forge rows")
 
 
-def announce(row: Row, before: Row | None, *, by_queue: bool = False) -> None:
+def announce(
+    row: Row, before: Row | None, *, by_queue: bool = False, since: Row | None = None, remarks: Sequence[Event] = ()
+) -> None:
+    """`since` stands in for `before` at the first sight of a row whose history is all news."""
     columns = [field.attname for field in row._meta.concrete_fields if field.name not in BOOKKEEPING]
     changed = before is None or any(getattr(row, column) != getattr(before, column) for column in columns)
     if changed:
@@ -23,3 +29,5 @@ def announce(row: Row, before: Row | None, *, by_queue: bool = False) -> None:
         pull_request_observed.send(PullRequest, pull_request=row, before=before, changed=changed, by_queue=by_queue)
     else:
         issue_observed.send(Issue, issue=row, before=before, changed=changed)
+    if (changed or remarks) and (earlier := before or since):
+        events_observed.send(type(row), row=row, before=earlier, events=[*remarks, *changes(earlier, row)])

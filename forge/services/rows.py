@@ -1,6 +1,6 @@
 """Stores observations. An older one never replaces a newer one."""
 
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from copy import copy
 from datetime import datetime, timedelta
 
@@ -9,9 +9,10 @@ from django.utils import timezone
 
 from compass.accounts.models import Account
 from compass.refs import Ref
+from forge import events
 from forge.assessment import assess
-from forge.checks import NOT_REPORTED, current_checks
-from forge.models import BranchRules, Issue, PullRequest, Repository, Row
+from forge.checks import NOT_REPORTED, ChecksState, current_checks
+from forge.models import BranchRules, Issue, PullRequest, Repository, Row, Subscription
 from forge.models.rows import CHECKS, MERGE_RULES, QUEUE_ENTRY, REVIEWS, THREADS
 from forge.observations import (
     ForgeState,
@@ -22,29 +23,51 @@ from forge.observations import (
     Part,
     PullRequestObservation,
     QueueEntry,
+    Remark,
 )
 from forge.services import names, stacks
 from forge.services.changes import announce, lock_rows
 
 
 def store_pull_request(
-    seen: PullRequestObservation, required: MergeRules, *, owner: Account | None = None, service: str | None = None
+    seen: PullRequestObservation,
+    required: MergeRules,
+    *,
+    owner: Account | None = None,
+    service: str | None = None,
+    remarks: Sequence[Remark] = (),
 ) -> PullRequest:
     """Stores what `service` said, which by default is the forge that the name is on.
 
     `owner` is the agent that has just created it. Only a hand-over changes it later.
+    `remarks` has the text of the new reviews and comments.
     """
     repository = names.record_repository(seen.ref.repo, seen.repo_id, seen.observed_at, service=service)
     stacks.set_default_branch(repository, seen.default_branch)
     before = PullRequest.objects.filter(service=repository.service, forge_id=seen.forge_id).first()
     row = copy(before) or PullRequest()
+    since = before or at_its_opening(seen, repository.service)
+    said: list[events.Remarked] = []
     if _is_newer(seen, before):
         _take_detail(row, seen, required)
         _take_basics(row, seen, repository)
         assess(row, timezone.now() if before else min(seen.updated_at, timezone.now()))
+        said = list(events.remarked(row, events.unheard(since, seen), remarks)) if since else []
+        _mark_as_seen(row, seen, since)
     _save(row, before, owner)
+    announce(row, before, since=since, remarks=said)
     stacks.restack_around(row, before)
     return row
+
+
+def at_its_opening(seen: PullRequestObservation, service: str) -> PullRequest | None:
+    """For one that is not stored yet: how it stood when it was opened, if that was since its repository's last sweep.
+
+    What has happened to such a pull request fell between two polls. What has happened to any other is the past.
+    """
+    if not Subscription.objects.filter(service=service, repo=seen.ref.repo, cursor__lt=seen.created_at).exists():
+        return None
+    return PullRequest(ref=str(seen.ref), forge_state=ForgeState.OPEN, followed_since=seen.created_at, heard=[])
 
 
 def store_issue(seen: IssueObservation, *, owner: Account | None = None, service: str | None = None) -> Issue:
@@ -54,12 +77,13 @@ def store_issue(seen: IssueObservation, *, owner: Account | None = None, service
     row = copy(before) or Issue()
     if _is_newer(seen, before):
         _take_basics(row, seen, repository)
-        row.labels = list(seen.labels)
+        row.labels, row.cancelled = list(seen.labels), seen.cancelled
         if state := seen.workflow_state:
             row.workflow_state_id, row.workflow_state_type, row.tracker_status = state.id, state.type, state.name
         else:
             row.issue_state = IssueState.TODO if row.is_open else IssueState.DONE
     _save(row, before, owner, seen.former_refs)
+    announce(row, before)
     return row
 
 
@@ -81,6 +105,17 @@ def set_issue_state(issue: Issue, state: IssueState, done_at: datetime | None) -
     """For a receiver of `issue_observed`, whose announcement covers this change too."""
     issue.issue_state, issue.done_at = state, done_at
     issue.save(update_fields=["issue_state", "done_at"])
+
+
+def forget_failure(row: PullRequest) -> None:
+    """For a receiver of `events_observed`: the failure passed before it was told, so another on this head is news."""
+    row.failed_head = ""
+    row.save(update_fields=["failed_head"])
+
+
+def set_changing_by(row: Row, handle: str) -> None:
+    lock_rows()
+    type(row)._default_manager.filter(pk=row.pk).update(changing_by=handle)
 
 
 def archive_issues(done_before: datetime) -> None:
@@ -161,10 +196,19 @@ def _take_detail(row: PullRequest, seen: PullRequestObservation, required: Merge
     row.base_protected = required.protected and seen.rules_branch == seen.base_branch
 
 
+def _mark_as_seen(row: PullRequest, seen: PullRequestObservation, since: PullRequest | None) -> None:
+    if row.pk is None:
+        row.followed_since = since.followed_since if since else seen.observed_at.replace(microsecond=0)
+    heard = since.heard if since else None
+    if heard is not None or (seen.comments is not None and Part.REVIEWS not in seen.unreadable):
+        row.heard = sorted({*(heard or ()), *seen.remark_times})
+    if row.is_open and row.checks_state == ChecksState.FAILURE:
+        row.failed_head = row.head_sha
+
+
 def _save(row: Row, before: Row | None, owner: Account | None, former_refs: Collection[Ref] = ()) -> None:
     if owner and row.owner_id is None:
         row.owner = owner
     row.save()
     if before is None or before.ref != row.ref or before.forge_state == ForgeState.DELETED:
         names.record_refs(row, former_refs)
-    announce(row, before)

@@ -16,6 +16,7 @@ from forge.providers import registry
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError, RetryableError
 from forge.providers.types import ReadResult
 from forge.services import names, rows
+from forge.sync import remarks
 
 RECHECK = "recheck"
 """A refresh target: ask once more about conflicts that the forge had not worked out."""
@@ -79,8 +80,9 @@ class _Refresh:
                 return rows.store_issue(reading, owner=owner, service=self.service)
         is_open = reading.state == ForgeState.OPEN
         required = self._merge_rules(reading) if is_open else MergeRules()
+        said = remarks.read_new(self.tenant_id, self.service, reading)
         with tenant_scope(self.tenant_id):
-            row = rows.store_pull_request(reading, required, owner=owner, service=self.service)
+            row = rows.store_pull_request(reading, required, owner=owner, service=self.service, remarks=said)
             if self.recheck and is_open and reading.mergeable_state == "unknown":
                 refreshes.request(self.service, row.repo, [RECHECK], urgent=False)
         return row

@@ -3,19 +3,15 @@ import pytest
 from compass.accounts import status
 from compass.accounts.presence import RunState
 from compass.comms import notices
-from compass.comms.models import NoticeKind
+from compass.comms.models import Message, Notice, NoticeKind
 from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, ChannelFactory
+from tests.support.queries import recorded_queries
 from tests.support.threads import at_once
 
 
 def next_result(tools, agent):
     return tools(agent).call("compass_set_status", activity="Busy")
-
-
-def queue(agent, ref, gate, reason=""):
-    with tenant_scope(agent.tenant_id):
-        notices.queue_pull_request(agent, ref, gate, reason)
 
 
 def test_a_post_in_the_home_channel_rides_on_one_tool_result(api, tools, user, agent):
@@ -50,26 +46,14 @@ def test_what_the_agent_read_itself_or_may_no_longer_read_is_not_told(api, tools
 def test_an_agent_with_hooks_keeps_its_notices_until_they_are_confirmed(tools, user, agent):
     with tenant_scope(agent.tenant_id):
         status.set_run_state(agent, RunState.WORKING)
-    queue(agent, "acme/api#7", "conflicts")
+        notices.queue_event(agent, NoticeKind.PULL_REQUEST, "it has conflicts", ref="acme/api#7")
     assert next_result(tools, agent) == "Status set."
     ids, text = notices.undelivered(agent)
-    assert "acme/api#7 is now conflicts" in text
+    assert "acme/api#7 (it has conflicts)" in text
     notices.mark_delivered(AgentFactory(owner=user), ids)
     assert notices.undelivered(agent).ids == ids
     notices.mark_delivered(agent, ids)
     assert notices.undelivered(agent) is None
-
-
-def test_a_newer_notice_about_a_pull_request_replaces_an_undelivered_one(agent):
-    queue(agent, "acme/api#7", "checks_failed", "lint failed")
-    shown = notices.undelivered(agent).ids
-    queue(agent, "acme/api#8", "checks_failed", "test\nfailed")
-    queue(agent, "acme/api#7", "merged")
-    assert "lint" not in notices.undelivered(agent).text
-    notices.mark_delivered(agent, shown)
-    ids, text = notices.undelivered(agent)
-    assert len(ids) == 2
-    assert "test failed" in text
 
 
 def test_a_backlog_arrives_in_order_in_parts_that_fit(api, tools, user, agent):
@@ -91,3 +75,27 @@ def test_an_event_is_a_sentence_outside_the_fence_and_anyones_text_inside(tools,
     headline, _, opening, *text, _ = next_result(tools, agent).partition("News for you: ")[2].splitlines()
     assert (headline, text) == ("@kit handed you 2 tasks.", ["Fix", "it"])
     assert opening.endswith('by="kit">')
+
+
+def test_a_flood_arrives_as_the_newest_few_with_peoples_words_first_and_a_count(api, tools, user, agent):
+    peer = AgentFactory(owner=user, handle="kit")
+    ChannelFactory(creator=user, name="core", members=[user, agent, peer])
+    first = Message.objects.get(pk=api(peer).post("channels/core/messages", {"text": "@mira ping"})["id"])
+    with tenant_scope(agent.tenant_id):
+        notices.queue_event(agent, NoticeKind.PULL_REQUEST, "a check failed", ref="acme/api#7", key="checks_failed")
+    api(user).post("channels/mira/messages", {"text": "Stop at five"})
+
+    def flood(numbers):
+        copies = (Message(author=peer, channel=first.channel, topic=first.topic, text=f"ping-{n}") for n in numbers)
+        posted = Message.objects.bulk_create(copies)
+        Notice.objects.bulk_create(Notice(agent=agent, kind="mention", cause="agent", message=each) for each in posted)
+        with tenant_scope(agent.tenant_id), recorded_queries() as queries:
+            notices.undelivered(agent)
+        return len(queries)
+
+    assert flood(range(30)) == flood(range(30, 2000))
+    text = next_result(tools, agent)
+    assert [word for word in text.split() if word.startswith("ping")] == [f"ping-{n}" for n in range(1995, 2000)]
+    assert text.index("Stop at five") < text.index("ping-1995") < text.index("\ncore\n")
+    assert ("a check failed" in text, "and 1,996 older notices" in text) == (True, True)
+    assert next_result(tools, agent) == "Status set."

@@ -8,7 +8,7 @@ import pytest
 from forge.models import Issue, PullRequest, RefName, Repository, Subscription
 from tests.forge.steps import deliver, run_refreshes, sweep
 
-HISTORY_OF_THE_ROW = {"id", "repository_id", "observed_at", "gate_since"}
+HISTORY_OF_THE_ROW = {"id", "repository_id", "observed_at", "gate_since", "followed_since", "failed_head"}
 NAMES = itertools.count()
 
 

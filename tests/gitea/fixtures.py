@@ -1,16 +1,19 @@
 """One real Gitea for the whole session, and the tenant connected to it."""
 
 import tempfile
+from collections import namedtuple
 
 import pytest
 
 from compass.core.tenancy import tenant_scope
 from forge.schemas import NewGrant, NewSubscription
 from forge.services import access
-from tests.forge.factories import connect
+from tests.forge.factories import connect, grant
 from tests.forge.steps import WEBHOOK_SECRET
 from tests.gitea.server import PROGRAM, GiteaServer
 from tests.gitea.site import Proxy, Repository, Site
+
+Host = namedtuple("Host", "repo wire")
 
 
 @pytest.fixture(scope="session")
@@ -37,3 +40,13 @@ def gitea_repo(tenant, user, gitea):
         access.subscribe(NewSubscription(repo=repo.full_name, service="gitea"))
         access.grant(user, NewGrant(scope=f"{repo.owner}/*", level="write", service="gitea"))
     return repo
+
+
+@pytest.fixture(params=["github", pytest.param("gitea", marks=pytest.mark.slow)])
+def host(request, user):
+    """A repository on each code host in turn."""
+    if request.param == "gitea":
+        return Host(request.getfixturevalue("gitea_repo"), request.getfixturevalue("gitea"))
+    repo = request.getfixturevalue("repo")
+    grant(user, "acme/*", "write")
+    return Host(repo, repo.fake)

@@ -112,6 +112,9 @@ class Issue:
     def comments(self):
         return [comment["body"] for comment in self.repo.call("GET", f"/issues/{self.number}/comments")]
 
+    def comment(self, body, author="ann"):
+        self.repo.call("POST", f"/issues/{self.number}/comments", by=author, body=body)
+
     def close(self):
         self.repo.call("PATCH", f"/issues/{self.number}", state="closed")
 

@@ -1,7 +1,6 @@
 """What every code host must do alike. Each test runs against the real Gitea and against the GitHub fake."""
 
 import re
-from collections import namedtuple
 from datetime import timedelta
 
 import pytest
@@ -9,19 +8,7 @@ from django.utils import timezone
 
 from forge.models import PullRequest, Subscription
 from tests.fakes import faults
-from tests.forge.factories import grant
 from tests.forge.steps import stored, sweep
-
-Host = namedtuple("Host", "repo wire")
-
-
-@pytest.fixture(params=["github", pytest.param("gitea", marks=pytest.mark.slow)])
-def host(request, user):
-    if request.param == "gitea":
-        return Host(request.getfixturevalue("gitea_repo"), request.getfixturevalue("gitea"))
-    repo = request.getfixturevalue("repo")
-    grant(user, "acme/*", "write")
-    return Host(repo, repo.fake)
 
 
 @pytest.fixture

@@ -12,6 +12,7 @@ from compass.agent import MARK, harnesses
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind
 from compass.comms import notices
+from compass.comms.models import NoticeKind
 from compass.core.tenancy import tenant_scope
 from compass.harness import services
 from compass.harness.schemas import Harness, HookReport
@@ -42,7 +43,7 @@ class Run:
         if step == "notice":
             self.queued.append(f"acme/api#{len(self.queued) + 1}")
             with tenant_scope(self.agent.tenant_id):
-                notices.queue_pull_request(self.agent, self.queued[-1], "merged", "")
+                notices.queue_event(self.agent, NoticeKind.PULL_REQUEST, "it was merged", ref=self.queued[-1])
         elif step == "write":
             write_board(self.agent)
         elif step == "restart":
@@ -87,4 +88,4 @@ def test_no_two_stops_in_a_row_are_blocked_and_no_notice_is_lost(user, harness, 
     run.hook(Kind.PROMPT, "s1", {})
 
     assert not any(first and second for stops in run.stops.values() for first, second in itertools.pairwise(stops))
-    assert [ref for ref in run.queued if not any(f'ref="{ref}"' in text for text in run.printed)] == []
+    assert [ref for ref in run.queued if not any(f"{ref} (it was merged)" in text for text in run.printed)] == []

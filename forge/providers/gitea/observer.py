@@ -14,7 +14,7 @@ from forge.observations import Check, ForgeState, PullRequestObservation
 from forge.providers.errors import NotFoundError, RetryableError
 from forge.providers.gitea import conflicts, reviews, rules
 from forge.providers.gitea.api import GiteaApi
-from forge.providers.gitea.payloads import PullRequest, Repository
+from forge.providers.gitea.payloads import Authored, PullRequest, Repository
 
 _CLOSES = re.compile(
     r"\b(?:close[sd]?|fix(?:e[sd])?|resolve[sd]?):? ([\w.-]{1,80}/[\w.-]{1,100})?#([1-9][0-9]{0,8})\b",
@@ -49,11 +49,19 @@ class Observer:
         if pull.forge_state != ForgeState.OPEN:
             return replace(seen, fingerprint=closed_fingerprint(pull))
         # A status, a resolved thread and a changed rule all leave `updated_at` alone, so everything goes in.
-        return replace(seen, fingerprint=_digest(replace(seen, observed_at=seen.created_at)))
+        return replace(seen, fingerprint=_digest((replace(seen, observed_at=seen.created_at), pull.comments)))
+
+    def with_comments(self, seen: PullRequestObservation, pull: PullRequest) -> PullRequestObservation:
+        """Adds the top-level comments. A survey saves that request, since their number is in the fingerprint."""
+        found = (
+            self.api.unpaged(Authored, f"{self.repository.path}/issues/{pull.number}/comments") if pull.comments else []
+        )
+        return replace(seen, comments={**(seen.comments or {}), **{each.post_id: each.created_at for each in found}})
 
     def _observe(self, pull: PullRequest, observed_at: datetime) -> PullRequestObservation:
         path = f"{self.repository.path}/pulls/{pull.number}"
         found = reviews.read(self.api, path)
+        threads = reviews.threads(self.api, path, found)
         seen = PullRequestObservation(
             **pull.basics(self.repository, observed_at),
             title=pull.plain_title,
@@ -68,7 +76,8 @@ class Observer:
             mergeable_state="unknown",
             checks=self._checks(pull),
             reviews=tuple(review.observation() for review in reviews.submitted(found)),
-            threads=tuple(comments[0].thread() for comments in reviews.threads(self.api, path, found)),
+            threads=tuple(comments[0].thread() for comments in threads),
+            comments={each.post_id: each.created_at for comments in threads for each in comments},
             force_pushed_at=None,  # A review keeps its commit through a force push, so the commit tells enough.
             unmatched_dismissal_at=None,
             closes=self._closes(pull),
@@ -99,7 +108,7 @@ class Observer:
 
 def closed_fingerprint(pull: PullRequest) -> str:
     """Needs no request, as the gate of a closed pull request depends on its state alone."""
-    return _digest((pull.html_url, pull.forge_state, pull.updated_at.timestamp(), pull.title))
+    return _digest((pull.html_url, pull.forge_state, pull.updated_at.timestamp(), pull.title, pull.comments))
 
 
 def _digest(value: object) -> str:

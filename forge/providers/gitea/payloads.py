@@ -76,6 +76,10 @@ class Authored(BaseModel):
         return self.user.login if self.user else ""
 
     @property
+    def is_bot(self) -> bool:
+        return self.user is not None and self.user.id < 0
+
+    @property
     def post_id(self) -> str:
         return str(self.id)
 
@@ -129,6 +133,7 @@ class Branch(BaseModel):
 
 
 class PullRequest(Numbered):
+    comments: int = 0
     draft: bool
     merged: bool
     mergeable: bool

@@ -8,9 +8,9 @@ from itertools import takewhile
 from django.utils import timezone
 
 from compass.refs import Ref
-from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Survey
+from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Remark, Survey
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError, RetryableError
-from forge.providers.gitea import rules
+from forge.providers.gitea import remarks, rules
 from forge.providers.gitea.api import GiteaApi
 from forge.providers.gitea.observer import Observer, closed_fingerprint
 from forge.providers.gitea.payloads import Issue, PullRequest, Repository
@@ -53,11 +53,14 @@ class RowReader:
                 if isinstance(found, Issue):
                     readings[number] = found.observation(repository, asked_at)
                 else:
-                    readings[number] = observer.observe(found, asked_at)
+                    readings[number] = observer.with_comments(observer.observe(found, asked_at), found)
             except ForgeError as error:
                 self._raise_if_not_alone(repository, error)
                 readings[number] = error
         return readings
+
+    def read_remarks(self, ref: Ref, ids: Sequence[str]) -> list[Remark]:
+        return remarks.read(self.api, ref, ids)
 
     def trace(self, ref: Ref) -> Ref | None:
         """An issue moves only with its repository."""

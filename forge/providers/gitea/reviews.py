@@ -37,7 +37,7 @@ class Review(Authored):
             state="dismissed" if self.dismissed else STATES[self.state],
             commit=self.commit_id or None,
             submitted_at=self.created_at,
-            is_bot=self.user is not None and self.user.id < 0,
+            is_bot=self.is_bot,
             can_push=self.official,
         )
 

@@ -20,8 +20,8 @@ PART_OF_FIELD = {
 PART_OF_LIST = {"checks": Part.CHECKS, "reviews": Part.REVIEWS, "events": Part.REVIEWS, "threads": Part.THREADS}
 DETAILS = ("app", "workflowRun", "resolvedBy")
 """Fields inside a part, without which the rest of it still holds."""
-SUMMARY_FIELDS = ("checkSummary", "reviewCount", "resolutions", "lastEvent")
-"""They feed only the fingerprint."""
+SUMMARY_FIELDS = ("checkSummary", "reviewCount", "commentCount", "resolutions", "lastEvent", "lastComments")
+"""The gate does not depend on them."""
 OPTIONAL_FIELDS = ("headRepository", "stack", "author", "labels")
 """A refusal of one leaves it empty. Another failure spoils the reading, so as not to erase what is stored."""
 

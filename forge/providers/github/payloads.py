@@ -82,6 +82,7 @@ class Item(CamelShape):
 
 class Issue(Item):
     issue_state: Literal["OPEN", "CLOSED"]
+    state_reason: Word | None = None
     labels: Nodes[Named] | None
 
     def observation(self, repository: Repository, observed_at: datetime) -> IssueObservation:
@@ -89,6 +90,7 @@ class Issue(Item):
             **self.basics(repository, observed_at),
             state=ForgeState(self.issue_state.lower()),
             labels=tuple(label.name for label in self.labels.nodes) if self.labels else (),
+            cancelled=self.state_reason in ("not_planned", "duplicate"),
         )
 
 
@@ -197,6 +199,10 @@ class Event(CamelShape):
     review: Identified | None = None
 
 
+class Dated(Identified):
+    created_at: AwareDatetime
+
+
 class ClosedIssue(CamelShape):
     number: Number
     repository: RepositoryName
@@ -219,6 +225,7 @@ class SummaryNode(CamelShape):
     merge_state_status: Word
     review_decision: Word | None
     review_count: Any
+    comment_count: Any
     resolutions: Any
     last_event: Any
     check_summary: Any
@@ -272,6 +279,7 @@ class PullRequest(Item, SummaryNode, Lists):
     head_ref_name: str
     head_repository: RepositoryName | None
     stack: Stack | None = None
+    last_comments: Lenient[Nodes[Dated]] = None
     status_check_rollup: Rollup | None = Field()
     reviews: Lenient[Page[Lenient[ReviewNode]]] = Field()
     review_threads: Lenient[Page[Lenient[ThreadNode]]] = Field()
@@ -299,6 +307,7 @@ class PullRequest(Item, SummaryNode, Lists):
             force_pushed_at=max(force_pushes, default=None),
             unmatched_dismissal_at=max(unmatched, default=None),
             closes=tuple(Ref(each.repository.name_with_owner, each.number) for each in closes),
+            comments={each.id: each.created_at for each in self.last_comments.nodes} if self.last_comments else None,
             fingerprint=self.fingerprint,
             default_branch=repository.default_branch,
             reviews_satisfied=self.review_decision == "approved" if self.review_decision else None,

@@ -7,13 +7,15 @@ REPOSITORY = "databaseId nameWithOwner"
 ITEM = "id fullDatabaseId number title url createdAt updatedAt closedAt author { __typename login }"
 
 # An issue's `state` and a pull request's have different types, so they cannot share a name in one reply.
-ISSUE = f"fragment IssueRow on Issue {{ {ITEM} issueState: state labels(first: 100) {{ nodes {{ name }} }} }}"
+ISSUE = f"""fragment IssueRow on Issue {{
+  {ITEM} issueState: state stateReason labels(first: 100) {{ nodes {{ name }} }}
+}}"""
 
 # `updatedAt` has whole seconds and ignores checks, threads and conflicts, so the other fields reveal those changes.
 SUMMARY = """
 fragment Summary on PullRequest {
   number title url state isDraft updatedAt headRefOid baseRefName mergeable mergeStateStatus reviewDecision
-  reviewCount: reviews { totalCount }
+  reviewCount: reviews { totalCount } commentCount: comments { totalCount }
   resolutions: reviewThreads(last: 100) { nodes { isResolved } }
   lastEvent: timelineItems(last: 1, itemTypes: [
     HEAD_REF_FORCE_PUSHED_EVENT, REVIEW_DISMISSED_EVENT, ADDED_TO_MERGE_QUEUE_EVENT, REMOVED_FROM_MERGE_QUEUE_EVENT
@@ -97,6 +99,7 @@ def items(numbers: Iterable[int], *, native_stacks: bool) -> str:
           ...IssueRow
           ... on PullRequest {{
             ...Summary {ITEM} headRefName headRepository {{ nameWithOwner }}
+            lastComments: comments(last: $first) {{ nodes {{ id createdAt }} }}
             {"stack { baseRefName }" if native_stacks else ""}
             {" ".join(lists_of(number).values())}
           }}

@@ -7,9 +7,9 @@ from functools import partial
 from typing import Any
 
 from compass.refs import Ref
-from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Survey
+from forge.observations import IssueObservation, MergeRules, PullRequestSummary, Remark, Survey
 from forge.providers.errors import ForgeError, NotFoundError, RateLimitedError, TimedOutError
-from forge.providers.github import payloads, queries, rules
+from forge.providers.github import payloads, queries, remarks, rules
 from forge.providers.github.api import PAGE_SIZE, GitHubApi, MissingPermissionError
 from forge.providers.github.gaps import Gaps
 from forge.providers.github.issues import IssueAddress
@@ -62,6 +62,9 @@ class RowReader:
                         raise
                     readings |= dict.fromkeys(waiting, error)
         return readings
+
+    def read_remarks(self, ref: Ref, ids: Sequence[str]) -> list[Remark]:
+        return remarks.read(self.api, ref, ids)
 
     def trace(self, ref: Ref) -> Ref | None:
         """Uses REST, which redirects to a transferred issue."""

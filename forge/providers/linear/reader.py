@@ -82,6 +82,7 @@ class IssueRow(CamelShape):
             author="",
             state=state,
             workflow_state=self.state,
+            cancelled=state != ForgeState.OPEN and self.state.type != "completed",
             created_at=self.created_at,
             updated_at=self.updated_at,
             closed_at=self.completed_at or self.canceled_at,

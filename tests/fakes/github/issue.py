@@ -17,6 +17,15 @@ if TYPE_CHECKING:
     from tests.fakes.github.server import FakeGitHub
 
 
+@dataclass(eq=False)
+class Comment:
+    body: str
+    author: Account | None
+    id: int = field(default_factory=large_id)
+    created_at: datetime = field(default_factory=this_second)
+    updated_at: datetime = field(default_factory=this_second)
+
+
 @dataclass(eq=False, kw_only=True, repr=False)
 class Item:
     fake: FakeGitHub
@@ -27,6 +36,7 @@ class Item:
     author: Account | None
     labels: list[str] = field(default_factory=list)
     assignees: list[str] = field(default_factory=list)
+    comments: list[Comment] = field(default_factory=list)
     state: str = "open"
     id: int = field(default_factory=large_id)
     created_at: datetime = field(default_factory=this_second)
@@ -42,6 +52,11 @@ class Item:
 
     def edit(self, *, title: str | None = None, body: str | None = None, **more: Any) -> None:
         self._update("edited", title=title or self.title, body=self.body if body is None else body, **more)
+
+    @change
+    def comment(self, body: str, author: str | None = "ann") -> Comment:
+        self.comments.append(Comment(body, self.fake.actor(author)))
+        return self.comments[-1]
 
     def label(self, name: str) -> None:
         self._update("labeled", {"label": {"name": name}}, labels=[*self.labels, name])
@@ -83,7 +98,9 @@ class Issue(Item):
     @change
     def transfer(self, repo: Repository) -> Issue:
         """Returns the issue in its new home, where it has a new number and new ids."""
-        moved = replace(self, repo=repo, number=repo.next_number(), id=large_id(), updated_at=this_second())
+        moved = replace(
+            self, repo=repo, number=repo.next_number(), id=large_id(), comments=[], updated_at=this_second()
+        )
         del self.repo.items[self.number]
         self.repo.departed[self.number] = repo.items[moved.number] = moved
         webhooks.issue_transferred(self, moved)

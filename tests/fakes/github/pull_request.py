@@ -161,6 +161,7 @@ class PullRequest(Item):
     @change
     def review(self, author: str | None, state: str = "approved", *, body: str = "", can_push: bool = True) -> Review:
         review = Review(self, self.fake.actor(author), state, body, self.head_commit, can_push)
+        review.can_push = can_push and author not in self.repo.readers
         review.created_at = _after(event.created_at for event in self.timeline if event.kind in ENDS_APPROVALS)
         self.reviews.append(review)
         if review.submitted_at:

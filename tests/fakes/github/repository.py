@@ -41,6 +41,8 @@ class Repository:
     items: dict[int, Issue | PullRequest] = field(default_factory=dict)
     departed: dict[int, Issue | None] = field(default_factory=dict)
     assignable: list[str] = field(default_factory=lambda: ["ann", "bob"])
+    readers: set[str] = field(default_factory=set)
+    """The logins that cannot push."""
     takes_triage: bool = True
     """Without push access, labels and assignees are dropped in silence."""
     last_number: int = 0
@@ -71,6 +73,9 @@ class Repository:
     @property
     def issues(self) -> list[Issue]:
         return [item for item in self.items.values() if isinstance(item, Issue)]
+
+    def admit(self, login: str, permission: str) -> None:
+        self.readers = self.readers | {login} if permission == "read" else self.readers - {login}
 
     @change
     def open_pull_request(

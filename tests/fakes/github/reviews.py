@@ -30,6 +30,7 @@ class Review:
     can_push: bool
     id: int = field(default_factory=large_id)
     created_at: datetime = field(default_factory=this_second)
+    comments: list[tuple[Thread, ThreadComment]] = field(default_factory=list)
 
     @property
     def node_id(self) -> str:
@@ -76,10 +77,9 @@ class Thread:
     def reply(self, author: str | None, body: str) -> ThreadComment:
         """Each comment arrives inside a review of its own that gives no verdict, or joins its author's pending one."""
         actor = self.fake.actor(author)
-        pending = any(review.state == "pending" and review.author is actor for review in self.pr.reviews)
-        self.comments.append(ThreadComment(actor, body, pending))
-        if not pending:
-            self.pr.review(author, "commented")
+        pending = next((each for each in self.pr.reviews if each.state == "pending" and each.author is actor), None)
+        self.comments.append(ThreadComment(actor, body, pending is not None))
+        (pending or self.pr.review(author, "commented")).comments.append((self, self.comments[-1]))
         return self.comments[-1]
 
     @change

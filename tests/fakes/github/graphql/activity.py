@@ -55,6 +55,9 @@ def review(viewer: Viewer, review: Review) -> Node:
         "submittedAt": iso_seconds(review.submitted_at),
         "authorCanPushToRepository": review.can_push,
         "commit": commit(viewer, review.commit),
+        "comments": partial(
+            connection, "PullRequestReviewComment", review.comments, lambda each: thread_comment(viewer, *each)
+        ),
     }
 
 
@@ -79,6 +82,10 @@ def thread_comment(viewer: Viewer, thread: Thread, comment: ThreadComment) -> No
     state = "PENDING" if comment.pending else "SUBMITTED"
     return viewer.post("PullRequestReviewComment", comment.node_id, url, comment) | {
         "path": thread.path,
+        "line": None if thread.outdated else 1,
+        "replyTo": None
+        if comment is thread.comments[0]
+        else lambda: thread_comment(viewer, thread, thread.comments[0]),
         "state": state,
     }
 

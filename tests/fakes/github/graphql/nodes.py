@@ -27,8 +27,10 @@ def query(viewer: Viewer) -> Node:
         return repository(viewer, repo)
 
     def find_nodes(ids: list[str]) -> list[Any]:
-        known = {each.node_id: each for each in viewer.objects()}
-        return [partial(_node, viewer, known, id) for id in listed(ids)]
+        known = {each.node_id: partial(RENDERERS[type(each)], viewer, each) for each in viewer.objects()}
+        for item in (each for each in viewer.objects() if isinstance(each, Issue | PullRequest)):
+            known |= {node_id("IC", each.id): partial(_comment, viewer, item, each) for each in comments(item)}
+        return [partial(_node, known, id) for id in listed(ids)]
 
     return {
         "__typename": "Query",
@@ -105,16 +107,17 @@ RENDERERS = {
 }
 
 
-def _node(viewer: Viewer, known: dict[str, Any], id: str) -> Node:
+def _node(known: dict[str, Any], id: str) -> Node:
     if id not in known:
         raise unresolved(f"a node with the global id of '{id}'")
-    return RENDERERS[type(known[id])](viewer, known[id])
+    return known[id]()
+
+
+def _comment(viewer: Viewer, item: Issue | PullRequest, each: Comment) -> Node:
+    return viewer.post("IssueComment", node_id("IC", each.id), f"{item.url}#issuecomment-{each.id}", each)
 
 
 def _item(viewer: Viewer, item: Issue | PullRequest) -> Node:
-    def comment(each: Comment) -> Node:
-        return viewer.post("IssueComment", node_id("IC", each.id), f"{item.url}#issuecomment-{each.id}", each)
-
     return viewer.post(type(item).__name__, item.node_id, item.url, item) | {
         "number": item.number,
         "title": item.title,
@@ -122,7 +125,7 @@ def _item(viewer: Viewer, item: Issue | PullRequest) -> Node:
         "closed": item.state == "closed",
         "updatedAt": iso_seconds(item.updated_at),
         "closedAt": iso_seconds(item.closed_at),
-        "comments": partial(connection, "IssueComment", comments(item), comment),
+        "comments": partial(connection, "IssueComment", comments(item), partial(_comment, viewer, item)),
         "repository": partial(repository, viewer, item.repo),
         "labels": partial(connection, "Label", item.labels, _label),
     }

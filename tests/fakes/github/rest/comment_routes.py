@@ -1,15 +1,11 @@
 """Top-level comments on issues and pull requests. Importing this module adds their routes."""
 
-from collections import defaultdict
-from dataclasses import dataclass, field
 from datetime import datetime
-from weakref import WeakKeyDictionary
 
 from tests.fakes.clock import iso_seconds, this_second
-from tests.fakes.github.accounts import Account
 from tests.fakes.github.errors import not_found, refusal
-from tests.fakes.github.ids import large_id, node_id
-from tests.fakes.github.issue import Item
+from tests.fakes.github.ids import node_id
+from tests.fakes.github.issue import Comment, Item
 from tests.fakes.github.rest import paging, shapes
 from tests.fakes.github.rest.dispatch import Call, route
 from tests.fakes.wire import Reply, json_reply
@@ -17,26 +13,14 @@ from tests.fakes.wire import Reply, json_reply
 LONGEST_BODY = 65_536
 READ, WRITE = "issues=read; pull_requests=read", "issues=write; pull_requests=write"
 
-_by_repository: WeakKeyDictionary = WeakKeyDictionary()
-
-
-@dataclass(eq=False)
-class Comment:
-    body: str
-    author: Account | None
-    id: int = field(default_factory=large_id)
-    created_at: datetime = field(default_factory=this_second)
-    updated_at: datetime = field(default_factory=this_second)
-
 
 def comments(item: Item) -> list[Comment]:
     """Oldest first. Removing one from the list deletes it."""
-    return _by_repository.setdefault(item.repo, defaultdict(list))[item.number]
+    return item.comments
 
 
 def add_comment(item: Item, body: str, author: str | None = "ann") -> Comment:
-    comments(item).append(Comment(body, item.fake.actor(author)))
-    return comments(item)[-1]
+    return item.comment(body, author)
 
 
 @route("GET", "/repo/issues/{number}/comments", needs=READ)

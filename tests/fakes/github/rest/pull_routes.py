@@ -69,8 +69,10 @@ def create_review(call: Call, number: str) -> Reply:
         raise invalid("Review Can not approve your own pull request")
     if not {comment["path"] for comment in new["comments"]} <= {file.path for file in pr.files}:
         raise invalid("Path could not be resolved")
-    pr.threads += [Thread(pr.fake, pr, each["path"], [ThreadComment(author, each["body"])]) for each in new["comments"]]
+    threads = [Thread(pr.fake, pr, each["path"], [ThreadComment(author, each["body"])]) for each in new["comments"]]
     review = pr.review(author.login, VERDICTS[new["event"]], body=new["body"])
+    pr.threads += threads
+    review.comments += [(thread, thread.comments[0]) for thread in threads]
     return json_reply(
         {
             "id": review.id,

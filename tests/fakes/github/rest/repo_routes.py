@@ -17,6 +17,12 @@ def get_repository(call: Call) -> Reply:
     return json_reply(shapes.repository(call, call.repo))
 
 
+@route("GET", "/repo/collaborators/{login}/permission")
+def get_permission(call: Call, login: str) -> Reply:
+    level = "read" if login in call.repo.readers else "write"
+    return json_reply({"permission": level, "role_name": level, "user": None})
+
+
 @route("GET", "/repo/rules/branches/{branch*}")
 def list_branch_rules(call: Call, branch: str) -> Reply:
     return paging.by_number(call, [shapes.rule(call, rule) for rule in call.repo.rules_for(branch, "ruleset")])
