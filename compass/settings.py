@@ -44,6 +44,7 @@ OWN_APPS = [
     "compass.ops",
     "compass.inbox",
     "compass.harness",
+    "compass.approvals",
     "boards",
     "asks",
     "mirroring",

@@ -10,6 +10,7 @@ _api = [
     path("", include("boards.api")),
     path("", include("compass.harness.api")),
     path("", include("compass.inbox.api")),
+    path("", include("compass.approvals.api")),
     path("", include("asks.api")),
     path("", include("mirroring.api")),
     path("", include("forge.api")),

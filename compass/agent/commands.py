@@ -63,4 +63,6 @@ def _parser() -> argparse.ArgumentParser:
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
     add("hook", help="answer one hook event on stdin").add_argument("harness", choices=harnesses.NAMES)
+    command = add("approval", help="wait for the inbox's decision on the prompt on stdin")
+    command.add_argument("harness", choices=harnesses.NAMES)
     return parser

@@ -19,6 +19,7 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, NoReturn
 
+    from compass.agent.harnesses.base import Harness
     from compass.agent.identity import Seat
 
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
@@ -90,6 +91,7 @@ class _Call:
         wakeable = kind is not Kind.INTERRUPTED or harness.wakes_after_interrupt
         if not wakeable:  # Before the report, or an earlier turn's waiter would wake the agent on hearing of it.
             state.waiter_note(event["session_id"]).unlink(missing_ok=True)
+        closed_prompts = _closed_prompts(harness, event) if "approvals" in seat.shared else []
         if _paused(seat.url):
             return
         if all(each.url.startswith("http:") for each in (seat, left) if each):
@@ -100,6 +102,8 @@ class _Call:
             from compass.agent import wait
 
             wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
+        for key in closed_prompts:  # Their own hooks say so too, unless the harness has killed them.
+            seat.server().post("prompts/close", {"key": key})
         if left:
             left.server().post(f"hooks/{self.harness}", {**report, "moved": "out"})
 
@@ -120,6 +124,14 @@ class _Call:
         if answer["notices"]:
             server.post("notices/confirm", {"notices": answer["notices"]})
         return bool(answer["idle"])
+
+
+def _closed_prompts(harness: Harness, event: dict[str, Any]) -> list[str]:
+    if not state.prompts_note(event["session_id"]).exists():
+        return []
+    from compass.agent import open_prompts  # Few events find a prompt open, and the rest need not pay for this.
+
+    return open_prompts.closed_by(harness, event)
 
 
 def _paused(url: str) -> bool:

@@ -5,7 +5,10 @@ from __future__ import annotations
 from compass.agent import AgentError
 
 # The values of `connect --share`, with what each one sends. `connect`, `status` and the connect page show these words.
-CHOICES = {"steps": "the title and state of each item on the agent's own to-do list"}
+CHOICES = {
+    "steps": "the title and state of each item on the agent's own to-do list",
+    "approvals": "the command, change, plan or question of each permission prompt, for only you to decide in the inbox",
+}
 
 
 def parse(text: str) -> list[str]:

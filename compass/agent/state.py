@@ -91,6 +91,11 @@ def waiter_note(session_id: str) -> Path:
     return note("waiter", session_id)
 
 
+def prompts_note(session_id: str) -> Path:
+    """Lists the conversation's prompts that wait in the inbox."""
+    return note("prompts", session_id)
+
+
 def leave_note(file: Path, text: str) -> None:
     _notes_folder()
     replace(file, text.encode(), mode=0o600)

@@ -8,10 +8,13 @@ from rest_framework.routers import SimpleRouter
 
 from compass.accounts.permissions import IsAgent
 from compass.accounts.viewsets import TenantViewSet
+from compass.approvals import services as approvals
+from compass.approvals.schemas import ApprovalState, EndOfWait, NewApproval, Outcome, WaitForDecision
+from compass.approvals.waiting import outcome
 from compass.comms import notices
 from compass.core.errors import NotFound
 from compass.core.responses import DeferredResponse
-from compass.harness import selectors, services, waiting
+from compass.harness import selectors, services, timeouts, waiting
 from compass.harness.schemas import Confirmation, Conversations, Harness, HookAnswer, HookReport, Wait, Waited
 
 
@@ -60,8 +63,39 @@ class NoticeViewSet(TenantViewSet):
         return Response(confirmation)
 
 
+class PromptViewSet(TenantViewSet):
+    """For the hook that waits while a prompt is in the inbox. These routes never give back what it asks."""
+
+    permission_classes = [IsAgent]
+    records_presence = False
+
+    @extend_schema(request=NewApproval, responses=Outcome)
+    @action(detail=False, methods=["post"])
+    def open(self, request: Request) -> Response:
+        """Puts a prompt of the calling agent in its owner's inbox. `closed` means that it belongs in the terminal."""
+        return Response(Outcome(state=approvals.open_approval(self.caller, NewApproval.parse(request.data))))
+
+    @extend_schema(request=WaitForDecision, responses=Outcome)
+    @action(detail=False, methods=["post"], records_presence=True)
+    def wait(self, request: Request) -> DeferredResponse:
+        """Gives the decision as soon as there is one, or `open` after `seconds`. Repeat it to keep the prompt open."""
+        wait = WaitForDecision.parse(request.data)
+        timeouts.keep_waiting_conversations(self.caller)
+        approval = approvals.note_still_waiting(self.caller, wait.key)
+        return DeferredResponse(partial(outcome, self.caller, approval, wait.seconds))
+
+    @extend_schema(request=EndOfWait, responses=Outcome)
+    @action(detail=False, methods=["post"])
+    def close(self, request: Request) -> Response:
+        """Ends the wait. After this the prompt cannot be decided, and its decision is not given out again."""
+        end = EndOfWait.parse(request.data)
+        approvals.end_wait(self.caller, end.key, used=end.used)
+        return Response(Outcome(state=ApprovalState.CLOSED))
+
+
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
 router.register("hooks", HookViewSet, basename="hook")
 router.register("conversations", ConversationViewSet, basename="conversation")
 router.register("notices", NoticeViewSet, basename="notice")
+router.register("prompts", PromptViewSet, basename="prompt")
 urlpatterns = router.urls

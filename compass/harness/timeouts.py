@@ -34,6 +34,13 @@ def close_silent_conversations(agent: Account) -> None:
     status.set_run_state(agent, state or RunState.NO_HOOKS, heard=False)
 
 
+def keep_waiting_conversations(agent: Account) -> None:
+    """A conversation sends no event while its prompt is in the inbox, but the hook that waits shows it alive."""
+    status.lock(agent)
+    waiting = Conversation.objects.filter(agent=agent, live=True, stored_progress__phase=Phase.WAITING.value)
+    waiting.update(last_heard_at=timezone.now())
+
+
 def forget_old_conversations() -> None:
     Conversation.objects.filter(live=False, last_heard_at__lt=timezone.now() - KEPT_FOR).delete()
 

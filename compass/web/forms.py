@@ -1,13 +1,25 @@
 """Reads a submitted form, and tells the page that its action succeeded."""
 
+from collections.abc import Sequence
+
 from django.http import HttpResponse, QueryDict
 from django.utils.html import conditional_escape
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
+
+from compass.comms.blocks import Question
 
 
 def filled_in(data: QueryDict, *names: str) -> dict[str, str]:
     """Returns the named fields that are not blank, so that a schema's defaults apply to the rest."""
     return {name: data.get(name, "") for name in names if data.get(name, "").strip()}
+
+
+def answers_in(data: QueryDict, questions: Sequence[Question]) -> list[dict[str, object]]:
+    """Returns a `NewAnswer`'s fields for each question, from the fields `options-N` and `text-N`."""
+    return [
+        {"question": question.id, "options": data.getlist(f"options-{n}"), "text": data.get(f"text-{n}")}
+        for n, question in enumerate(questions)
+    ]
 
 
 def success(message: str = "") -> HttpResponse:

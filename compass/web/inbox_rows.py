@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import Any
 
 from compass.accounts.models import Account
+from compass.approvals.selectors import described
 from compass.inbox.schemas import Item, Kind
 from compass.web import posts
 from compass.web.layout import Layout
@@ -29,8 +30,14 @@ def _asks(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[str, 
     return {item.id: asks.get(item.ask_id or 0) for item in items}
 
 
+def _approvals(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[str, Any]:
+    approvals = described(user, [item.approval_id for item in items if item.approval_id])
+    return {item.id: approvals.get(item.approval_id or 0) for item in items}
+
+
 BODY_LOADERS: dict[Kind, BodyLoader] = {
     Kind.ASK: _asks,
+    Kind.PERMISSION: _approvals,
 }
 
 

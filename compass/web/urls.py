@@ -8,6 +8,7 @@ from django.views.generic import RedirectView
 from compass.accounts.sessions import signed_in
 from compass.web.views import (
     agent,
+    approvals,
     asks,
     bridge,
     channels,
@@ -47,6 +48,8 @@ _actions = [
     path("channels/<str:name>/post", channels.post_message, name="post_message"),
     path("asks/<int:ask_id>/answer", asks.answer_ask, name="answer_ask"),
     path("asks/<int:ask_id>/withdraw", asks.withdraw_ask, name="withdraw_ask"),
+    path("approvals/<int:approval_id>/decide", approvals.decide, name="decide"),
+    path("away", approvals.set_away, name="set_away"),
     path("mirrors", mirrors.create_mirror, name="create_mirror"),
     path("mirrors/<uuid:mirror_id>/retry", mirrors.retry_mirror, name="retry_mirror"),
     path("mirror-mode", mirrors.set_mirror_mode, name="set_mirror_mode"),

@@ -3,6 +3,7 @@
 from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
 from compass.web.views.settings import SECTIONS
+from tests.approvals.hooks import Hook, command
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.forge.factories import grant, pull_request
 
@@ -11,7 +12,14 @@ MARK = "xyzzy"
 
 
 class Victim:
-    EVENTS = {"board_changed", "board_refreshed", "presence_changed", "message_posted", "forge_changed"}
+    EVENTS = {
+        "board_changed",
+        "board_refreshed",
+        "presence_changed",
+        "message_posted",
+        "forge_changed",
+        "approvals_changed",
+    }
 
     def __init__(self, request, user):
         self.api = api = request.getfixturevalue("api")
@@ -33,6 +41,7 @@ class Victim:
         ask = api(self.agent).post(
             "asks", {"questions": [{"text": MARK}], "ref": self.ref, "channel": "victim-channel"}
         )
+        approval = Hook(api(self.agent), command(MARK)).open().approval
         Destination.objects.create(user=user, label=MARK)
         history = request.getfixturevalue("visitor")(self.admin)
         history.post(f"/admin/accounts/agent/{self.agent.pk}/change/", {"display_name": MARK})
@@ -45,6 +54,7 @@ class Victim:
             "owner": ["acme"],
             "number": [1],
             "section": list(SECTIONS),
+            "approval_id": [approval.pk],
             "ask_id": [ask["id"]],
             "message_id": [message["id"]],
             "mirror_id": [ask["mirror"]["id"]],
@@ -83,5 +93,13 @@ def snapshot(victim):
     accounts = Account.objects.filter(handle__startswith="victim").values("display_name", "retired_at", "parent")
     client = victim.api(victim.user)
     tokens = Token.objects.filter(account__handle__startswith="victim", revoked_at=None).count()
-    lists = ("boards", "asks", "channels", "channels/victim-channel/messages", "mirror-settings")
+    lists = (
+        f"approvals/{victim.names['approval_id'][0]}",
+        "me/away",
+        "boards",
+        "asks",
+        "channels",
+        "channels/victim-channel/messages",
+        "mirror-settings",
+    )
     return list(accounts), tokens, victim.user.destinations.count(), [client.get(path) for path in lists]

@@ -56,6 +56,12 @@ def waiter(harness: str) -> dict[str, Any]:
     return {"type": "command", "command": command, "timeout": wait.LIFETIME_SECONDS}
 
 
+def approval(harness: str) -> dict[str, Any]:
+    """Runs `compass-agent approval`, which returns at once in a repository that does not share its approvals."""
+    command = f"{IN_SHELL} approval {harness} 2>/dev/null || true"
+    return {"type": "command", "command": command, "timeout": wait.LIFETIME_SECONDS}
+
+
 def on(event: str, *hooks: dict[str, Any], **options: str) -> Entry:
     """Runs the hooks at an event."""
     return Entry(("hooks", event), None, {**options, "hooks": list(hooks)})

@@ -15,6 +15,7 @@ if TYPE_CHECKING:
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
+    from compass.agent.prompts import Content
 
     # Add text to the conversation, keep the turn from ending, or refuse a tool call.
     Action = Literal["context", "block", "deny"]
@@ -51,6 +52,21 @@ class SubagentKind(Enum):
     ABORTED = auto()  # `child_id`.
     LISTED = auto()  # Only those in `background_ids` still run.
     ALL_ENDED = auto()
+
+
+class Dialog(Enum):
+    """What the terminal shows while a prompt waits in the inbox."""
+
+    SHOWN = "shown"  # Its own dialog, and the first answer wins.
+    HIDDEN = "hidden"  # Nothing until the hook returns, so the hook waits only while the owner is away.
+    NO_TERMINAL = "no_terminal"
+
+
+class Decision:
+    """What the owner made of a prompt. A denial has a message for the model, and questions have their answers."""
+
+    def __init__(self, allow: bool, message: str, answers: list[dict[str, Any]]) -> None:
+        self.allow, self.message, self.answers = allow, message, answers
 
 
 def look_up(table: Mapping[str, T], event: Mapping[str, Any]) -> T | None:
@@ -150,6 +166,22 @@ class Harness:
     def watch_permission_prompt(self, event: dict[str, Any]) -> dict[str, Any] | None:
         """For a harness that sends no event when this prompt closes: waits until it does, and returns such an event."""
         return None
+
+    def describe_prompt(self, event: dict[str, Any]) -> Content | None:
+        """All that this prompt would allow, made by a function of `prompts`. None leaves it to the terminal."""
+        return None
+
+    def dialog(self, event: dict[str, Any]) -> Dialog:
+        return Dialog.HIDDEN
+
+    def wait_until_dialog_closes(self, event: dict[str, Any]) -> bool:
+        """Returns True once a dialog that is shown has been answered, or False at once if it cannot tell."""
+        return False
+
+    def decide_prompt(self, event: dict[str, Any], decision: Decision) -> dict[str, Any]:
+        """The JSON that settles this one prompt. The default is the format that Claude Code and Codex share."""
+        verdict = {"behavior": "allow"} if decision.allow else {"behavior": "deny", "message": decision.message}
+        return {"hookSpecificOutput": {"hookEventName": event["hook_event_name"], "decision": verdict}}
 
     def wake(self, session_id: str, text: str) -> bool:
         """Starts a turn in an idle conversation. Returns whether the agent was given `text` itself."""

@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind, step, whole_list
+from compass.agent.harnesses.base import Dialog, Harness, Kind, SubagentKind, step, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,7 +18,8 @@ if TYPE_CHECKING:
 
     from compass.agent.connect.edits import Edit
     from compass.agent.connect.entries import Location
-    from compass.agent.harnesses.base import Action, Steps
+    from compass.agent.harnesses.base import Action, Decision, Steps
+    from compass.agent.prompts import Content
 
 _OUR_TOOLS = "mcp__compass__"
 _PROMPT_APPEARS_SECONDS = 2
@@ -83,6 +84,7 @@ class ClaudeCode(Harness):
             entries.on("PreToolUse", hook, matcher=f"^(Agent|Task|{_OUR_TOOLS}.*)$"),
             # In the background, because a subagent's prompt is not shown until its hooks have returned.
             entries.on("PermissionRequest", hook, waiter),
+            entries.on("PermissionRequest", entries.approval(self.name)),
             entries.on("Notification", hook, waiter),
             entries.on("Stop", hook, {**waiter, "asyncRewake": True}),
             edits.Entry(("permissions", "allow"), None, f"{_OUR_TOOLS}*"),
@@ -146,16 +148,62 @@ class ClaudeCode(Harness):
         return os.environ.get("CLAUDE_CODE_ENTRYPOINT", "").startswith("sdk")
 
     def watch_permission_prompt(self, event: dict[str, Any]) -> dict[str, Any] | None:
+        from compass.agent import open_prompts
+
         pid, appears_by = int(os.environ["CLAUDE_PID"]), time.monotonic() + _PROMPT_APPEARS_SECONDS
         while _status(pid) != "waiting" and time.monotonic() < appears_by:
+            if open_prompts.of(event["session_id"]):  # A subagent's dialog does not appear while it is in the inbox.
+                appears_by = time.monotonic() + _PROMPT_APPEARS_SECONDS
             time.sleep(_POLL_SECONDS)
-        # Two readings must agree, because it may be busy for a moment on its way to being idle.
-        earlier = None
-        while (status := _status(pid)) in ("waiting", None) or status != earlier:
-            earlier = status
-            time.sleep(_POLL_SECONDS)
-        outcome = "dismissed" if status == "idle" else "answered"
+        outcome = "dismissed" if _status_after_dialog(pid) == "idle" else "answered"
         return {**event, "hook_event_name": "PermissionRequest", "source": outcome}
+
+    def describe_prompt(self, event: dict[str, Any]) -> Content | None:
+        from compass.agent import prompts
+
+        tool, given, folder = event["tool_name"], event["tool_input"], Path(event["cwd"])
+        asker = {"asked by the subagent": event.get("agent_type", "")} if event.get("agent_id") else {}
+
+        def rest(*shown: str) -> dict[str, object]:
+            return {**asker, **prompts.without(given, *shown)}
+
+        if tool in ("Bash", "PowerShell"):
+            return prompts.command(given["command"], {"folder": str(folder), **rest("command")})
+        if tool == "Write":
+            return prompts.write(folder / given["file_path"], given["content"], rest("file_path", "content"))
+        if tool == "Edit":
+            file, old, new = folder / given["file_path"], given["old_string"], given["new_string"]
+            others = rest("file_path", "old_string", "new_string", "replace_all")
+            return prompts.edit(file, old, new, others, everywhere=bool(given.get("replace_all")))
+        if tool == "ExitPlanMode":
+            return prompts.plan(given.get("plan", ""), rest("plan", "planFilePath"))
+        if tool == "AskUserQuestion":
+            return prompts.questions(given["questions"], "multiSelect", rest("questions"))
+        return prompts.tool(rest())
+
+    def dialog(self, event: dict[str, Any]) -> Dialog:
+        if self.is_headless():
+            return Dialog.NO_TERMINAL
+        return Dialog.HIDDEN if event.get("agent_id") else Dialog.SHOWN
+
+    def wait_until_dialog_closes(self, event: dict[str, Any]) -> bool:
+        # It ends the hook after Escape, but not after "Yes".
+        pid = int(os.environ["CLAUDE_PID"])
+        while _status(pid) != "waiting":
+            time.sleep(_POLL_SECONDS)
+        _status_after_dialog(pid)
+        return True
+
+    def decide_prompt(self, event: dict[str, Any], decision: Decision) -> dict[str, Any]:
+        from compass.agent import prompts
+
+        reply, given = super().decide_prompt(event, decision), event["tool_input"]
+        if decision.answers:
+            answers = zip(given["questions"], prompts.chosen(given["questions"], decision.answers))
+            given = {**given, "answers": {asked["question"]: ", ".join(words) for asked, words in answers if words}}
+        if decision.allow and event["tool_name"] in ("AskUserQuestion", "ExitPlanMode"):
+            reply["hookSpecificOutput"]["decision"]["updatedInput"] = given  # Without it, their dialogs stay open.
+        return reply
 
     def wake(self, session_id: str, text: str) -> bool:
         print(text, file=sys.stderr, flush=True)
@@ -168,6 +216,15 @@ def _settings_folder() -> Path:
 
 def _transcripts_name(folder: Path) -> str:
     return re.sub(r"[^a-zA-Z0-9]", "-", str(folder))
+
+
+def _status_after_dialog(pid: int) -> str | None:
+    # Two readings must agree, because it may be busy for a moment on its way to being idle.
+    earlier = None
+    while (status := _status(pid)) in ("waiting", None) or status != earlier:
+        earlier = status
+        time.sleep(_POLL_SECONDS)
+    return status
 
 
 def _status(pid: int) -> str | None:

@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from compass.web import components, diff_rows, links, markdown, rows, visible
+from compass.web import approval_content, components, diff_rows, links, markdown, rows, visible
 
 register = template.Library()
 
@@ -24,6 +24,9 @@ for _filter in (components.spaced, components.age, components.ago, components.re
 register.filter(visible.visible)
 register.filter(diff_rows.plain_rows)
 register.filter("markdown", markdown.render)
+register.filter(approval_content.whole_diff)
+register.filter(approval_content.visible_markdown)
+register.filter(approval_content.markdown_hides_words)
 
 
 @register.simple_tag

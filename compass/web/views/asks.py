@@ -7,7 +7,7 @@ from asks import selectors, services
 from asks.schemas import NewAnswers
 from compass.accounts.sessions import signed_in
 from compass.core.errors import InvalidArgument
-from compass.web.forms import success
+from compass.web.forms import answers_in, success
 from compass.web.request import SignedInRequest
 
 
@@ -15,15 +15,7 @@ from compass.web.request import SignedInRequest
 @signed_in
 def answer_ask(request: SignedInRequest, ask_id: int) -> HttpResponse:
     questions = selectors.describe(selectors.access_ask(request.user, ask_id)).questions
-    answers = [
-        {
-            "question": question.id,
-            "options": request.POST.getlist(f"options-{n}"),
-            "text": request.POST.get(f"text-{n}"),
-        }
-        for n, question in enumerate(questions)
-    ]
-    new = NewAnswers.parse({"answers": answers})
+    new = NewAnswers.parse({"answers": answers_in(request.POST, questions)})
     if not any(each.options or each.text for each in new.answers):  # One stray Enter must not skip a whole ask.
         raise InvalidArgument("Pick an option, or write an answer.")
     services.answer_ask(request.user, ask_id, new)

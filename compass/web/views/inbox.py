@@ -12,6 +12,7 @@ from django.views.decorators.http import require_safe
 from asks.schemas import AskOut, WaitingAsk
 from compass.accounts.models import DORMANT, Account
 from compass.accounts.sessions import signed_in
+from compass.approvals.selectors import is_away
 from compass.inbox.items.asks import ask_item
 from compass.inbox.schemas import Item
 from compass.web import inbox_rows, posts
@@ -34,6 +35,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
     shown = sorted([*items, *kept], key=lambda item: (item.since, item.id))
     context = {
         "layout": layout,
+        "away": is_away(request.user.pk),
         "rows": inbox_rows.rows(request.user, layout, shown),
         "hidden": len({item.id for item in layout.inbox} - {item.id for item in shown}),
         "setup": None if shown else _welcome(request, request.user, layout),
