@@ -1,7 +1,7 @@
 """Icons, chips and other small pieces of HTML. A page has hundreds, and including a template for each is too slow."""
 
 from collections.abc import Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import cache
 from html import escape
 
@@ -119,6 +119,12 @@ def age(moment: datetime, suffix: str = "") -> SafeString:
 
 def ago(moment: datetime) -> SafeString:
     return age(moment, " ago")
+
+
+def local_time(moment: datetime) -> SafeString:
+    """Returns a time in UTC, which times.js rewrites in the person's own time zone."""
+    utc = moment.astimezone(UTC)
+    return mark_safe(f'<time datetime="{utc:%Y-%m-%dT%H:%M:%SZ}" data-local>{utc:%b %d, %H:%M} UTC</time>')
 
 
 def task_bar(counts: Mapping[str, int]) -> SafeString:

@@ -1,14 +1,23 @@
 """The rows of the inbox page: each item, with what its kind's template needs beyond the item itself."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
+from django.urls import reverse
+
 from compass.accounts.models import Account
 from compass.approvals.selectors import described
-from compass.inbox.schemas import Item, Kind
+from compass.inbox.items.pull_requests import KIND_BY_GATE
+from compass.inbox.schemas import Action, Item, Kind
+from compass.refs import Ref
 from compass.web import posts
+from compass.web.components import spaced
+from compass.web.inbox_kept import last_seen_token
+from compass.web.inbox_list import Fold, Listing
 from compass.web.layout import Layout
+from forge.models import PullRequest
+from forge.selectors import rows_by_ref
 
 BodyLoader = Callable[[Account, Layout, Sequence[Item]], Mapping[str, Any]]
 """Takes the viewer and all the shown items of one kind. Returns what their template gets as `row.body`, by item id."""
@@ -17,7 +26,31 @@ BodyLoader = Callable[[Account, Layout, Sequence[Item]], Mapping[str, Any]]
 @dataclass
 class Row:
     item: Item
-    body: Any = None
+    body: Any
+    fold: Fold | None
+    last_seen: str
+    held: bool
+    """It shows only because the person is on it or has a draft in it."""
+    left: bool
+    """Its cause is gone. Its `body` shows only if the loader still finds one, and must then say what happened."""
+    outcome: str
+    """What became of an item that has left and has no body."""
+
+    @property
+    def dismissible(self) -> bool:
+        return Action.DISMISS in self.item.actions
+
+    @property
+    def selectable(self) -> bool:
+        """Whatever is selected together must take the same actions."""
+        return not self.held and (self.dismissible or self.item.rest is not None)
+
+    @property
+    def pull_request_url(self) -> str | None:
+        if Action.REVIEW not in self.item.actions or not self.item.ref:
+            return None
+        repo, number = Ref.from_stored(self.item.ref)
+        return reverse("web:pull_request", args=[*repo.split("/"), number])
 
     @property
     def templates(self) -> list[str]:
@@ -41,9 +74,36 @@ BODY_LOADERS: dict[Kind, BodyLoader] = {
 }
 
 
-def rows(user: Account, layout: Layout, items: Sequence[Item]) -> list[Row]:
+def rows(
+    user: Account, layout: Layout, listing: Listing, *, listed: Collection[str], left: Collection[str]
+) -> list[Row]:
+    """`listed` has the ids of the items that belong on the tab, and `left` of those whose cause is gone."""
     bodies: dict[str, Any] = {}
     for kind, load in BODY_LOADERS.items():
-        if of_kind := [item for item in items if item.kind == kind]:
+        if of_kind := [item for item in listing.items if item.kind == kind]:
             bodies.update(load(user, layout, of_kind))
-    return [Row(item, bodies.get(item.id)) for item in items]
+    outcomes = _outcomes(user, [item for item in listing.items if item.id in left and not bodies.get(item.id)])
+    return [
+        Row(
+            item=item,
+            body=bodies.get(item.id),
+            fold=listing.folds.get(item.id),
+            last_seen=last_seen_token(user, item),
+            held=item.id not in listed,
+            left=item.id in left,
+            outcome=outcomes.get(item.id, ""),
+        )
+        for item in listing.items
+    ]
+
+
+def _outcomes(user: Account, items: Sequence[Item]) -> dict[str, str]:
+    refs = {item.id: item.ref for item in items if item.ref and item.kind in KIND_BY_GATE.values()}
+    stored = rows_by_ref(set(refs.values()), viewer=user)
+    outcomes = {}
+    for item in items:
+        if isinstance(row := stored.get(refs.get(item.id, "")), PullRequest):
+            outcomes[item.id] = f"This has left your inbox. {row.ref} is now: {spaced(row.gate)}."
+        else:
+            outcomes[item.id] = f"@{item.agent} no longer waits on you for this." if item.agent else "This is settled."
+    return outcomes

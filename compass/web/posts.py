@@ -42,7 +42,8 @@ def with_kept_asks(
 
 
 def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:
-    answerable = {item.ask_id for item in layout.inbox}
+    awaited = selectors.answerable(user).filter(pk__in=ids, state=AskState.OPEN, agent__retired_at=None)
+    answerable = set(awaited.values_list("pk", flat=True))
     own = {agent.handle for agent in layout.fleet if agent.owner_id == user.pk}
     return {
         ask.id: _ask_context(ask, answerable=ask.id in answerable, own=ask.agent in own)

@@ -15,6 +15,7 @@ from compass.web.views import (
     connect,
     fleet,
     inbox,
+    inbox_actions,
     mirrors,
     pull_request,
     search,
@@ -43,6 +44,10 @@ _pages = [
 ]
 
 _actions = [
+    path("inbox/reply", inbox_actions.reply, name="reply_to_item"),
+    path("inbox/snooze", inbox_actions.snooze, name="snooze_items"),
+    path("inbox/dismiss", inbox_actions.dismiss, name="dismiss_items"),
+    path("inbox/restore", inbox_actions.restore, name="restore_items"),
     path("channels", channels.create_channel, name="create_channel"),
     path("channels/<str:name>/members", channels.change_members, name="change_members"),
     path("channels/<str:name>/post", channels.post_message, name="post_message"),

@@ -34,7 +34,7 @@ def test_nobody_else_reads_or_decides_it(prompted, api, visitor, agent, user, te
         assert {each["code"] for each in refusals} == {"not_found" if account in people else "permission_denied"}
     for person in people:
         page = visitor(person)
-        pages = [page.get(path) for path in ("/", "/?scope=team", "/agents/mira", "/fleet", "/admin/")]
+        pages = [page.get(path) for path in ("/", "/?tab=team", "/agents/mira", "/fleet", "/admin/")]
         assert not any(SECRET in each.text or "/decide" in each.text for each in pages)
         assert page.post(f"/do/{hook.route}/decide", {"decision": "allow"}).status_code == 404
     assert api(agent).refused("PUT", "me/away", {"away": True})["code"] == "permission_denied"

@@ -8,9 +8,11 @@ import pytest
 from django.utils import timezone
 from playwright.sync_api import expect
 
+from compass.accounts.presence import RunState
 from compass.comms.models import Message
 from compass.core.tenancy import tenant_scope
-from tests.factories import write_board
+from tests.factories import AgentFactory, write_board
+from tests.inbox.test_items import run_state
 from tests.support.clients import Visitor, eventually
 from tests.support.fixtures import sign_in_path
 
@@ -53,7 +55,7 @@ def test_only_the_chosen_ask_changes_and_no_text_is_lost(
 ):
     chance = random.Random(seed)
     expected, drafts = {ask(): "open" for _ in range(6)}, {}
-    page = open_page(user, "/")
+    page = open_page(user, "/?unfold=mira")
 
     def still_open():
         return [each for each, outcome in expected.items() if outcome == "open"]
@@ -86,7 +88,7 @@ def test_only_the_chosen_ask_changes_and_no_text_is_lost(
         page.keyboard.type(text[cut:12], delay=30)
         update(page)
         page.keyboard.type(text[12:])
-        expect(item.locator("textarea")).to_have_value(text)
+        expect(item.locator("fieldset textarea")).to_have_value(text)
 
         if fate in ("entered", "clicked"):
             page.keyboard.press("Enter") if fate == "entered" else item.get_by_role("button", name="Answer").click()
@@ -102,11 +104,74 @@ def test_only_the_chosen_ask_changes_and_no_text_is_lost(
 
     page.reload()
     for ask_id, text in drafts.items():
-        expect(page.locator(f"#ask-{ask_id} textarea")).to_have_value(text)
+        expect(page.locator(f"#ask-{ask_id} fieldset textarea")).to_have_value(text)
     for ask_id in set(still_open()) - set(drafts):
-        expect(page.locator(f"#ask-{ask_id} textarea")).to_have_value("")
+        expect(page.locator(f"#ask-{ask_id} fieldset textarea")).to_have_value("")
         expect(page.locator(f"#ask-{ask_id} :checked")).to_have_count(0)
     assert outcomes() == expected
+
+
+@pytest.mark.parametrize("seed", [15])
+def test_only_the_chosen_item_is_replied_to_snoozed_or_dismissed(open_page, api, user, seed):
+    chance, agents, rests, replies, drafts = random.Random(seed), {}, {}, {}, {}
+
+    def arrive():
+        agent = AgentFactory(owner=user)
+        write_board(agent, halt={"kind": "blocked"})
+        run_state(agent, RunState.IDLE)
+        agents[next(item["id"] for item in inbox() if item["agent"] == agent.handle)] = agent
+
+    def inbox(**query):
+        return api(user).get("inbox", **query)["results"]
+
+    def untouched():
+        return [item["id"] for item in inbox() if item["id"] not in drafts]
+
+    def leave(item_id):
+        write_board(agents[item_id], halt={"kind": "done"})
+
+    def stir(chosen):
+        """One item arrives and one leaves. One sinks to the end, because its agent goes offline."""
+        arrive()
+        leaving, sinking = chance.sample([each for each in untouched() if each != chosen], 2)
+        leave(leaving)
+        run_state(agents[sinking], RunState.ENDED)
+
+    for _ in range(8):
+        arrive()
+    page = open_page(user, "/")
+    for fate in chance.sample(["replied", "gone in mid-reply", "snoozed", "dismissed", "gone before the keys"], 5):
+        chosen = chance.choice(untouched())
+        item, text = page.locator(f"#{chosen}"), f"{SENTENCE}and dismiss nothing"
+        item.locator(".kind").click()
+        page.keyboard.type(f"r{text[:9]}" if "repl" in fate else "s" if fate == "snoozed" else "")
+        stir(chosen)
+        if fate.startswith("gone"):
+            leave(chosen)
+        update(page)
+        page.keyboard.type(f"{text[9:]}\n" if "repl" in fate else "3" if fate == "snoozed" else "dd")
+
+        if fate == "replied":
+            expect(item).to_contain_text("Reply sent")
+            rests[chosen], replies[chosen] = fate, [text]
+        elif fate == "gone in mid-reply":
+            expect(item).to_contain_text("no longer waits on you")
+            drafts[chosen] = f"{text}\n"
+        else:
+            expect(item).to_have_count(0)
+            rests |= {} if fate.startswith("gone") else {chosen: fate}
+        page.keyboard.press("Escape")
+        update(page)
+        assert {each["id"]: each["rest"]["reason"] for each in inbox(resting=True)} == rests
+
+    page.reload()
+    for item_id, text in drafts.items():
+        expect(page.locator(f"#{item_id} textarea")).to_have_value(text)
+        page.locator(f"#{item_id}").get_by_role("button", name="Discard").click()
+        expect(page.locator(f"#{item_id}")).to_have_count(0)
+    for item_id, agent in agents.items():
+        posted = api(user).get(f"channels/{agent}/messages")["results"]
+        assert [message["text"].partition("\n\n")[2] for message in posted] == replies.get(item_id, [])
 
 
 def test_keys_choose_nothing_once_their_item_or_field_is_gone(open_page, user, agent, ask, outcomes):
@@ -121,8 +186,8 @@ def test_keys_choose_nothing_once_their_item_or_field_is_gone(open_page, user, a
     page.keyboard.type(f"1\nt{SENTENCE}\n")
     expect(page.locator("#paused")).to_be_visible()
 
-    page.locator("textarea").click()
-    page.locator("textarea").evaluate("(field) => field.remove()")
+    page.locator("fieldset textarea").click()
+    page.locator("fieldset textarea").evaluate("(field) => field.remove()")
     page.keyboard.type(f"{SENTENCE}\n")
     expect(page.locator("main :checked")).to_have_count(0)
     assert outcomes() == {only: "open"}
@@ -165,9 +230,9 @@ def test_a_draft_returns_to_its_own_ask_after_back_and_is_discarded(open_page, u
     answer_elsewhere(first)
     page.go_back()
     item = page.locator(f"#ask-{second}")
-    expect(item.locator("textarea")).to_have_value("Mine")
+    expect(item.locator("fieldset textarea")).to_have_value("Mine")
     expect(item.get_by_label("Yes")).to_be_checked()
-    expect(page.locator(f"#ask-{third} textarea")).to_have_value("")
+    expect(page.locator(f"#ask-{third} fieldset textarea")).to_have_value("")
     expect(page.locator("main :checked")).to_have_count(1)
 
     answer_elsewhere(second)
@@ -235,7 +300,7 @@ def test_what_is_typed_while_a_message_is_sent_stays_with_the_topic(open_page, u
 def test_return_makes_a_new_line_on_a_phone(open_page, user, ask, outcomes):
     only = ask()
     page = open_page(user, "/", is_mobile=True, has_touch=True, viewport={"width": 390, "height": 800})
-    page.locator("textarea").tap()
+    page.locator("fieldset textarea").tap()
     page.keyboard.type("One\nTwo")
     page.get_by_role("button", name="Answer").tap()
     eventually(lambda: outcomes() == {only: ([], "One\nTwo")})

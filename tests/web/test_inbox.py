@@ -22,7 +22,7 @@ def answers(api, user):
 def test_the_keyboard_alone_clears_five_asks(open_page, user, ask, answers):
     several = {"text": "Which?", "options": ["A", "B", "C"], "allow_multiple": True}
     ids = [ask(), ask(several), ask({"text": "Why?"}), ask(LOCKING, several), ask()]
-    page = open_page(user, "/")
+    page = open_page(user, "/?unfold=mira")
     expect(page).to_have_title("(5) Inbox · Compass")
     expect(page.locator(".option", has_text="recommended").first).to_contain_text("Advisory")
 
@@ -49,12 +49,12 @@ def test_an_empty_answer_is_not_sent(open_page, user, ask):
 
 def test_an_update_keeps_typed_text_choices_focus_and_scroll(open_page, api, user, agent, ask):
     first, *_, last = [ask() for _ in range(8)]
-    page = open_page(user, "/")
+    page = open_page(user, "/?unfold=mira")
     item = page.locator(f"#ask-{last}")
     item.get_by_label("Row").check()
     item.get_by_text("Mirror to issue").click()
     item.get_by_label("Issue or pull request").fill("ENG-1")
-    item.locator("textarea").focus()
+    item.locator("fieldset textarea").focus()
     page.keyboard.type("half a tho")
     page.keyboard.press("ArrowLeft")
     top = item.bounding_box()["y"]
@@ -67,7 +67,7 @@ def test_an_update_keeps_typed_text_choices_focus_and_scroll(open_page, api, use
 
     assert item.bounding_box()["y"] == pytest.approx(top, abs=2)
     page.keyboard.type("!")
-    expect(item.locator("textarea")).to_have_value("half a th!o")
+    expect(item.locator("fieldset textarea")).to_have_value("half a th!o")
     expect(item.get_by_label("Row")).to_be_checked()
     expect(item.get_by_label("Issue or pull request")).to_be_visible()
     expect(item.get_by_label("Issue or pull request")).to_have_value("ENG-1")

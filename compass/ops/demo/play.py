@@ -20,7 +20,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, teams
+from compass.ops.demo import forge_rows, inbox, teams
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -50,6 +50,8 @@ def set_up(owner: Account) -> None:
     with _minutes_ago(40):
         teams.lead_and_worker()
         teams.teammate(owner)
+    with _minutes_ago(3):
+        inbox.many_waits(owner)
     _keep_alive()
 
 

@@ -23,6 +23,7 @@ for _filter in (components.spaced, components.age, components.ago, components.re
     register.filter(_filter)
 register.filter(visible.visible)
 register.filter(diff_rows.plain_rows)
+register.filter(components.local_time)
 register.filter("markdown", markdown.render)
 register.filter(approval_content.whole_diff)
 register.filter(approval_content.visible_markdown)

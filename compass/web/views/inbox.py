@@ -9,13 +9,13 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from asks.schemas import AskOut, WaitingAsk
 from compass.accounts.models import DORMANT, Account
+from compass.accounts.selectors import shared_with
 from compass.accounts.sessions import signed_in
 from compass.approvals.selectors import is_away
-from compass.inbox.items.asks import ask_item
-from compass.inbox.schemas import Item
-from compass.web import inbox_rows, posts
+from compass.inbox import selectors
+from compass.web import inbox_kept, inbox_rows
+from compass.web.inbox_list import arrange
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 from compass.web.views import connect
@@ -28,23 +28,39 @@ WELCOME_LASTS = timedelta(minutes=10)
 @never_cache
 @signed_in
 def inbox(request: SignedInRequest) -> HttpResponse:
-    layout = Layout.for_user(request.user)
-    items = layout.inbox if "all" in request.GET else layout.inbox[:SHOWN]
-    left = set(posts.kept_ask_ids(request)) - {item.ask_id for item in items if item.ask_id}
-    kept = [_kept_item(post["ask"]) for post in posts.asks_by_id(request.user, layout, left).values()]
-    shown = sorted([*items, *kept], key=lambda item: (item.since, item.id))
+    user = request.user
+    layout = Layout.for_user(user)
+    own = {item.id: item for item in [*layout.inbox, *layout.resting]}
+    team = selectors.team_items(user, layout.fleet)
+    current = {item.id: item for item in team} | own
+    tabs = {
+        "": layout.inbox,
+        "team": [item for item in team if not item.rest],
+        "resting": [item for item in current.values() if item.rest],
+    }
+    tab = wanted if (wanted := request.GET.get("tab", "")) in tabs else ""
+    listed = {item.id: item for item in tabs[tab]}
+    kept = inbox_kept.Kept.read(request, layout, current)
+    listing = arrange(
+        list((kept.held | listed).values()),
+        unfolded=request.GET.getlist("unfold"),
+        pinned=kept.ids,
+        limit=None if "all" in request.GET else SHOWN,
+    )
+    has_team = shared_with(user).exists()
     context = {
         "layout": layout,
-        "away": is_away(request.user.pk),
-        "rows": inbox_rows.rows(request.user, layout, shown),
-        "hidden": len({item.id for item in layout.inbox} - {item.id for item in shown}),
-        "setup": None if shown else _welcome(request, request.user, layout),
+        "away": is_away(user.pk),
+        "tab": tab,
+        "is_resting_tab": tab == "resting",
+        "has_team": has_team,
+        "team": tabs["team"],
+        "resting": tabs["resting"],
+        "rows": inbox_rows.rows(user, layout, listing, listed=listed, left=kept.left),
+        "cut": listing.cut,
+        "setup": None if listing.items or tab or has_team else _welcome(request, user, layout),
     }
     return render(request, "web/inbox.html", context)
-
-
-def _kept_item(ask: AskOut) -> Item:
-    return ask_item(WaitingAsk(ask.id, ask.agent, ask.header, ask.ref, ask.posted_at))
 
 
 def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:

@@ -9,6 +9,7 @@ const pausedNotice = document.getElementById("paused");
 const changedAt = new WeakMap();
 const settlingTimers = new WeakMap();
 const finished = new WeakSet();
+const writtenIn = new WeakSet();
 let pointer = null; // The last event of a mouse that is in the window.
 let pointerUsedLast = false;
 let writing = false; // Stays true when a field disappears, since the browser then moves the focus without an event.
@@ -17,6 +18,7 @@ let typedAt = -Infinity;
 export const isField = (element) => element.matches("textarea, select, input:not([type=radio], [type=checkbox]), dialog *");
 export const focusedItem = () => document.activeElement.closest("[data-item]");
 export const isTyping = () => performance.now() - typedAt < TYPING_PAUSE_MS;
+export const wasWrittenIn = (item) => writtenIn.has(item);
 export const hasJustChanged = (item) => performance.now() - changedAt.get(item) < SETTLING_MS;
 
 // The items under the pointer and the focus, the one that was used last first.
@@ -106,6 +108,11 @@ function trackPointer(event) {
 document.addEventListener("pointermove", trackPointer);
 document.documentElement.addEventListener("pointerleave", trackPointer);
 document.addEventListener("focusin", ({ target }) => expectText(isField(target) && !target.closest("dialog")));
+document.addEventListener("focusin", ({ target }) => {
+  const item = target.closest(ITEMS);
+  if (item && isField(target)) writtenIn.add(item);
+  finished.delete(item); // The person has come back to it.
+});
 document.addEventListener("input", () => (typedAt = performance.now()));
 
 // An ignored click may have been meant for a field, so what is typed after it must not act anywhere.

@@ -29,8 +29,8 @@ function save(form) {
   const changed = draftedFieldsOf(form).filter((field) => valueOf(field) !== defaultOf(field));
   if (changed.every((field) => field.matches("[data-stays]"))) return localStorage.removeItem(keyOf(form));
   const values = Object.fromEntries(changed.map((field) => [nameOf(field), valueOf(field)]));
-  const keep = form.closest("[data-keep]")?.dataset.keep;
-  localStorage.setItem(keyOf(form), JSON.stringify({ values, keep, savedAt: Date.now() }));
+  const { keep, lastSeen } = form.closest("[data-keep]")?.dataset ?? {};
+  localStorage.setItem(keyOf(form), JSON.stringify({ values, keep, lastSeen, savedAt: Date.now() }));
 }
 
 function restore(form, fields = draftedFieldsOf(form)) {
@@ -49,9 +49,9 @@ export function restoreDrafts() {
   }
 }
 
-// The `data-keep` of each item that has a draft, whether or not it is on this page.
+// The `data-keep` and `data-last-seen` of each item that has a draft, on this page or not, the latest draft first.
 export function draftedItems() {
-  return storedKeys().flatMap((key) => read(key).keep ?? []);
+  return storedKeys().map(read).filter(({ keep }) => keep).sort((one, other) => other.savedAt - one.savedAt);
 }
 
 // Notes what a form holds as it is sent. The function returned clears just that, and leaves what was typed since.

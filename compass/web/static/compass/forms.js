@@ -10,7 +10,7 @@ document.addEventListener("htmx:beforeSend", ({ target: form, detail: { xhr } })
   const item = form.closest("[data-item]");
   function done() {
     clearSent();
-    if (form.matches("[data-settles]")) finishWith(item);
+    if (item && form.matches("[data-settles]")) finishWith(item);
     if (form.matches("[data-closes-menu]")) form.closest("details").open = false;
     refresh();
   }
@@ -28,10 +28,10 @@ document.addEventListener("click", ({ target }) => {
 
 // htmx swaps in only a success. A failure is shown here, and leaves the fields as they were typed.
 for (const failure of ["htmx:sendError", "htmx:responseError"]) {
-  document.addEventListener(failure, ({ target, detail: { xhr } }) => {
+  document.addEventListener(failure, ({ target, detail: { xhr, target: swapped } }) => {
     const problem = Object.assign(document.createElement("span"), { className: "problem" });
     problem.textContent = refusal(xhr) ?? "This did not reach Compass. Nothing you typed is lost; try again.";
-    target.querySelector("output")?.replaceChildren(problem);
+    (swapped?.matches("output") ? swapped : target.querySelector("output"))?.replaceChildren(problem);
   });
 }
 

@@ -7,7 +7,15 @@ import { openSearch } from "./search.js";
 
 const touchScreen = matchMedia("(pointer: coarse)");
 const items = () => [...document.querySelectorAll("main [data-item]")];
+const showKeys = () => document.getElementById("keys").showModal();
 let afterG = false;
+let upToChosen = []; // The item that was chosen last, and those that were before it then.
+
+document.addEventListener("focusin", () => {
+  if (focusedItem()) upToChosen = items().slice(0, items().indexOf(focusedItem()) + 1);
+});
+
+document.addEventListener("click", ({ target }) => target.closest("[data-show-keys]") && showKeys());
 
 document.addEventListener("keydown", (event) => {
   if (event.isComposing || event.altKey || event.defaultPrevented) return;
@@ -24,19 +32,21 @@ function acts(event) {
   const { key, target } = event;
   const modified = event.ctrlKey || event.metaKey;
   if (!focusedItem()) return false;
-  if (key === "Enter") return modified || !target.matches("textarea") || entersAnswer(event);
+  if (key === "Enter") return modified || !target.matches("textarea") || enterSends(event);
   return !modified && !isField(target) && (/^[\d ]$/.test(key) || Boolean(controlFor(key)));
 }
 
-// The control that has this key as its `data-key`: in the chosen item, or else on the page outside any item.
+// The shown control that has this key as its `data-key`: in a bar for a selection, in the chosen item, or outside any item.
 function controlFor(key) {
   const keyed = [...document.querySelectorAll("main [data-key]")].filter((each) => each.dataset.key === key);
-  return [focusedItem(), null].map((item) => keyed.find((each) => each.closest("[data-item]") === item)).find(Boolean);
+  const within = (item) => keyed.filter((each) => each.closest("[data-item]") === item);
+  const onPage = within(null).filter((each) => each.checkVisibility());
+  return onPage.find((each) => each.closest("[data-keys-first]")) ?? (focusedItem() && within(focusedItem())[0]) ?? onPage[0];
 }
 
 // A phone's keyboard has no Shift-Enter, so there Return makes a new line.
-function entersAnswer({ key, shiftKey, target }) {
-  return key === "Enter" && !shiftKey && !touchScreen.matches && target.form?.matches("[data-answer]");
+function enterSends({ key, shiftKey, target }) {
+  return key === "Enter" && !shiftKey && !touchScreen.matches && target.form?.matches("[data-answer], [data-enter-sends]");
 }
 
 function withModifier({ key, target }) {
@@ -46,7 +56,7 @@ function withModifier({ key, target }) {
 
 function inField(event) {
   const { key, target } = event;
-  if (entersAnswer(event)) return () => advance(target.closest("fieldset"));
+  if (enterSends(event)) return () => (target.form.matches("[data-answer]") ? advance(target.closest("fieldset")) : target.form.requestSubmit());
   if (key === "Escape" && !target.closest("dialog")) return () => leave(target);
 }
 
@@ -57,15 +67,16 @@ function outsideFields({ key, target }) {
   const link = afterG && [...document.querySelectorAll("a[data-shortcut]")].find((each) => each.dataset.shortcut === key);
   if (link) return () => location.assign(link.href);
   if (key === "/") return openSearch;
-  if (key === "?") return () => document.getElementById("keys").showModal();
-  if (controlFor(key)) return () => press(controlFor(key));
+  if (key === "?") return showKeys;
   if (key === "Escape" && target.closest(".menu[open]")) return () => leave(target);
+  if (controlFor(key)) return () => press(controlFor(key));
   if (key === "j" || key === "k") return () => move(key === "j" ? 1 : -1);
   if (form && /^\d$/.test(key)) return () => pick(question, (Number(key) + 9) % 10);
   if (key === "t") return () => write(question);
+  if (key === "r") return expectText; // The reply that follows must not act, though its item has gone.
   if (key !== "Enter" || !item || target.matches("a, button, summary")) return;
   if (form) return () => advance(question);
-  return () => item.querySelector("a[data-open], [data-open] a")?.click();
+  return () => item.querySelector(":is(a, button)[data-open], [data-open] a")?.click();
 }
 
 function press(control) {
@@ -80,9 +91,13 @@ function leave(element) {
   if (document.activeElement === element) element.blur();
 }
 
+// Once the chosen item has left, `j` goes to the one that took its place, and `k` to the one before it.
 function move(step) {
   const all = items();
-  all[Math.max(0, all.indexOf(focusedItem()) + step)]?.focus();
+  if (focusedItem()) return all[Math.max(0, all.indexOf(focusedItem()) + step)]?.focus();
+  const last = upToChosen.findLast((item) => item.isConnected);
+  const next = step > 0 && last !== upToChosen.at(-1) && all[all.indexOf(last) + 1];
+  (next || last || all[0])?.focus();
 }
 
 function pick(question, index) {
@@ -106,5 +121,7 @@ function advance(question) {
   const item = focusedItem();
   const given = [...new FormData(question.form).values()].some((value) => value.trim());
   question.form.requestSubmit();
-  if (given) (item.nextElementSibling ?? item).focus(); // At once, so that the next keys cannot land on this ask.
+  const following = items().slice(items().indexOf(item) + 1).find((each) => !each.matches(".fold"));
+  // At once, so that the next keys cannot land on this ask. It steps over a line that only folds other items.
+  if (given) (following ?? item).focus();
 }

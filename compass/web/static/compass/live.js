@@ -1,8 +1,9 @@
 // Keeps the page up to date: on any event from the socket, it fetches the page again. A burst of events causes one fetch.
 
-import { aimedItems, changeSteadily, isTyping } from "./aim.js";
+import { aimedItems, changeSteadily, isTyping, wasWrittenIn } from "./aim.js";
 import { draftedItems, restoreDrafts } from "./drafts.js";
 import { morph } from "./morph.js";
+import { localiseTimes } from "./times.js";
 
 const BETWEEN_FETCHES_MS = 500;
 const REFRESH_MS = 60_000;
@@ -10,11 +11,13 @@ const SILENCE_MS = 40_000; // The server pings every 25 s.
 const LONGEST_RETRY_MS = 5_000;
 const NEW_COOKIE_MS = 1_000;
 const CREDENTIAL_ENDED = 4401;
+const MOST_LAST_SEEN = 12; // Proxies commonly refuse a header of over 8 kB.
 
 const page = document.getElementById("page");
 const offline = document.getElementById("offline");
 let fetching = false;
 let outdated = false;
+let aimed = [];
 
 export async function refresh() {
   outdated = true;
@@ -29,20 +32,34 @@ export async function refresh() {
   fetching = false;
 }
 
-// The items that the server is asked to render even if they no longer belong on the page.
-const itemsToKeep = () => [...new Set([...aimedItems().flatMap((item) => item.dataset.keep ?? []), ...draftedItems()])];
+// The items that the server is asked to render even if their cause is gone. An ask is kept for the pointer or the focus
+// alone, since it can say who answered it. Any other item is kept only once the person has begun to write in it.
+function itemsToKeep() {
+  const aimed = aimedItems().filter((item) => item.dataset.keep && (!item.dataset.lastSeen || wasWrittenIn(item)));
+  const all = [...aimed.map((item) => item.dataset), ...draftedItems()];
+  return new Map(all.map(({ keep, lastSeen }) => [keep, lastSeen]));
+}
+
+function keepHeaders(kept) {
+  return {
+    "Compass-Keep": [...kept].flatMap(([id, lastSeen]) => (lastSeen ? [] : id)).join(),
+    "Compass-Last-Seen": [...kept.values()].filter(Boolean).slice(0, MOST_LAST_SEEN).join(),
+    "Compass-Aim": aimedItems().flatMap((item) => (item.dataset.keep ? item.id : [])).join(),
+  };
+}
 
 async function fetchPage() {
   const address = location.pathname + location.search;
   const kept = itemsToKeep();
-  const response = await fetch(address, { headers: { "Compass-Keep": kept.join() }, signal: AbortSignal.timeout(15_000) });
+  const response = await fetch(address, { headers: keepHeaders(kept), signal: AbortSignal.timeout(15_000) });
   // Signed out, or no longer visible. Leaving waits for a pause, or the rest of a sentence would go to another page.
   if (response.redirected || response.status === 404) return isTyping() ? void (outdated = true) : location.reload();
   if (!response.ok) throw new Error(response.statusText);
   const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
   // The person may have turned to an item while this answer, which lacks it, was on its way.
-  const lacks = (id) => !kept.includes(id) && !fresh.querySelector(`[data-keep="${id}"]`);
-  if (address !== location.pathname + location.search || itemsToKeep().some(lacks)) return void (outdated = true);
+  const lacks = (id) => !kept.has(id) && !fresh.querySelector(`[data-keep="${id}"]`);
+  if (address !== location.pathname + location.search || [...itemsToKeep().keys()].some(lacks)) return void (outdated = true);
+  localiseTimes(fresh);
   document.title = fresh.title;
   changeSteadily(() => {
     morph(page, fresh.getElementById("page"));
@@ -76,6 +93,15 @@ function connect(retryMs) {
     document.body.dataset.live = "";
     if (JSON.parse(data).type !== "ping") refresh();
   };
+}
+
+// An item that stayed only for the pointer or the focus can go once they have moved on.
+for (const move of ["focusin", "pointermove", "click"]) {
+  document.addEventListener(move, () => {
+    const before = aimed;
+    aimed = aimedItems();
+    if (before.some((item) => item.matches("[data-held]") && !aimed.includes(item))) refresh();
+  });
 }
 
 connect(250);

@@ -1,7 +1,7 @@
 // Changes a DOM tree to match a fresh rendering of it. Nodes that stay are never replaced, so typed text, choices,
 // focus, scroll and open disclosures all survive. Give an id to anything that can move or disappear.
 
-const SET_IN_THE_BROWSER = new Set(["open", "data-settling"]);
+const SET_IN_THE_BROWSER = new Set(["open", "data-settling", "data-opened"]);
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {

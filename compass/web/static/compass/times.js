@@ -1,0 +1,19 @@
+// Shows times in the person's own time zone, which only the browser knows.
+
+const DAY_MS = 24 * 60 * 60 * 1000;
+const CLOCK = { hour: "numeric", minute: "2-digit" };
+
+// Names the day only as far as it is needed: not today, by weekday within a week, and else by date.
+export function localTime(moment) {
+  const now = new Date();
+  const soon = moment - now < 6 * DAY_MS;
+  const day = moment.toDateString() === now.toDateString() ? {} : soon ? { weekday: "short" } : { month: "short", day: "numeric" };
+  return moment.toLocaleString([], { ...day, ...CLOCK });
+}
+
+export function localiseTimes(root) {
+  for (const time of root.querySelectorAll("time[data-local]")) time.textContent = localTime(new Date(time.dateTime));
+}
+
+document.addEventListener("htmx:afterSwap", ({ target }) => localiseTimes(target));
+localiseTimes(document);
