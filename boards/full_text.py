@@ -37,6 +37,10 @@ class Term(NamedTuple):
     """The digits of a term like `#7`."""
 
     @property
+    def as_handle(self) -> str:
+        return self.text if self.number else self.words.replace(" ", "-")
+
+    @property
     def pattern(self) -> str:
         """A regular expression that finds it in text that is not indexed. PostgreSQL and Python read it alike."""
         if self.number:
@@ -90,7 +94,9 @@ def _all_of(terms: list[Term]) -> Q:
     wanted = [term for term in terms if not term.negated]
     conditions = [reduce(or_, map(_has, wanted))] if wanted else []
     if len(wanted) > 1:  # Beside other words, a stop word such as "the" may be missing, and a handle names the agent.
-        conditions += [_has(term) | _is_stop_word(term.words) | _begins_the_handle(term) for term in wanted]
+        conditions += [
+            _has(term) | _is_stop_word(term.words) | Q(agent__handle__startswith=term.as_handle) for term in wanted
+        ]
     return Q(*conditions, *(~_has(term) for term in terms if term.negated))
 
 
@@ -102,10 +108,6 @@ def _has(term: Term) -> Q:
     if _UNSPACED_SCRIPT.search(term.words):
         return Q(words__contains=term.words)
     return Q(words__contains=f" {term.words} " if term.whole else f" {term.words}") | Q(stems=_stems(term.words))
-
-
-def _begins_the_handle(term: Term) -> Q:
-    return Q() if term.number else Q(agent__handle__startswith=term.words.replace(" ", "-"))
 
 
 def _in_any_case(letter: str) -> str:

@@ -9,13 +9,14 @@ from django.db.models.functions import Coalesce
 
 from boards import full_text, queries, selectors, storage
 from boards.inputs import Filters, Moment
-from boards.models import IndexedTask
+from boards.models import IndexedTask, NamedRef
 from boards.patching import tidy_ref
-from boards.schemas import BoardPage, Task, TaskState, WaitingOn
+from boards.schemas import BoardPage, WaitingOn
 from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import no_agent, seen_one_by_one
 from compass.core import paging
+from compass.core.errors import InvalidArgument
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
 from forge import selectors as forge
@@ -32,9 +33,14 @@ class Match(NamedTuple):
 
 
 def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> JsonData[BoardPage]:
-    """Returns a page of matching boards, most recently written first. `field` names `handles` in an error."""
+    """Returns a page of matching boards, most recently written first.
+
+    A retired agent is found only if `handles` names it. `field` names `handles` in an error.
+    """
     grammar = forge.grammar()
-    found = matches(viewer, filters, grammar, handles, field, limit=filters.limit + 1)
+    ids = _ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
+    refs = _refs_named(viewer, filters.ref, grammar)
+    found = _matches(viewer, ids, filters, refs, grammar, limit=filters.limit + 1)
     found, cursor = paging.split(found, filters.limit, lambda match: (match.written_at, match.agent.handle))
     stored = storage.read([match.agent.pk for match in found])
     boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
@@ -43,20 +49,27 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
     return JsonData(BoardPage, {"results": boards, "next": cursor})
 
 
-def matches(
-    viewer: Account, filters: Filters, grammar: Grammar, handles: list[str], field: str, *, limit: int | None
+def among(viewer: Account, agent_ids: list[int], filters: Filters, grammar: Grammar) -> set[int]:
+    """Returns those of these agents whose boards match. Here `ref` may also be a part of one, as while it is typed."""
+    try:
+        refs = _refs_named(viewer, filters.ref, grammar)
+    except InvalidArgument:
+        named = NamedRef.objects.filter(agent__in=agent_ids, ref__icontains=filters.ref.strip())
+        refs = list(named.values_list("ref", flat=True).distinct())
+    return {match.agent.pk for match in _matches(viewer, agent_ids, filters, refs, grammar, limit=None)}
+
+
+def _matches(
+    viewer: Account, ids: list[int], filters: Filters, refs: list[str], grammar: Grammar, *, limit: int | None
 ) -> list[Match]:
-    """Returns the agents whose boards match. A retired agent is found only if `handles` names it."""
-    ids = _ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
-    among = Account.objects.filter(pk__in=ids)
-    agents = among.annotate(written_at=Coalesce("board__written_at", _NEVER)).order_by("-written_at", "handle")
+    """`refs` are those that the filter `ref` stands for."""
+    agents = Account.objects.filter(pk__in=ids).annotate(written_at=Coalesce("board__written_at", _NEVER))
+    agents = agents.order_by("-written_at", "handle")
     if filters.halt:
         agents = agents.filter(board__halt__kind=filters.halt.value)
     if filters.cursor:
         written_at, handle = paging.read_cursor(filters.cursor, tuple[Moment, str])
         agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
-    ref = tidy_ref(filters.ref, grammar, "ref")
-    refs = _every_name_of(viewer, ref) if ref else []
     if not (conditions := _task_conditions(viewer, filters, refs, grammar)):
         return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
     tasks = IndexedTask.objects.filter(*conditions, agent__in=ids)
@@ -68,15 +81,6 @@ def matches(
     if len(conditions) == 1 and (in_a_halt := _halt_condition(filters.query, refs, grammar)):
         matching |= in_a_halt
     return [Match(agent, agent.written_at, keys.get(agent.pk, [])) for agent in agents.filter(matching)[:limit]]
-
-
-def matching_tasks(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[tuple[str, Task]]:
-    """Returns tasks for the search box, each with its agent's handle: unfinished first, then by latest board."""
-    tasks = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=_listed(viewer, dormant=False))
-    ranked = tasks.alias(done=Q(state=TaskState.DONE.value), written_at=Coalesce("agent__board__written_at", _NEVER))
-    found = list(ranked.order_by("done", "-written_at", "pk").values_list("agent", "agent__handle", "key")[:limit])
-    boards = {agent_id: each.parsed() for agent_id, each in storage.read({row[0] for row in found}).items()}
-    return [(handle, task) for agent_id, handle, key in found for task in boards[agent_id].tasks if task.key == key]
 
 
 def _listed(viewer: Account, *, dormant: bool | None) -> list[int]:
@@ -98,7 +102,7 @@ def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
 def _task_conditions(viewer: Account, filters: Filters, refs: list[str], grammar: Grammar) -> list[Q]:
     """Returns a condition on `IndexedTask` for each filter that is about tasks."""
     conditions = [full_text.condition(filters.query, grammar)] if filters.query else []
-    if refs:
+    if filters.ref:
         conditions.append(Q(refs__overlap=refs) | Q(wait_refs__overlap=refs))
     if filters.state:
         conditions.append(Q(state=filters.state.value))
@@ -118,7 +122,9 @@ def _halt_condition(query: str, refs: list[str], grammar: Grammar) -> Q:
     return Q(board__halt__ref__in=refs) if refs else Q()
 
 
-def _every_name_of(viewer: Account, ref: str) -> list[str]:
+def _refs_named(viewer: Account, text: str, grammar: Grammar) -> list[str]:
     """Returns the ref and, if the viewer may read its pull request or issue, those from before or after a rename."""
+    if not (ref := tidy_ref(text, grammar, "ref")):
+        return []
     row = forge.rows_by_ref([ref], viewer=viewer).get(ref)
     return list(row.names.values_list("ref", flat=True)) if row else [ref]

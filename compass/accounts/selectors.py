@@ -8,7 +8,7 @@ from compass.accounts import queries
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, Teammate, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
 from compass.core import events, prepared
-from compass.core.errors import NotFound
+from compass.core.errors import InvalidArgument, NotFound
 from compass.core.fence import quoted
 from compass.core.models import Tenant
 
@@ -82,6 +82,15 @@ def access_own_agent(owner: Account, handle: str, field: str | None = None) -> A
     if agent := owner.agents.filter(handle=tidy_handle(handle)).first():
         return agent
     raise NotFound(f"@{owner} has no agent {_shown(handle)}.", field)
+
+
+def access_own_agents(owner: Account, handles: str) -> list[Account]:
+    """Returns all of these agents or refuses. `handles` has spaces or commas between them."""
+    wanted = [tidy_handle(handle) for handle in handles.replace(",", " ").split()]
+    if not wanted:
+        raise InvalidArgument("Name at least one agent.", "agents")
+    found = {agent.handle: agent for agent in owner.agents.filter(handle__in=wanted)}
+    return [found.get(handle) or access_own_agent(owner, handle, "agents") for handle in sorted(set(wanted))]
 
 
 def access_user(handle: str, field: str | None = None) -> Account:

@@ -126,6 +126,14 @@ def retire_agents(actor: Account, agents: Iterable[Account]) -> list[Account]:
     return _retire(found)
 
 
+def set_parent(agents: Iterable[Account], parent: Account | None) -> list[Account]:
+    """Puts the agents under `parent`, or under none, and returns them. If it is among them, it stays where it is."""
+    if parent and parent.retired_at:
+        raise FailedPrecondition(f"The parent @{parent} is retired.", "parent")
+    change = AgentChange(parent=parent.handle if parent else "")
+    return [change_agent(agent, change) for agent in agents if agent != parent]
+
+
 def set_password(user: Account, password: str) -> None:
     """Ends the user's other sessions."""
     try:

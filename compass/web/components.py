@@ -5,12 +5,12 @@ from datetime import UTC, datetime
 from functools import cache
 from html import escape
 
-from django.utils import timezone
 from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
 from boards.schemas import TaskState
 from compass.accounts.presence import Presence
+from compass.core.ages import age_in_words
 from compass.refs import Grammar, Ref
 from compass.web import links
 
@@ -22,6 +22,7 @@ STATE_STYLES = {
     "parked": ("circle-pause", "quiet"),
     "done": ("circle-check", "good"),
     "awaiting_user": ("hand", "warn"),
+    "stopped": ("power-off", "bad"),
     "stale": ("hourglass", "warn"),
     "running": ("loader", "accent"),
     "completed": ("check", "good"),
@@ -58,7 +59,6 @@ STATE_STYLES = {
     "pending": ("loader", "quiet"),
     "refused": ("ban", "bad"),
 }
-_UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
 def spaced(value: str) -> str:
@@ -111,9 +111,7 @@ def ref_link(ref: str, grammar: Grammar) -> SafeString:
 
 
 def age(moment: datetime, suffix: str = "") -> SafeString:
-    seconds = (timezone.now() - moment).total_seconds()
-    text = next((f"{seconds // size:.0f} {unit}{suffix}" for unit, size in _UNITS if seconds >= size), "just now")
-    stamp = moment.isoformat(" ", "minutes")
+    stamp, text = moment.isoformat(" ", "minutes"), age_in_words(moment, suffix)
     return mark_safe(f'<time datetime="{stamp}" title="{stamp[:16]} UTC">{text}</time>')
 
 

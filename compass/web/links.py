@@ -9,6 +9,7 @@ from django.utils.safestring import SafeString, mark_safe
 from compass.refs import Grammar
 
 EXTERNAL_LINK = {"target": "_blank", "rel": "noreferrer noopener"}
+WEB_SCHEMES = ("https://", "http://")
 
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
@@ -32,7 +33,7 @@ def linked_prose(text: str, grammar: Grammar) -> str:
 
 def anchor(url: str, text: str, kind: str = "ref") -> SafeString:
     """Returns a link, or only its text if `url` is not http or https: some addresses come from a forge."""
-    if not url.startswith(("https://", "http://")):
+    if not url.startswith(WEB_SCHEMES):
         return format_html('<span class="{}">{}</span>', kind, text)
     return format_html('<a class="{}" href="{}" target="{target}" rel="{rel}">{}</a>', kind, url, text, **EXTERNAL_LINK)
 

@@ -11,24 +11,30 @@ from typing import Any
 
 from django.urls import reverse
 from django.utils import timezone
+from django.utils.html import format_html
 from django.utils.safestring import SafeString, mark_safe
 
 from boards.schemas import RefState
 from boards.summaries import AgentSummary, is_stale
 from compass.accounts.models import Account
+from compass.accounts.presence import Presence
+from compass.refs import Ref
 from compass.web import components
 from compass.web.layout import Layout
-from compass.web.links import linked
+from compass.web.links import EXTERNAL_LINK, WEB_SCHEMES, linked
 from forge.gates import Gate
 from forge.observations import OUT_OF_DATE_AFTER
+from forge.queries import FoundRow
 
 
 def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current: str) -> SafeString:
     return mark_safe("".join(_tree_row(depth, agent, layout, current) for depth, agent in tree))
 
 
-def fleet_rows(agents: Iterable[AgentSummary], layout: Layout, user: Account) -> SafeString:
-    return mark_safe("".join(_fleet_row(agent, layout, own=agent.owner_id == user.pk) for agent in agents))
+def fleet_rows(agents: Iterable[AgentSummary], layout: Layout, user: Account, handles: Mapping[int, str]) -> SafeString:
+    """`handles` has, by id, the agents that may be named as a parent."""
+    rows = (_fleet_row(each, layout, handles.get(each.parent_id or 0), own=each.owner_id == user.pk) for each in agents)
+    return mark_safe("".join(rows))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
@@ -45,8 +51,21 @@ def as_of_chip(observed_at: datetime | None) -> SafeString:
 
 
 @lru_cache(maxsize=10_000)  # `reverse` takes longer than the rest of a row.
-def _agent_url(handle: str) -> str:
+def agent_url(handle: str) -> str:
     return reverse("web:agent", args=[handle])
+
+
+def pull_request_url(ref: str) -> str:
+    repo, number = Ref.from_stored(ref)
+    return reverse("web:pull_request", args=[*repo.split("/"), number])
+
+
+def link_attributes(row: FoundRow) -> SafeString:
+    """A pull request opens in Compass, and an issue on its forge."""
+    if row.is_pull_request:
+        return format_html('href="{}"', pull_request_url(row.ref))
+    address = row.url if row.url.startswith(WEB_SCHEMES) else reverse("web:bridge_issues")
+    return format_html('href="{}" target="{target}" rel="{rel}"', address, **EXTERNAL_LINK)
 
 
 def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> str:
@@ -54,43 +73,54 @@ def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> 
     here = ' aria-current="page"' if handle == current else ""
     halted = components.state_icon(halt["kind"], f"halt: {components.spaced(halt['kind'])}") if halt else ""
     return (
-        f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="{_agent_url(handle)}"{here}>'
+        f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="{agent_url(handle)}"{here}>'
         f'<span class="dot is-{presence}" role="img" aria-label="{presence}" title="{presence}"></span>'
         f'<span class="clip">{handle} <small>{escape(agent.activity)}</small></span>'
         f"{halted}{components.count_badge(layout.waiting[handle])}</a></li>"
     )
 
 
-def _fleet_row(agent: AgentSummary, layout: Layout, *, own: bool) -> str:
-    summary, presence, doing = agent.summary, agent.presence(layout.now), []
-    if steps := summary["steps"]:  # First, because a long title is cut off at its end.
-        doing.append(components.step_count(steps["done"], steps["total"]))
-    if focus := summary["focus"]:
-        doing += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
-        doing.append(linked(focus["title"], layout.grammar))
-    if agent.activity:
-        doing.append(mark_safe(f'<span class="muted">{linked(agent.activity, layout.grammar)}</span>'))
-    person = "you" if own else f"@{agent.owner}"
+def _fleet_row(agent: AgentSummary, layout: Layout, parent: str | None, *, own: bool) -> str:
+    handle, summary, presence = agent.handle, agent.summary, agent.presence(layout.now)
     written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
-        "presence": f'<span class="dot is-{presence}"></span> {presence}',
-        "focus": " ".join(doing),
+        "parent": parent or "",
+        "presence": f'<span class="dot is-{presence}"></span> {"dormant" if agent.dormant else presence}',
+        "focus": _doing(agent, layout),
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
-        "waiting": components.count_badge(layout.waiting[agent.handle]),
-        "halt": components.halt_chip(halt["kind"], halt["reason"], presence, person)
-        if (halt := summary["halt"])
-        else "",
+        "waiting": components.count_badge(layout.waiting[handle]),
+        "halt": _standstill(agent, presence, "you" if own else f"@{agent.owner}"),
         "updated": f"{components.chip('stale')} {written}"
         if is_stale(presence, agent.unwritten_since, layout.now)
         else written,
     }
+    box = f'<input type="checkbox" value="{handle}" aria-label="Select {handle}" autocomplete="off" data-key="x" '
     return (
-        f'<tr id="row-{agent.handle}" data-item tabindex="-1"><th scope="row" class="col-agent">'
-        f'<a href="{_agent_url(agent.handle)}" title="{escape(agent.display_name)}" data-open>'
-        f"{agent.handle}</a></th>"
+        f'<tr id="row-{handle}" data-item tabindex="-1">'
+        f'<td class="col-select">{f"<label>{box}data-selects></label>" if own else ""}</td>'
+        f'<th scope="row" class="col-agent"><a href="{agent_url(handle)}" title="{escape(agent.display_name)}" '
+        f"data-open>{handle}</a>{'' if own else f' <small>of @{agent.owner}</small>'}</th>"
         + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
         + "</tr>"
     )
+
+
+def _doing(agent: AgentSummary, layout: Layout) -> str:
+    parts: list[str] = []
+    if steps := agent.summary["steps"]:  # First, because a long title is cut off at its end.
+        parts.append(components.step_count(steps["done"], steps["total"]))
+    if focus := agent.summary["focus"]:
+        parts += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
+        parts.append(linked(focus["title"], layout.grammar))
+    if agent.activity:
+        parts.append(f'<span class="muted">{linked(agent.activity, layout.grammar)}</span>')
+    return " ".join(parts)
+
+
+def _standstill(agent: AgentSummary, presence: Presence, person: str) -> str:
+    if halt := agent.summary["halt"]:
+        return components.halt_chip(halt["kind"], halt["reason"], presence, person)
+    return components.chip("stopped", title=agent.stop_reason) if agent.is_stopped else ""
 
 
 def _ref_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:

@@ -24,6 +24,8 @@ for _filter in (components.spaced, components.age, components.ago, components.re
 register.filter(visible.visible)
 register.filter(diff_rows.plain_rows)
 register.filter(components.local_time)
+for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
+    register.filter(_address)
 register.filter("markdown", markdown.render)
 register.filter(approval_content.whole_diff)
 register.filter(approval_content.visible_markdown)

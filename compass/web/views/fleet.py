@@ -1,4 +1,4 @@
-"""The Fleet page: a table of agents, with filters and sorting."""
+"""The Fleet page: a table of agents, with filters and sorting, and the actions on a selection of them."""
 
 from collections.abc import Callable
 from typing import Any
@@ -6,72 +6,96 @@ from typing import Any
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
-from django.views.decorators.http import require_safe
+from django.views.decorators.http import require_POST, require_safe
 
 from boards import summaries
-from boards.inputs import Search
-from boards.schemas import HaltKind, TaskState, WaitingOn
-from boards.search import matches
 from boards.summaries import AgentSummary
+from compass.accounts import services
+from compass.accounts.models import Account
 from compass.accounts.presence import Presence
+from compass.accounts.selectors import access_own_agent, access_own_agents
 from compass.accounts.sessions import signed_in
-from compass.core.errors import CompassError
-from compass.core.schemas import Choice
-from compass.web.forms import filled_in
+from compass.core.errors import CompassError, InvalidArgument
+from compass.web import fleet_filters
+from compass.web.forms import success
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 
-_SELECTS: list[tuple[str, str, type[Choice]]] = [
-    ("state", "State", TaskState),
-    ("waiting_on", "Waiting on", WaitingOn),
-    ("halt", "Halt", HaltKind),
-]
+DORMANT_SHOWN = 200
+NO_PARENT = "-"
+"""No handle can be this."""
 
 
 @require_safe
 @never_cache
 @signed_in
 def fleet(request: SignedInRequest) -> HttpResponse:
-    layout, problem = Layout.for_user(request.user), None
-    filters = filled_in(request.GET, "agent", "query", "ref", "state", "waiting_on", "halt")
-    dormant = "dormant" in request.GET
-    rows = (
-        [each for each in summaries.fleet(request.user.pk, with_dormant=True) if each.dormant]
-        if dormant
-        else layout.fleet
-    )
-    if filters:
-        try:
-            search = Search.parse(
-                {**filters, "dormant": dormant, "agent": list(filter(str.strip, request.GET.getlist("agent")))}
-            )
-            found = {
-                match.agent.handle
-                for match in matches(request.user, search, layout.grammar, search.agent, "agent", limit=None)
-            }
-            rows = [agent for agent in rows if agent.handle in found]
-        except CompassError as error:
-            rows, problem = [], error.detail
-    sort = request.GET.get("sort", "agent").lower()
+    user, layout, problem = request.user, Layout.for_user(request.user), None
+    dormant, whole, filters = "dormant" in request.GET, "all" in request.GET, fleet_filters.read(request.GET)
+    known = summaries.fleet(user.pk, with_dormant=True) if dormant or whole else layout.fleet
+    listed = [agent for agent in known if agent.dormant] if dormant else known
+    try:
+        rows = fleet_filters.apply(user, layout, listed, filters)
+    except CompassError as error:
+        rows, problem = [], error.detail
+    sort, handles = request.GET.get("sort", "agent").lower(), {agent.id: agent.handle for agent in known}
+    rows.sort(key=_sort_key(sort.removeprefix("-"), layout, handles), reverse=sort.startswith("-"))
+    shown = rows[:DORMANT_SHOWN] if dormant and not whole else rows
     context = {
         "layout": layout,
-        "rows": sorted(rows, key=_sort_key(sort.removeprefix("-"), layout), reverse=sort.startswith("-")),
+        "dormant": dormant,
+        "left_out": 0 if dormant or whole else layout.dormant,
+        "total": len(listed),
+        "matching": len(rows),
+        "rows": shown,
+        "hidden": len(rows) - len(shown),
+        "handles": handles,
+        "selectable": any(agent.owner_id == user.pk for agent in shown),
+        "parents": [agent.handle for agent in layout.fleet if agent.owner_id == user.pk],
+        "no_parent": NO_PARENT,
         "sort": sort,
         "filters": filters,
-        "folded": 0 if dormant else layout.dormant,
         "problem": problem,
-        "selects": [(name, label, filters.get(name), kind.choices()) for name, label, kind in _SELECTS],
+        "selects": [(name, label, filters.get(name), each) for name, (label, each) in fleet_filters.SELECTS.items()],
     }
     return render(request, "web/fleet.html", context)
 
 
-def _sort_key(column: str, layout: Layout) -> Callable[[AgentSummary], Any]:
+def _sort_key(column: str, layout: Layout, handles: dict[int, str]) -> Callable[[AgentSummary], Any]:
     """Returns a column's sort key. In ascending order, the agents that most need attention come first."""
     orders: dict[str, Callable[[AgentSummary], Any]] = {
+        "parent": lambda agent: (0, handles[agent.parent_id]) if agent.parent_id in handles else (1, ""),
         "presence": lambda agent: list(Presence).index(agent.presence(layout.now)),
         "tasks": lambda agent: -agent.summary["task_count"],
         "waiting": lambda agent: -layout.waiting[agent.handle],
-        "halt": lambda agent: (0, halt["kind"]) if (halt := agent.summary["halt"]) else (1, ""),
+        "halt": lambda agent: (0, halt["kind"]) if (halt := agent.summary["halt"]) else (2 - agent.is_stopped, ""),
         "updated": lambda agent: -agent.written_at.timestamp() if agent.written_at else 0,
     }
     return orders.get(column, lambda agent: agent.handle)
+
+
+@require_POST
+@signed_in
+def retire_agents(request: SignedInRequest) -> HttpResponse:
+    retired = services.retire_agents(request.user, _selection(request))
+    return success(f"Retired {_counted(retired)}.")
+
+
+@require_POST
+@signed_in
+def set_parent(request: SignedInRequest) -> HttpResponse:
+    if not (handle := request.POST.get("parent", "")):
+        raise InvalidArgument("Choose a parent first.", "parent")
+    parent = None if handle == NO_PARENT else access_own_agent(request.user, handle, "parent")
+    children = services.set_parent(_selection(request), parent)
+    return success(
+        f"Put {_counted(children)} under @{parent}." if parent else f"Took the parent from {_counted(children)}."
+    )
+
+
+def _selection(request: SignedInRequest) -> list[Account]:
+    return access_own_agents(request.user, request.POST.get("agents", ""))
+
+
+def _counted(agents: list[Account]) -> str:
+    return f"@{agents[0]}" if len(agents) == 1 else f"{len(agents)} agents"

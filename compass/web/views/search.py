@@ -1,16 +1,24 @@
 """The results in the search box."""
 
+from collections.abc import Sequence
+from functools import cache
+from typing import Any
+
+from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from boards import summaries
-from boards.search import matching_tasks
+from boards import search_box, summaries
+from boards.summaries import AgentSummary
 from compass.accounts import channels
-from compass.accounts.selectors import seen_one_by_one
+from compass.accounts.models import Account, Channel
+from compass.accounts.selectors import ANY_VIEWER, access_agent
 from compass.accounts.sessions import signed_in
+from compass.core import prepared
+from compass.core.errors import NotFound
 from compass.web.request import SignedInRequest
 from forge import selectors as forge
 
@@ -24,27 +32,63 @@ PAGES = [
     ("Connect an agent", "web:connect", "plug"),
 ]
 
+SHOWN_AT_FIRST = {"agents": 6, "places": 8, "tasks": 12, "halts": 4, "rows": 6}
+MOST_SHOWN = 100
+"""Of each kind, once the person has asked for more."""
+
 
 @require_safe
 @never_cache
 @signed_in
 def results(request: SignedInRequest) -> HttpResponse:
-    query = request.GET.get("q", "").strip()[:200]
-    wanted = query.casefold().lstrip("@#")
-    shared = channels.readable(request.user).filter(home_of=None).order_by("name").values_list("name", flat=True)
-    places = [(label, reverse(url_name), icon) for label, url_name, icon in PAGES]
-    places += [(name, reverse("web:channel", args=[name]), "hash") for name in shared]
-    agents = [
-        each for each in summaries.fleet(request.user.pk) if wanted in f"{each.handle} {each.display_name}".casefold()
-    ]
-    if all(each.handle != wanted for each in agents):  # A dormant or retired agent is found by its whole handle.
-        agents += summaries.of(seen_one_by_one(request.user).filter(handle=wanted))
+    user, query = request.user, request.GET.get("q", "").strip()[:200]
+    more, with_dormant = "more" in request.GET, "dormant" in request.GET
+    limits = dict.fromkeys(SHOWN_AT_FIRST, MOST_SHOWN) if more else SHOWN_AT_FIRST
+    found: dict[str, Sequence[object]] = {"places": _places(user, query)}
+    if query:
+        fleet, grammar = summaries.fleet(user.pk, with_dormant=with_dormant), forge.grammar()
+        found |= {
+            "agents": _agents(user, fleet, query),
+            "tasks": search_box.tasks(fleet, query, grammar, limits["tasks"] + 1),
+            "halts": search_box.halted(fleet, query, grammar),
+            "rows": search_box.rows(user, query, grammar, limits["rows"] + 1),
+        }
     context = {
-        "query": query,
-        "agents": sorted(agents, key=lambda each: (each.retired, not each.handle.startswith(wanted)))[:6]
-        if query
-        else [],
-        "tasks": matching_tasks(request.user, query, forge.grammar(), limit=12) if query else [],
-        "places": [place for place in places if wanted in place[0].casefold()][:8],
+        **{kind: each[: limits[kind]] for kind, each in found.items()},
+        "nothing": not any(found.values()),
+        "cut": any(len(each) > limits[kind] for kind, each in found.items()),
+        "most": MOST_SHOWN if more else None,
+        "dormant": summaries.dormant_count(user) if query and not with_dormant else 0,
     }
     return render(request, "web/search.html", context)
+
+
+def _agents(user: Account, fleet: list[AgentSummary], query: str) -> Sequence[AgentSummary | Account]:
+    """A dormant or retired agent is also found, by its whole handle."""
+    words = query.casefold().replace("@", " ").split() or [""]
+    found = [each for each in fleet if all(word in f"{each.handle} {each.display_name}".casefold() for word in words)]
+    found.sort(key=lambda each: (each.handle != words[0], each.dormant, not each.handle.startswith(words[0])))
+    if len(words) > 1 or (found and found[0].handle == words[0]):
+        return found
+    try:
+        return [*found, access_agent(user, query)]
+    except NotFound:
+        return found
+
+
+def _places(user: Account, query: str) -> list[tuple[str, str, str]]:
+    """Returns the label, address and icon of each page and channel that matches."""
+    wanted = query.casefold()
+    names = [name for (name,) in _shared_channels(viewer=user.pk) if wanted.removeprefix("#") in name]
+    pages = [page for page in _pages() if wanted in page[0].casefold()]
+    return [*pages, *((name, reverse("web:channel", args=[name]), "hash") for name in names)]
+
+
+@cache
+def _pages() -> list[tuple[str, str, str]]:
+    return [(label, reverse(url_name), icon) for label, url_name, icon in PAGES]
+
+
+@prepared.Query
+def _shared_channels() -> QuerySet[Channel, Any]:
+    return channels.readable(ANY_VIEWER).filter(home_of=None, direct=False).order_by("name").values_list("name")

@@ -1,15 +1,20 @@
 """The sections of Settings, and their actions."""
 
+from datetime import timedelta
+from typing import Any
+
 from django.contrib.auth import update_session_auth_hash
-from django.http import HttpResponse
+from django.db.models import Count, Q
+from django.http import HttpResponse, QueryDict
 from django.shortcuts import render
 from django.template.loader import render_to_string
+from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from compass.accounts import selectors, services, teammates, tokens
-from compass.accounts.models import Account, Token
-from compass.accounts.schemas import AgentChange, NewAgent
+from compass.accounts.models import DORMANT, IN_USE, Account, Token
+from compass.accounts.schemas import AgentChange, NewAgent, tidy_handle
 from compass.accounts.sessions import signed_in
 from compass.core.celery import enqueue
 from compass.core.errors import NotFound
@@ -32,6 +37,8 @@ SECTIONS = {
     "notifications": "Notifications",
     "password": "Password",
 }
+RETIRED_LISTED_FOR = timedelta(minutes=10)
+MOST_OLD_AGENTS = 100
 
 
 @require_safe
@@ -50,12 +57,27 @@ def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpRe
         "mode_names": list(Mode),
         "connections": Connection.objects.order_by("service"),
         "subscriptions": lambda: _subscriptions(request.user),
-        "agents": request.user.agents.order_by("-retired_at", "handle"),
         "team": lambda: teammates.describe(request.user),
+        "agents": lambda: _agents(request.user, request.GET),
         "tokens": tokens.usable().filter(account=request.user).exclude(kind=Token.Kind.SIGN_IN).order_by("-created_at"),
         "destinations": request.user.destinations.order_by("pk"),
     }
     return render(request, f"web/settings/{section}.html", context)
+
+
+def _agents(user: Account, address: QueryDict) -> dict[str, Any]:
+    """Lists those in use, unless the person searches or asks for the old ones. One just retired keeps its place."""
+    wanted = tidy_handle(address.get("agent", ""))
+    listed = user.agents.order_by("handle")
+    if wanted:
+        listed = listed.filter(Q(handle__contains=wanted) | Q(display_name__icontains=wanted))
+    elif "old" not in address:
+        listed = listed.filter(IN_USE | Q(retired_at__gt=timezone.now() - RETIRED_LISTED_FOR))
+    narrowed = bool(wanted) or "old" in address
+    shown = list(listed[: MOST_OLD_AGENTS + 1] if narrowed else listed)
+    counts = user.agents.aggregate(dormant=Count("pk", filter=DORMANT), retired=Count("retired_at"))
+    cut = narrowed and len(shown) > MOST_OLD_AGENTS
+    return {"shown": shown[:-1] if cut else shown, "cut": cut, "narrowed": narrowed, **counts}
 
 
 def _subscriptions(user: Account) -> list[Subscription]:

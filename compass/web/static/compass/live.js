@@ -61,9 +61,11 @@ async function fetchPage() {
   if (address !== location.pathname + location.search || [...itemsToKeep().keys()].some(lacks)) return void (outdated = true);
   localiseTimes(fresh);
   document.title = fresh.title;
+  document.dispatchEvent(new CustomEvent("page:fetched", { detail: fresh }));
   changeSteadily(() => {
     morph(page, fresh.getElementById("page"));
     restoreDrafts();
+    document.dispatchEvent(new Event("page:updated"));
   });
   htmx.process(page);
   offline.hidden = "live" in document.body.dataset;

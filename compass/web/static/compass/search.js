@@ -9,10 +9,12 @@ const results = document.getElementById("results");
 let latest = new AbortController();
 let answered = null; // The query that the results are for.
 let entered = false;
+let widenedBy = {}; // What the person has asked to add to the results, until the box is next opened.
 let pause;
 
 export function openSearch() {
   entered = false;
+  widenedBy = {};
   dialog.showModal();
   field.select();
 }
@@ -24,7 +26,7 @@ async function search() {
   const { signal } = (latest = new AbortController());
   const q = field.value;
   try {
-    const response = await fetch(`${dialog.dataset.url}?${new URLSearchParams({ q })}`, { signal });
+    const response = await fetch(`${dialog.dataset.url}?${new URLSearchParams({ q, ...widenedBy })}`, { signal });
     if (response.redirected) return location.reload(); // Signed out.
     if (!response.ok) throw new Error(response.statusText);
     results.innerHTML = await response.text();
@@ -44,6 +46,15 @@ function choose(step) {
   for (const option of options) option.ariaSelected = option === chosen;
   field.setAttribute("aria-activedescendant", chosen?.id ?? "");
   chosen?.scrollIntoView({ block: "nearest" });
+}
+
+// Searches again with more results, or with dormant agents too, and goes to the first result that is new.
+async function widen(how) {
+  const addresses = () => [...results.querySelectorAll("a")].map(({ href }) => href);
+  const before = new Set(addresses());
+  widenedBy[how] = 1;
+  await search();
+  choose(Math.max(0, addresses().findIndex((address) => !before.has(address))));
 }
 
 // Opens the chosen result after Enter. If the results for the typed text have not arrived, it runs again when they do.
@@ -67,5 +78,10 @@ field.addEventListener("keydown", (event) => {
   follow();
 });
 
-results.addEventListener("click", ({ target }) => target.closest("a") && dialog.close());
+results.addEventListener("mousedown", (event) => event.preventDefault()); // The focus stays in the field.
+results.addEventListener("click", ({ target }) => {
+  const option = target.closest("a");
+  if (option?.dataset.widens) widen(option.dataset.widens);
+  else if (option) dialog.close();
+});
 document.addEventListener("click", ({ target }) => target.closest("[data-search]") && openSearch());
