@@ -126,6 +126,10 @@ def _checked(item: Item | None, item_id: str, action: Action | None) -> Item:
 
 
 def _quote(item: Item) -> str:
-    """One line, so that no part of what an agent or a forge wrote can pass for the person's own words."""
-    about = " ".join(filter(None, [item.ref, item.title, item.task_key and f"(task {item.task_key})"]))
+    """One line, so that no part of what an agent or a forge wrote can pass for the person's own words.
+
+    A pull request's title stays out, since some who read the channel may have no grant on it.
+    """
+    title = None if item.observed_at else item.title
+    about = " ".join(filter(None, [item.ref, title, item.task_key and f"(task {item.task_key})"]))
     return f"> {item.kind}{f' {item.ask_id}' if item.ask_id else ''}: {one_line(about)[:QUOTED_LENGTH]}"

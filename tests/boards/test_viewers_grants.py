@@ -51,6 +51,18 @@ def test_an_owner_without_the_grant_still_learns_that_a_pull_request_waits(api, 
     assert (item["ref"], item["title"]) == ("acme/api#7", "A pull request that you have no grant on")
 
 
+def test_a_teammate_gets_it_neither_in_the_team_tab_nor_from_the_owners_reply(api, user, bob):
+    grant(user)
+    owner, teammate = api(user), api(bob)
+    owner.put("me/teammates", {"users": ["bob"]})
+    (item,) = owner.get("inbox")["results"]
+    owner.post("inbox/reply", {"id": item["id"], "text": "Split it"})
+    assert teammate.get("inbox", scope="team")["results"] == []
+    assert teammate.get("channels/mira/messages")["results"][0]["text"] == "> review: acme/api#7\n\nSplit it"
+    grant(bob)
+    assert [each["title"] for each in teammate.get("inbox", scope="team")["results"]] == ["Hush"]
+
+
 def test_a_rename_is_not_given_away(api, tenant, agent, bob):
     pull_request(tenant, "acme/hush#7", repo_id="acme/api")
     assert api(bob).get("boards", ref="acme/hush#7")["results"] == []
