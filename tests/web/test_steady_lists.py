@@ -35,7 +35,7 @@ def test_a_selection_stays_with_its_agents(open_page, api, user):
     expect(page.locator("#rows tr:has(:checked) th")).to_have_text(["c"])
     page.get_by_label("Parent", exact=True).select_option("e")
     page.get_by_role("button", name="Set parent").click()
-    expect(page.locator("#selection")).to_contain_text("Put 2 agents under @e.")
+    expect(page.locator("#selected")).to_contain_text("Put 2 agents under @e.")
     assert sorted(agents["e"].children.values_list("handle", flat=True)) == ["b", "c"]
 
     page.set_viewport_size({"width": 390, "height": 700})
@@ -49,9 +49,9 @@ def test_a_selection_stays_with_its_agents(open_page, api, user):
     confirm(page)
     expect(page.locator("#confirm")).to_contain_text("Nothing was done")
     page.keyboard.press("Escape")
-    page.keyboard.press("r")
+    page.keyboard.press("R")
     confirm(page)
-    expect(page.locator("#selection")).to_contain_text("Retired 2 agents.")
+    expect(page.locator("#selected")).to_contain_text("Retired 2 agents.")
     assert sorted(Account.objects.filter(owner=user, retired_at=None).values_list("handle", flat=True)) == ["e", "f"]
 
 

@@ -4,7 +4,7 @@ const NAMED_AT_MOST = 12;
 const KEY = `selection ${document.getElementById("page").dataset.user} ${new URLSearchParams(location.search).has("dormant")}`;
 
 const selected = new Set(JSON.parse(sessionStorage.getItem(KEY)));
-const bar = document.getElementById("selection");
+const bar = document.getElementById("selected");
 const boxes = () => [...document.querySelectorAll("[data-selects]")];
 const counted = (count) => `${count} agent${count === 1 ? "" : "s"}`;
 let lastClicked = null;

@@ -34,8 +34,8 @@ function hold(list, fresh) {
     if (!arrival.matches(ITEM)) arrival.removeAttribute("id"); // Part of its group may be here already.
     copy.append(arrival);
   }
-  copy.toggleAttribute("data-held", orderOf(copy) !== wantedOrder);
-  if (copy.hasAttribute("data-held")) held.push(list);
+  copy.toggleAttribute("data-order-held", orderOf(copy) !== wantedOrder);
+  if (copy.hasAttribute("data-order-held")) held.push(list);
   for (const element of [copy, ...copy.querySelectorAll("[data-steady]")]) element.removeAttribute("data-steady");
   wanted.replaceWith(copy);
   for (const item of aimed) item.parentElement.dataset.steady = ""; // Those above it may still grow or shrink.
@@ -47,7 +47,7 @@ function holdLanes(inUse, fresh) {
     const lane = fresh.getElementById(id);
     if (!lane || lane.hidden === hidden) continue;
     lane.hidden = hidden;
-    lane.dataset.held = "";
+    lane.dataset.orderHeld = "";
     held = inUse;
   }
 }
