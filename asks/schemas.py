@@ -33,7 +33,6 @@ class NewOption(Input):
 
 class NewQuestion(Input):
     id: QuestionId = ""
-    """Default: its index."""
     header: Annotated[str, Field(max_length=120), _ONE_LINE] = ""
     """A short title, up to 120 characters."""
     text: Annotated[str, Field(min_length=1, max_length=TEXT_LENGTH), UNIX_LINES]
@@ -67,7 +66,7 @@ class NewAnswer(Input):
     """With neither options nor text, it skips the question."""
 
     question: QuestionId = ""
-    """Its id. Default: the one at this position."""
+    """Its id. Default: by position."""
     options: list[int] = Field([], max_length=100)
     """Indexes, from 0."""
     text: Annotated[str, Field(max_length=TEXT_LENGTH), UNIX_LINES] = ""

@@ -34,7 +34,7 @@ def post_ask(agent: Account, new: NewAsk) -> Ask:
 
 def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
     ask = selectors.access_ask(account, ask_id)
-    if ask.agent_id == account.pk:
+    if account.pk in (ask.agent_id, ask.message.author_id):
         raise PermissionDenied("You cannot answer your own ask. Withdraw it instead.")
     if not selectors.answerable(account).filter(pk=ask.pk).exists():
         channels.require_poster(account, ask.message.channel)

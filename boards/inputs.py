@@ -103,7 +103,7 @@ class _BoardFields(Input):
 
 class BoardEdit(_BoardFields):
     tasks: list[TaskEdit] = Field([], max_length=MAX_ENTRIES)
-    """Tasks to add or change, by key. A board holds 30."""
+    """Added or changed by key. A board holds 30."""
 
 
 class Patch(_BoardFields):
@@ -184,6 +184,6 @@ class RosterQuery(Input):
     agent: str = ""
     """Default: you."""
     limit: int = Field(500, ge=1, le=5000)
-    """Default 500, at most 5,000."""
+    """At most 5,000."""
     cursor: str = ""
     dormant: bool | None = None

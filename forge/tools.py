@@ -39,7 +39,7 @@ def forge_create_issue(call: Call, arguments: inputs.NewIssue) -> Deferred[str]:
 
 @writes
 def forge_update_issue(call: Call, arguments: inputs.IssueChange) -> Deferred[str]:
-    """Change an issue. A given field replaces the old value; an empty one clears it."""
+    """Change an issue. A given field replaces its value; empty clears it."""
     return _defer(call, issues.update_issue, arguments, text.written)
 
 

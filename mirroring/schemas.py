@@ -14,9 +14,8 @@ MOST_MESSAGES = 50
 
 class ThreadMirror(Input):
     ref: str = Field(min_length=1)
-    """The issue or PR to comment on."""
     note: Annotated[str, Field(max_length=2000), UNIX_LINES] = ""
-    """Shown above the messages; up to 2,000 characters."""
+    """A preface, up to 2,000 characters."""
     message_ids: list[RowId] = Field([], max_length=MOST_MESSAGES)
     """1 to 50, from one channel."""
     channel: str = ""

@@ -77,7 +77,6 @@ class ChannelQuery(ListQuery):
 
 class MessageQuery(ListQuery):
     topic: TopicName = ""
-    """Default: all."""
 
 
 class ToolMessageQuery(MessageQuery):

@@ -23,8 +23,16 @@ from compass.core.fence import quoted
 
 
 def channel_page(viewer: Account, query: ListQuery) -> ChannelPage:
-    """Returns a page of the channels that the viewer can read, by name, without retired agents' home channels."""
-    rows = channels.readable(viewer).filter(home_of__retired_at=None).order_by("name")
+    """Returns a page of the channels that the viewer can read, by name.
+
+    It leaves out a retired agent's home channel, and the direct channels of one that is retired or dormant.
+    """
+    gone = Membership.objects.filter(channel=OuterRef("pk")).exclude(
+        account__retired_at=None, account__dormant_since=None
+    )
+    rows = (
+        channels.readable(viewer).filter(home_of__retired_at=None).exclude(Exists(gone), direct=True).order_by("name")
+    )
     if query.cursor:
         rows = rows.filter(name__gt=paging.read_cursor(query.cursor, str))
     page, cursor = paging.split(_described(viewer, rows[: query.size + 1]), query.size, lambda row: row.name)

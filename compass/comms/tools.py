@@ -9,7 +9,7 @@ footer(notices.deliver_without_hooks)
 
 @tool(read_only=False, repeats=Repeats.SAME_CALL_ID)
 def comms_post_message(call: Call, new: ToolMessage) -> str:
-    """Write to an agent, or to a channel, where @handle or @everyone notifies its agents. Not for questions."""
+    """Write to an agent, or to a channel, where @handle or @everyone notifies its agents."""
     message = services.post_message(call.agent, destination(call.agent, channel=new.channel, to=new.to), new)
     return " ".join([f"Posted message {message.pk} in {message.channel}.", *addressing.warnings(message)])
 

@@ -160,7 +160,7 @@ class NewIssue(RepoInput):
     body: Body = ""
     labels: Labels = []
     parent: str | None = None
-    """Ref of its parent issue."""
+    """An issue's ref."""
     assignee: Assignee | None = None
     """A login; on Linear a name or email."""
 

@@ -1,5 +1,5 @@
 from tests.asks.samples import answer, ask
-from tests.factories import ChannelFactory
+from tests.factories import AgentFactory, ChannelFactory
 
 
 def news(client):
@@ -26,3 +26,10 @@ def test_an_answer_reaches_an_asker_that_has_left_the_channel(api, tools, user, 
     assert f"comms_wait_for_answer with ask_id {asked['id']} shows all of it" in news(tools(agent))
     assert "and that is all" in tools(agent).call("comms_wait_for_answer", ask_id=asked["id"])
     assert api(agent).refused("GET", "channels/core/messages")["code"] == "not_found"
+
+
+def test_handing_an_ask_over_does_not_let_its_author_answer_it(api, user, agent):
+    asked = ask(api(agent))
+    api(user).post("agents/mira/hand-over", {"to": AgentFactory(owner=user).handle})
+    refusal = api(agent).refused("POST", f"asks/{asked['id']}/answer", {"answers": [{"text": "Yes"}]})
+    assert refusal["code"] == "permission_denied"

@@ -112,6 +112,8 @@ def test_an_ask_to_an_agent_reaches_the_owners_once_that_agent_will_not_answer(
     assert asks_in_inbox(api(user)) == [to_kit]
     time_machine.move_to(start + timedelta(minutes=31))
     assert (sorted(asks_in_inbox(api(user))), asks_in_inbox(api(bobs.owner))) == ([to_zed, to_kit], [to_zed])
+    assert api(bobs.owner).get("inbox")["results"][0]["detail"] == "It asked @zed, which has not answered"
+    assert "kit+mira" not in str(api(user).get("channels"))
     assert ask(api(agent), to="kit")["warnings"] == ["@kit was not told: retired."]
 
 

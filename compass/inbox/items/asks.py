@@ -22,8 +22,15 @@ def ask_item(ask: WaitingAsk) -> Item:
         agent=ask.agent,
         ref=ask.ref,
         title=ask.header,
-        detail="" if ask.ref_state in (None, ForgeState.OPEN) else f"{ask.ref} has since been {ask.ref_state}",
+        detail="; ".join(_circumstances(ask)),
         since=ask.posted_at,
         ask_id=ask.id,
         actions=[Action.ANSWER],
     )
+
+
+def _circumstances(ask: WaitingAsk) -> Iterator[str]:
+    if ask.to:
+        yield f"It asked @{ask.to}, which has not answered"
+    if ask.ref_state not in (None, ForgeState.OPEN):
+        yield f"{ask.ref} has since been {ask.ref_state}"
