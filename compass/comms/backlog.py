@@ -9,8 +9,8 @@ from compass.core.tenancy import lock
 
 KEPT_OF_EACH = 5
 """For each kind and cause, so that a flood of mentions pushes out neither the owner's words nor a failed check."""
-ALWAYS_KEPT = (NoticeKind.ANSWER, NoticeKind.HAND_OVER, NoticeKind.WAIT_CLEARED)
-"""The agent may be unable to go on without these, and what it asked for or was given limits their number."""
+ALWAYS_KEPT = (NoticeKind.ANSWER, NoticeKind.ASK, NoticeKind.HAND_OVER, NoticeKind.WAIT_CLEARED)
+"""An agent may be unable to go on without these, and each stands for an ask or a task, which limits their number."""
 PLACES_NAMED = 30
 
 

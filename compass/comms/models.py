@@ -53,6 +53,8 @@ class NoticeKind(Choice):
     ANSWER = "answer"
     MESSAGE = "message"
     MENTION = "mention"
+    ASK = "ask"
+    FROM_LEAD = "from_lead"
     PULL_REQUEST = "pull_request"
     ISSUE = "issue"
     WAIT_CLEARED = "wait_cleared"

@@ -67,4 +67,6 @@ def _message_headline(notice: Notice, message: Message | None) -> str:
     who = f"{'the agent' if message.author.is_agent else 'the person'} @{message.author}"
     if message.answer:
         return f"{who} answered your ask {message.answer['ask_id']}"
+    if notice.kind == NoticeKind.ASK:
+        return f"{who} sent you ask {message.pk}, which comms_answer_ask answers"
     return f"{who} mentioned you in {message.channel}" if notice.kind == NoticeKind.MENTION else f"{who} wrote to you"

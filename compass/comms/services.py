@@ -4,7 +4,7 @@ from compass.accounts import channels, direct_channels
 from compass.accounts.models import Account, Channel
 from compass.comms import addressing, notices
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
-from compass.comms.models import Message, NoticeKind, Topic
+from compass.comms.models import Cause, Message, Notice, NoticeKind, Topic
 from compass.comms.schemas import DEFAULT_TOPIC, NewMessage, topic_key
 from compass.core import events
 
@@ -65,10 +65,15 @@ def _announce(type: str, message: Message) -> None:
 
 
 def _queue_notices(message: Message) -> None:
-    kind = NoticeKind.MESSAGE if addressing.tells_every_agent(message.channel) else NoticeKind.MENTION
-    for agent in addressing.addressed(message):
-        if message.ask and message.ask["to"]:
-            sentence = f"the agent @{message.author} sent you ask {message.pk}, which comms_answer_ask answers"
-            notices.queue_event(agent, kind, sentence, by=message.author, message=message)
-        elif agent.retired_at is None:
-            notices.queue_message(agent, kind, message)
+    agents = [agent for agent in addressing.addressed(message) if agent.retired_at is None]
+    cause = Cause.of(message.author)
+    notices.queue([Notice(agent=agent, kind=_kind(message, agent), message=message, cause=cause) for agent in agents])
+
+
+def _kind(message: Message, reader: Account) -> NoticeKind:
+    """A backlog is cut kind by kind, so chatter pushes out neither an ask nor the work that a lead assigns."""
+    if message.ask and message.ask["to"]:
+        return NoticeKind.ASK
+    if message.author_id == reader.parent_id:
+        return NoticeKind.FROM_LEAD
+    return NoticeKind.MESSAGE if addressing.tells_every_agent(message.channel) else NoticeKind.MENTION

@@ -5,6 +5,7 @@ import pytest
 from django.utils import timezone
 
 from compass.accounts.models import Account, Channel
+from compass.comms import backlog, notices
 from tests.asks.samples import LOCKING, answer, ask
 from tests.factories import AgentFactory, ChannelFactory
 from tests.support.threads import at_once
@@ -140,3 +141,14 @@ def test_only_the_readers_parent_is_labelled_as_its_lead(api, tools, user, agent
     api(worker).post("messages", {"to": "mira", "text": "No, you"})
     assert real_roles(agent) == (["agent"], False)
     assert api(kit).refused("PATCH", "agents/worker", {"parent": "kit"})["code"] == "permission_denied"
+
+
+def test_a_backlog_of_chatter_hides_neither_an_ask_nor_the_leads_assignment(api, tools, user, agent, kit):
+    worker = AgentFactory(owner=user, handle="worker", parent="mira")
+    api(agent).post("messages", {"to": "worker", "text": "Take ENG-1"})
+    asked = [ask(api(kit), {"text": f"{n}?"}, to="worker")["id"] for n in range(backlog.KEPT_OF_EACH + 1)]
+    for _ in range(notices.MOST_AT_ONCE):
+        api(kit).post("messages", {"to": "worker", "text": "Chatter"})
+    told = news(tools(worker)) + news(tools(worker))
+    assert "older notices" in told
+    assert [words for words in ["Take ENG-1", *(f"sent you ask {each}," for each in asked)] if words not in told] == []
