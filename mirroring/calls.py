@@ -15,6 +15,7 @@ from mirroring.models import State
 from mirroring.schemas import MirrorOut, NewMirror
 
 WAIT_SECONDS = 20
+AUDITED_AS = "forge_mirror_messages"
 
 
 class Started(NamedTuple):
@@ -46,7 +47,7 @@ def start_from_tool(agent: Account, new: NewMirror, call_id: str | None) -> Star
 
 async def perform(actor: Account, ref: str, begin: Callable[[], Started]) -> tuple[MirrorOut, bool]:
     """Gives the mirror, and whether this was a repeat. The audit row commits first, so that a refusal keeps it."""
-    entry = await run_in_tenant(actor.tenant_id, lambda: audit.begin(actor, "forge_mirror_messages", ref))
+    entry = await run_in_tenant(actor.tenant_id, lambda: audit.begin(actor, AUDITED_AS, ref))
 
     async def end(target: str, outcome: str, detail: str) -> None:
         await run_in_tenant(actor.tenant_id, lambda: audit.end(entry, target=target, outcome=outcome, detail=detail))

@@ -1,4 +1,5 @@
-from typing import Annotated, Self
+from datetime import datetime
+from typing import Annotated, NamedTuple, Self
 from uuid import UUID
 
 from pydantic import BaseModel, Field, model_validator
@@ -12,8 +13,11 @@ from mirroring.models import Mode, State
 MOST_MESSAGES = 50
 
 
-class ThreadMirror(Input):
+class NewTarget(Input):
     ref: str = Field(min_length=1)
+
+
+class ThreadMirror(NewTarget):
     note: Annotated[str, Field(max_length=2000), UNIX_LINES] = ""
     """A preface, up to 2,000 characters."""
     message_ids: list[RowId] = Field([], max_length=MOST_MESSAGES)
@@ -64,6 +68,16 @@ class MirrorOut(BaseModel):
     """The messages that the comment shows now."""
     cancelled: bool = False
     """While `state` is not yet `cancelled`, it describes the deletion of the comment."""
+
+
+class StuckMirror(NamedTuple):
+    id: UUID
+    agent: str | None
+    ref: str
+    url: str
+    error: str
+    cancelled: bool
+    since: datetime
 
 
 class SettingOut(BaseModel):

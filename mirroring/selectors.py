@@ -1,13 +1,17 @@
+from collections.abc import Collection
+from typing import Any
 from uuid import UUID
 
-from django.db.models import QuerySet
+from django.db.models import F, Q, QuerySet
 
 from compass.accounts import channels
 from compass.accounts.models import Account, Channel
+from compass.accounts.selectors import ANY_VIEWER
+from compass.core import prepared
 from compass.core.errors import NotFound
 from forge.models import Subscription
-from mirroring.models import ON_NO_ASK, Mirror, Mode
-from mirroring.schemas import MirrorOut, SettingOut, Settings
+from mirroring.models import ON_NO_ASK, Mirror, Mode, State
+from mirroring.schemas import MirrorOut, SettingOut, Settings, StuckMirror
 
 
 def settings(viewer: Account) -> Settings:
@@ -36,6 +40,29 @@ def access_mirror(viewer: Account, mirror_id: UUID) -> Mirror:
 def of_threads(viewer: Account, channel: Channel) -> list[MirrorOut]:
     """A channel's mirrors that no ask carries, oldest first, in one query. A cancelled one goes with its comment."""
     return [describe(mirror) for mirror in readable(viewer).filter(ON_NO_ASK, channel=channel).order_by("created_at")]
+
+
+def by_id(viewer: Account, ids: Collection[UUID]) -> dict[UUID, MirrorOut]:
+    return {mirror.pk: describe(mirror) for mirror in readable(viewer).filter(pk__in=ids)}
+
+
+def following_answers(ids: Collection[UUID]) -> set[UUID]:
+    """Returns those of these mirrors whose state, mode and requester let a person's answer be published."""
+    mode = "subscription__mirror_setting__mode"
+    allowed = Mirror.objects.filter(Q((mode, Mode.AUTO)) | Q((mode, F("needs"))), pk__in=ids, actor__retired_at=None)
+    return set(allowed.exclude(state=State.REFUSED).values_list("pk", flat=True))
+
+
+def stuck(user: Account) -> list[StuckMirror]:
+    """The mirrors that need a person, of those that the user or their agents requested or asked."""
+    return [StuckMirror(*row) for row in _stuck(viewer=user.pk)]
+
+
+@prepared.Query
+def _stuck() -> QuerySet[Mirror, Any]:
+    theirs = Q(actor=ANY_VIEWER.pk) | Q(actor__owner=ANY_VIEWER.pk) | Q(agent__owner=ANY_VIEWER.pk)
+    mirrors = readable(ANY_VIEWER).filter(theirs, stuck_since__isnull=False)
+    return mirrors.values_list("pk", "agent__handle", "ref", "url", "error", "cancelled", "stuck_since")
 
 
 def describe(mirror: Mirror) -> MirrorOut:

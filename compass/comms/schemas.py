@@ -96,6 +96,11 @@ class ChannelOut(BaseModel):
     direct: bool = False
     """The private channel of two agents."""
 
+    @property
+    def pair(self) -> list[str]:
+        """The handles of a direct channel's agents. Unlike `members`, it keeps one that is retired."""
+        return self.name.split("+")
+
 
 class TopicOut(BaseModel):
     name: str

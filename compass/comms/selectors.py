@@ -1,7 +1,9 @@
 """Channels, topics and messages, as a viewer reads them."""
 
+from typing import Any
+
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Count, Exists, Max, OuterRef, QuerySet
+from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Subquery, When
 
 from compass.accounts import channels
 from compass.accounts.models import Account, Channel, Membership
@@ -43,6 +45,12 @@ def describe_channel(viewer: Account, channel: Channel) -> ChannelOut:
     return _described(viewer, Channel.objects.filter(pk=channel.pk))[0]
 
 
+def direct_channels(viewer: Account, agent_id: int) -> list[ChannelOut]:
+    """Returns the channels in which the agent writes with one other agent, as far as the viewer can read them."""
+    theirs = Membership.objects.filter(account=agent_id).values("channel")
+    return _described(viewer, channels.readable(viewer).filter(direct=True, pk__in=theirs).order_by("name"))
+
+
 def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
     members = Membership.objects.filter(channel=OuterRef("pk"), account__retired_at=None).order_by("account__handle")
     detailed = rows.select_related("creator").annotate(
@@ -63,16 +71,47 @@ def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
     ]
 
 
-def topic_page(channel: Channel, query: ListQuery) -> TopicPage:
+def topic_page(channel: Channel, query: ListQuery, containing: str = "") -> TopicPage:
     """Returns a page of topics, most recently used first. The caller has checked that the viewer reads the channel."""
-    rows = channel.topics.values("name").annotate(
-        message_count=Count("messages"), last_message_id=Max("messages"), last_posted_at=Max("messages__posted_at")
-    )
+    rows = _counted(channel.topics.filter(_has_words(containing)))
     if query.cursor:
         rows = rows.filter(last_message_id__lt=paging.read_cursor(query.cursor, int))
     found = [TopicOut.model_validate(row) for row in rows.order_by("-last_message_id")[: query.size + 1]]
     page, cursor = paging.split(found, query.size, lambda topic: topic.last_message_id)
     return TopicPage(results=page, next=cursor)
+
+
+def describe_topic(channel: Channel, name: str) -> TopicOut | None:
+    rows = _counted(channel.topics.filter(key=topic_key(name)))
+    return next((TopicOut.model_validate(row) for row in rows), None)
+
+
+def matching_topics(viewer: Account, text: str, limit: int) -> list[tuple[str, str]]:
+    """Returns the channel and name of the topics that have every word, in their name or their channel's.
+
+    A word must be in the topic's name for it to count, or a channel's name would list all that is in it.
+    """
+    words = topic_key(text).split()
+    anywhere = [Q(key__contains=word) | Q(channel__name__contains=word.lstrip("#@") or word) for word in words]
+    in_the_name = Q(*(Q(key__contains=word) for word in words), _connector=Q.OR)
+    topics = Topic.objects.filter(in_the_name, *anywhere, channel__in=channels.readable(viewer))
+    last_used = Subquery(Message.objects.filter(topic=OuterRef("pk")).order_by("-pk").values("pk")[:1])
+    ranked = (
+        topics.order_by(Case(When(key=" ".join(words), then=0), default=1), last_used.desc())
+        if words
+        else topics.none()
+    )
+    return list(ranked.values_list("channel__name", "name")[:limit])
+
+
+def _has_words(text: str) -> Q:
+    return Q(*(Q(key__contains=word) for word in topic_key(text).split()))
+
+
+def _counted(topics: QuerySet[Topic]) -> QuerySet[Any, Any]:
+    return topics.values("name").annotate(
+        message_count=Count("messages"), last_message_id=Max("messages"), last_posted_at=Max("messages__posted_at")
+    )
 
 
 def access_topic(channel: Channel, name: str, field: str | None = None) -> Topic:

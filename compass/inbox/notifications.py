@@ -111,7 +111,7 @@ def _body(unsent: Sequence[Item]) -> str:
 
 def _line(item: Item) -> str:
     title = one_line(item.title)[:100].translate(_NO_MARKUP)
-    return " ".join(filter(None, [f"{item.agent}, {item.kind}:", item.ref, title]))
+    return " ".join(filter(None, [item.agent and f"{item.agent},", f"{item.kind}:", item.ref, title]))
 
 
 def _inbox_url(item_id: str | None = None) -> str:

@@ -1,5 +1,6 @@
 from datetime import datetime
 from typing import Annotated
+from uuid import UUID
 
 from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
@@ -21,6 +22,7 @@ class Kind(Choice):
     HALT = "halt"
     PERMISSION = "permission"
     STALE = "stale"
+    MIRROR = "mirror"
 
 
 class Action(Choice):
@@ -28,6 +30,9 @@ class Action(Choice):
     DECIDE = "decide"
     REVIEW = "review"
     MERGE = "merge"
+    RETRY = "retry"
+    MOVE = "move"
+    CANCEL = "cancel"
     REPLY = "reply"
     SNOOZE = "snooze"
     DISMISS = "dismiss"
@@ -63,6 +68,7 @@ class Item(BaseModel):
     """The same for as long as its cause lasts."""
     kind: Kind
     agent: str
+    """Empty for a mirror of messages that a person requested."""
     ref: str | None = None
     title: str
     detail: str = ""
@@ -73,6 +79,7 @@ class Item(BaseModel):
     observed_at: datetime | None = None
     """For a pull request, when its forge last confirmed it."""
     approval_id: int | None = None
+    mirror_id: UUID | None = None
     actions: list[Action] = []
     """What the caller can do about it."""
     urgent: bool = False

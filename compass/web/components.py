@@ -5,6 +5,7 @@ from datetime import UTC, datetime
 from functools import cache
 from html import escape
 
+from django.utils.html import format_html_join
 from django.utils.safestring import SafeString, mark_safe
 from lucide.templatetags.lucide import lucide
 
@@ -58,6 +59,8 @@ STATE_STYLES = {
     "withdrawn": ("ban", "quiet"),
     "pending": ("loader", "quiet"),
     "refused": ("ban", "bad"),
+    "partial": ("contrast", "warn"),
+    "mirror": ("share", "bad"),
 }
 
 
@@ -108,6 +111,14 @@ def step_count(done: int, total: int) -> SafeString:
 
 def ref_link(ref: str, grammar: Grammar) -> SafeString:
     return links.anchor(grammar.url(Ref.from_stored(ref)) or "", ref)
+
+
+def option_label(label: str, grammar: Grammar) -> SafeString:
+    """A click on the words picks the option, so each ref or address in them is opened by an icon that follows."""
+    link = ' <a href="{url}" aria-label="Open {name}" title="Open {name}" target="{target}" rel="{rel}">{icon}</a>'
+    found = links.addresses(label, grammar).items()
+    icons = ({"url": url, "name": name, "icon": icon("external-link"), **links.EXTERNAL_LINK} for name, url in found)
+    return links.unlinked(label) + format_html_join("", link, icons)
 
 
 def age(moment: datetime, suffix: str = "") -> SafeString:

@@ -16,8 +16,10 @@ from compass.web.components import spaced
 from compass.web.inbox_kept import last_seen_token
 from compass.web.inbox_list import Fold, Listing
 from compass.web.layout import Layout
+from compass.web.mirror_status import MirrorStatus
 from forge.models import PullRequest
 from forge.selectors import rows_by_ref
+from mirroring import selectors as mirrors
 
 BodyLoader = Callable[[Account, Layout, Sequence[Item]], Mapping[str, Any]]
 """Takes the viewer and all the shown items of one kind. Returns what their template gets as `row.body`, by item id."""
@@ -68,9 +70,15 @@ def _approvals(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[
     return {item.id: approvals.get(item.approval_id or 0) for item in items}
 
 
+def _mirrors(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[str, Any]:
+    item_ids = {item.mirror_id: item.id for item in items if item.mirror_id}
+    return {item_ids[mirror.id]: MirrorStatus(mirror) for mirror in mirrors.by_id(user, item_ids).values()}
+
+
 BODY_LOADERS: dict[Kind, BodyLoader] = {
     Kind.ASK: _asks,
     Kind.PERMISSION: _approvals,
+    Kind.MIRROR: _mirrors,
 }
 
 

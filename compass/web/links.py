@@ -1,6 +1,7 @@
 """Turns refs and web addresses in plain text into links, and escapes everything else."""
 
 import re
+from collections.abc import Callable
 from html import escape
 
 from django.utils.html import format_html
@@ -17,8 +18,24 @@ _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
 
 def linked(text: str, grammar: Grammar) -> SafeString:
     """Returns plain text as HTML, with links, and with `code` in backticks shown as code. It is not Markdown."""
+    return _with_code(text, lambda prose: linked_prose(prose, grammar))
+
+
+def unlinked(text: str) -> SafeString:
+    """Like `linked`, for a control's label, where a link would take the click."""
+    return _with_code(text, escape)
+
+
+def addresses(text: str, grammar: Grammar) -> dict[str, str]:
+    """Returns the address of each link that `linked` would make, by its text."""
+    pieces = _ADDRESS.split(" ".join(_CODE.split(text)[::2]))
+    refs = {str(ref): grammar.url(ref) for prose in pieces[::2] for _, _, ref in grammar.scan(prose)}
+    return {ref: url for ref, url in refs.items() if url} | {address: address for address in pieces[1::2]}
+
+
+def _with_code(text: str, as_html: Callable[[str], str]) -> SafeString:
     pieces = _CODE.split(text)
-    pieces[::2] = [linked_prose(prose, grammar) for prose in pieces[::2]]
+    pieces[::2] = [as_html(prose) for prose in pieces[::2]]
     pieces[1::2] = [format_html("<code>{}</code>", code.strip("`")) for code in pieces[1::2]]
     return mark_safe("".join(pieces))
 

@@ -1,4 +1,4 @@
-"""The template context of a post: a message or an ask, with what the user may do to it."""
+"""The template context of a post: a message or an ask, with its mirrors and what the user may do to it."""
 
 import re
 from collections.abc import Collection, Sequence
@@ -7,12 +7,15 @@ from typing import Any
 from django.http import HttpRequest
 
 from asks import selectors
+from asks.models import Ask
 from asks.schemas import AskOut
 from compass.accounts.models import Account
-from compass.comms.blocks import AskState
+from compass.comms.blocks import AskState, Question
 from compass.comms.schemas import MessageOut
 from compass.web.layout import Layout
-from mirroring.models import State
+from compass.web.mirror_status import MirrorStatus
+from mirroring.schemas import MirrorOut
+from mirroring.selectors import following_answers
 
 Post = dict[str, Any]
 
@@ -24,9 +27,16 @@ def kept_ask_ids(request: HttpRequest) -> list[int]:
     return [int(each) for each in re.findall(r"\b[0-9]{1,18}\b", request.headers.get("Compass-Keep", ""))[:MOST_KEPT]]
 
 
-def from_messages(user: Account, layout: Layout, messages: Sequence[MessageOut]) -> list[Post]:
+def from_messages(
+    user: Account, layout: Layout, messages: Sequence[MessageOut], mirrors: Sequence[MirrorOut]
+) -> list[Post]:
+    """`mirrors` are those that no ask carries. One of a set of messages is shown under the last of them."""
     asks = asks_by_id(user, layout, [message.id for message in messages if message.ask])
-    return [{**dict(message), **asks.get(message.id, {})} for message in messages]
+    found = {message.id: {**dict(message), **asks.get(message.id, {}), "other_mirrors": []} for message in messages}
+    for mirror in mirrors:
+        if mirror.topic is None and (post := found.get(mirror.ask_id or mirror.message_ids[-1])):
+            post["other_mirrors"].append(MirrorStatus.of_messages(mirror, len(mirror.message_ids), post["id"]))
+    return list(found.values())
 
 
 def with_kept_asks(
@@ -42,26 +52,26 @@ def with_kept_asks(
 
 
 def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:
-    awaited = selectors.answerable(user).filter(pk__in=ids, state=AskState.OPEN, agent__retired_at=None)
+    asks = selectors.by_message(user, ids).values()
+    still_open = [ask.id for ask in asks if ask.state == AskState.OPEN]
+    awaited = selectors.answerable(user).filter(pk__in=still_open, agent__retired_at=None)
     answerable = set(awaited.values_list("pk", flat=True))
-    own = {agent.handle for agent in layout.fleet if agent.owner_id == user.pk}
+    own = set(Ask.objects.filter(pk__in=still_open, agent__owner=user).values_list("pk", flat=True))
+    publishing = following_answers([ask.mirror.id for ask in asks if ask.mirror and ask.id in answerable])
     return {
-        ask.id: _ask_context(ask, answerable=ask.id in answerable, own=ask.agent in own)
-        for ask in selectors.by_message(user, ids).values()
+        ask.id: {
+            "id": ask.id,
+            "ask": ask,
+            "questions": _with_choices(ask),
+            "mirror": ask.mirror and MirrorStatus.of_ask(ask.mirror, ask),
+            "answerable": ask.id in answerable,
+            "withdrawable": ask.id in own,
+            "publishes": ask.mirror is not None and ask.mirror.id in publishing,
+        }
+        for ask in asks
     }
 
 
-def _ask_context(ask: AskOut, *, answerable: bool, own: bool) -> Post:
+def _with_choices(ask: AskOut) -> list[tuple[Question, list[int]]]:
     chosen = {answer.question: answer.options for answer in ask.answers or []}
-    mirrored = ask.mirror is not None and ask.mirror.state != State.REFUSED
-    return {
-        "id": ask.id,
-        "ask": ask,
-        "questions": [(question, chosen.get(question.id, [])) for question in ask.questions],
-        "mirror": ask.mirror,
-        "answerable": answerable,
-        "withdrawable": own and ask.state == AskState.OPEN,
-        "publishes": answerable and mirrored,
-        # In manual mode, an agent's answer is published only when a person mirrors the ask again.
-        "mirrorable": not mirrored or bool(ask.answered_by_agent),
-    }
+    return [(question, chosen.get(question.id, [])) for question in ask.questions]

@@ -1,14 +1,17 @@
 """Mirroring as a person meets it: a real server and worker, the fakes, and Chromium."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
+from django.db.models.functions import Now
 from playwright.sync_api import expect
 
 from mirroring.models import Mirror
 from tests.support.clients import eventually
 from tests.support.tasks import run_held
 from tests.web.console import forget_refusal
+from tests.web.keyboard import confirm
 
 QUESTION = {"text": "Which lock?", "options": ["Row lock", "Advisory lock"]}
 
@@ -32,7 +35,7 @@ def test_an_answer_in_the_browser_reaches_the_agent_and_the_same_comment(server,
     expect(open_page(user, "/agents/mira").locator("#asks")).to_contain_text("mirrored")
 
 
-def test_an_ask_and_a_topic_are_mirrored_by_a_click(server, on_github, open_page, api, user, agent):
+def test_an_ask_and_a_topic_are_mirrored_moved_and_cancelled_by_a_click(server, on_github, open_page, api, user, agent):
     on_github.set_mode("off")
     api(agent).post("asks", {"questions": [QUESTION], "ref": on_github.ref, "topic": "locks"})
     page = open_page(user, "/channels/mira?topic=Locks")
@@ -55,14 +58,29 @@ def test_an_ask_and_a_topic_are_mirrored_by_a_click(server, on_github, open_page
     expect(heading).to_contain_text("mirrored")
     assert "Which lock?" in on_github.bodies[0]
 
+    wrong = on_github.comments
+    on_github.new_issue()
+    heading.get_by_text("Move or cancel").click()
+    heading.get_by_label("Move from").fill(on_github.ref)
+    heading.get_by_role("button", name="Move").click()
+    eventually(lambda: (len(wrong), len(on_github.comments)) == (0, 1))
+    expect(heading.locator(".mirror")).to_have_text([re.compile(f"mirrored.*{on_github.ref}")])
+    heading.get_by_text("Move or cancel").focus()
+    for key in ("Enter", "Tab", "Tab", "Tab", "Enter"):
+        page.keyboard.press(key)
+    confirm(page)
+    expect(heading.locator(".mirror")).to_have_count(0)
+    assert on_github.comments == []
+
 
 @pytest.mark.slow
 def test_a_failed_mirror_says_why_and_is_retried(on_github, request, api, user, agent):
     api(agent).post("asks", {"questions": [QUESTION], "ref": on_github.ref})
-    Mirror.objects.update(state="failed", error="GitHub answered 502.", due_at="2999-01-01T00:00Z")
+    Mirror.objects.update(state="failed", error="GitHub answered 502.", due_at="2999-01-01T00:00Z", stuck_since=Now())
     page = request.getfixturevalue("open_page")(user, "/")
     expect(page.locator(".ask")).to_contain_text("GitHub answered 502.")
-    page.get_by_role("button", name="Retry").click()
+    page.locator("[data-kind=mirror]").get_by_role("button", name="Retry").click()
+    expect(page.locator("[data-kind=mirror]")).to_have_count(0)
     expect(page.locator(".ask")).to_contain_text("mirrored")
 
 

@@ -97,7 +97,7 @@ def test_only_the_chosen_ask_changes_and_no_text_is_lost(
         elif fate == "left":
             drafts[chosen] = text
         else:
-            expect(item).to_contain_text("@ada answered this" if fate == "answered" else "withdrew this")
+            expect(item).to_contain_text("@ada answered this" if fate == "answered" else "@mira withdrew this")
             page.keyboard.type("\n1\n")
             drafts[chosen] = f"{text}\n1\n"
         assert outcomes() == expected
@@ -266,7 +266,6 @@ def test_a_draft_outlasts_a_lapsed_sign_in_but_not_signing_out(open_page, user, 
     page.reload()
     expect(page).to_have_url(re.compile(r"/sign-in\?next=/channels/mira"))
     page.goto(sign_in_path(user))
-    page.goto("/channels/mira")
     expect(page.get_by_label("Message", exact=True)).to_have_value("Half a thought")
     page.get_by_role("button", name="Sign out").click()
     expect(page).to_have_url(re.compile("/sign-in"))

@@ -11,7 +11,13 @@ from forge.gates import Gate
 
 PAGES = [
     *("/", "/fleet", "/agents/invoices", "/agents/proration", "/bridge", "/bridge/issues", "/connect", "/sign-in"),
-    *("/channels", "/channels/payments?topic=invoice+runs", *(f"/settings/{section}" for section in SECTIONS)),
+    *(
+        "/channels",
+        "/channels/payments/topics",
+        "/channels/invoices+tax",
+        "/channels/payments?topic=invoice+runs",
+        *(f"/settings/{section}" for section in SECTIONS),
+    ),
 ]
 
 

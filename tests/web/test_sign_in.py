@@ -11,8 +11,12 @@ VISIT = {"Sec-Fetch-Mode": "navigate"}
 def test_a_link_signs_in_once(application, user):
     link, person = sign_in_path(user), Visitor()
     assert person.get("/fleet").headers["Location"] == "/sign-in?next=/fleet"
-    person.request("GET", link, headers=VISIT)
+    person.get("/sign-in", next="/channels/mira?topic=a+b")
+    assert person.request("GET", link, headers=VISIT).headers["Location"] == "/channels/mira?topic=a+b"
     assert "@ada" in person.get("/fleet").text
+    assert person.request("GET", sign_in_path(user), headers=VISIT).headers["Location"] == "/"
+    person.get("/sign-in", next="//other.example")
+    assert person.request("GET", sign_in_path(user), headers=VISIT).headers["Location"] == "/"
     assert "has been used" in Visitor().request("GET", link, headers=VISIT).text
 
 

@@ -4,7 +4,7 @@ docs/internals/pages.md says how to add a kind of item.
 """
 
 from compass.accounts.presence import Presence
-from compass.inbox.items import asks, halts, permissions, pull_requests, stale, waits
+from compass.inbox.items import asks, halts, mirrors, permissions, pull_requests, stale, waits
 from compass.inbox.items.base import Rule, Scope
 from compass.inbox.schemas import Action, Item
 
@@ -15,6 +15,7 @@ RULES = [
     Rule(permissions.find, urgent=True, dismissible=False),
     Rule(halts.find, urgent=True),
     Rule(stale.find, urgent=False),
+    Rule(mirrors.find, urgent=False),
 ]
 """They run in this order, and each sees the items of those before it."""
 

@@ -20,7 +20,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, inbox, teams
+from compass.ops.demo import forge_rows, inbox, mirrors, teams
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -111,8 +111,11 @@ def _talk(owner: Account) -> None:
     with _minutes_ago(50):
         answer = {"options": [0], "text": "The row exists anyway, and it shows in `pg_locks`."}
         asks.answer_ask(owner, ask.pk, NewAnswers.parse({"answers": [answer]}))
+        mirrors.set_up(owner, ask)
     with _minutes_ago(12):
         comms.post_message(tax, channel, NewMessage(topic="rounding", text="@invoices I round **each line**, half up."))
+        rate = {"header": "Rates", "text": "Which rate applies to a late invoice?", "options": ["At issue", "Today's"]}
+        asks.post_ask(invoices, NewAsk.parse({"to": "tax", "questions": [rate]}))
 
 
 def _keep_alive() -> None:

@@ -26,6 +26,7 @@ register.filter(diff_rows.plain_rows)
 register.filter(components.local_time)
 for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
+register.filter(components.option_label)
 register.filter("markdown", markdown.render)
 register.filter(approval_content.whole_diff)
 register.filter(approval_content.visible_markdown)

@@ -10,13 +10,17 @@ from django.views.decorators.http import require_POST, require_safe
 from compass.accounts import channels
 from compass.accounts.sessions import signed_in
 from compass.comms import addressing, selectors, services
+from compass.comms.models import TOPIC_LENGTH
 from compass.comms.schemas import ChannelQuery, ListQuery, MessageQuery, NewChannel, NewMessage
 from compass.core import paging
 from compass.web import posts
 from compass.web.forms import filled_in, success, success_at
 from compass.web.layout import Layout
+from compass.web.mirror_status import MirrorStatus
 from compass.web.request import SignedInRequest
 from mirroring.selectors import of_threads
+
+TOPIC_TABS = 8
 
 
 @require_safe
@@ -24,7 +28,7 @@ from mirroring.selectors import of_threads
 @signed_in
 def channel_list(request: SignedInRequest) -> HttpResponse:
     listed = selectors.channel_page(request.user, ChannelQuery.parse(filled_in(request.GET, "cursor")))
-    rows = sorted(listed.results, key=lambda channel: channel.home)
+    rows = sorted(listed.results, key=lambda channel: (channel.home, channel.direct))
     return render(
         request, "web/channels.html", {"layout": Layout.for_user(request.user), "channels": rows, "next": listed.next}
     )
@@ -37,19 +41,39 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
     channel = channels.access_channel(request.user, name)
     query = MessageQuery.parse(filled_in(request.GET, "topic", "cursor"))
     found = selectors.message_page(channel, query)
-    topic = found.results[0].topic if query.topic and found.results else query.topic  # In its stored spelling.
-    layout = Layout.for_user(request.user)
-    shown = posts.from_messages(request.user, layout, found.results[::-1])
+    current = selectors.describe_topic(channel, query.topic) if query.topic else None
+    topic = current.name if current else query.topic  # In its stored spelling.
+    tabs = selectors.topic_page(channel, ListQuery(limit=TOPIC_TABS))
+    layout, mirrors = Layout.for_user(request.user), of_threads(request.user, channel)
+    shown = posts.from_messages(request.user, layout, found.results[::-1], mirrors)
     context = {
         "layout": layout,
         "channel": selectors.describe_channel(request.user, channel),
-        "topics": selectors.topic_page(channel, ListQuery(limit=30)).results,
+        "topics": [current, *tabs.results]
+        if current and topic not in {tab.name for tab in tabs.results}
+        else tabs.results,
+        "more_topics": tabs.next is not None,
         "topic": topic,
-        "topic_mirrors": [mirror for mirror in of_threads(request.user, channel) if mirror.topic == topic],
+        "direct_channels": selectors.direct_channels(request.user, channel.home_of_id) if channel.home_of_id else [],
+        "topic_mirrors": [
+            MirrorStatus.of_messages(mirror, current.message_count, current.last_message_id)
+            for mirror in mirrors
+            if current and mirror.topic == topic
+        ],
         "posts": posts.with_kept_asks(request.user, layout, shown, posts.kept_ask_ids(request), channel.name, topic),
         "older": found.next,
     }
     return render(request, "web/channel.html", context)
+
+
+@require_safe
+@never_cache
+@signed_in
+def topic_list(request: SignedInRequest, name: str) -> HttpResponse:
+    channel, query = channels.access_channel(request.user, name), ListQuery.parse(filled_in(request.GET, "cursor"))
+    found = selectors.topic_page(channel, query, request.GET.get("q", "")[:TOPIC_LENGTH])
+    context = {"layout": Layout.for_user(request.user), "channel": channel, "topics": found.results, "next": found.next}
+    return render(request, "web/topics.html", context)
 
 
 @require_safe

@@ -1,5 +1,6 @@
 """The page that connects an agent: the command to copy, and which of its steps are done."""
 
+from datetime import timedelta
 from typing import Any
 
 from django.conf import settings
@@ -16,6 +17,7 @@ from compass.core.encryption import decrypt, encrypt
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 
+WELCOME_LASTS = timedelta(minutes=10)
 _SESSION_KEY = "enrolment_key"
 
 
@@ -27,8 +29,12 @@ def connect(request: SignedInRequest) -> HttpResponse:
     return render(request, "web/connect.html", context)
 
 
-def has_enrolment_key(request: HttpRequest) -> bool:
-    return _SESSION_KEY in request.session
+def welcome_context(request: SignedInRequest, layout: Layout) -> dict[str, Any]:
+    """For an empty inbox: the steps for a user who has no agent, or else their first if it has only just connected."""
+    if (first := request.user.agents.order_by("pk").first()) is None:
+        return {"setup": setup_context(request, request.user)}
+    is_new = first.last_seen_at and not first.retired_at and layout.now - first.created_at < WELCOME_LASTS
+    return {"newcomer": first if is_new else None}
 
 
 def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
@@ -36,7 +42,7 @@ def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
 
     The session keeps the key because the page is fetched again at every event, and must keep showing the same command.
     """
-    key = decrypt(request.session[_SESSION_KEY]) if has_enrolment_key(request) else ""
+    key = decrypt(request.session[_SESSION_KEY]) if _SESSION_KEY in request.session else ""
     if (token := tokens.usable().filter(digest=tokens.digest(key)).first()) is None:
         key = tokens.issue(user, Token.Kind.ENROLMENT)
         request.session[_SESSION_KEY] = encrypt(key)
@@ -48,5 +54,5 @@ def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
         "harnesses": [(name, harnesses.get(name).title) for name in harnesses.NAMES],
         "shares": sharing.CHOICES.items(),
         "key_used": token.first_used_at is not None,
-        "newcomer": since.order_by("-created_at").first(),
+        "newcomer": since.exclude(last_seen_at=None).order_by("-created_at").first(),
     }

@@ -1,15 +1,10 @@
 """The inbox, which is the home page."""
 
-from datetime import timedelta
-from typing import Any
-
-from django.http import HttpRequest, HttpResponse
+from django.http import HttpResponse
 from django.shortcuts import render
-from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from compass.accounts.models import DORMANT, Account
 from compass.accounts.selectors import shared_with
 from compass.accounts.sessions import signed_in
 from compass.approvals.selectors import is_away
@@ -21,7 +16,6 @@ from compass.web.request import SignedInRequest
 from compass.web.views import connect
 
 SHOWN = 50
-WELCOME_LASTS = timedelta(minutes=10)
 
 
 @require_safe
@@ -58,16 +52,6 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         "resting": tabs["resting"],
         "rows": inbox_rows.rows(user, layout, listing, listed=listed, left=kept.left),
         "cut": listing.cut,
-        "setup": None if listing.items or tab or has_team else _welcome(request, user, layout),
+        **({} if listing.items or tab or has_team else connect.welcome_context(request, layout)),
     }
     return render(request, "web/inbox.html", context)
-
-
-def _welcome(request: HttpRequest, user: Account, layout: Layout) -> dict[str, Any] | None:
-    """Returns the steps to connect an agent, if the user has none or connected their first only minutes ago."""
-    arrivals = [agent.created_at for agent in layout.fleet if agent.owner_id == user.pk]
-    if layout.dormant and user.agents.filter(DORMANT).exists():
-        return None
-    if not arrivals or (connect.has_enrolment_key(request) and timezone.now() - min(arrivals) < WELCOME_LASTS):
-        return connect.setup_context(request, user)
-    return None

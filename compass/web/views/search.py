@@ -17,6 +17,7 @@ from compass.accounts import channels
 from compass.accounts.models import Account, Channel
 from compass.accounts.selectors import ANY_VIEWER, access_agent
 from compass.accounts.sessions import signed_in
+from compass.comms.selectors import matching_topics
 from compass.core import prepared
 from compass.core.errors import NotFound
 from compass.web.request import SignedInRequest
@@ -32,7 +33,7 @@ PAGES = [
     ("Connect an agent", "web:connect", "plug"),
 ]
 
-SHOWN_AT_FIRST = {"agents": 6, "places": 8, "tasks": 12, "halts": 4, "rows": 6}
+SHOWN_AT_FIRST = {"agents": 6, "places": 8, "tasks": 12, "halts": 4, "rows": 6, "topics": 6}
 MOST_SHOWN = 100
 """Of each kind, once the person has asked for more."""
 
@@ -52,6 +53,7 @@ def results(request: SignedInRequest) -> HttpResponse:
             "tasks": search_box.tasks(fleet, query, grammar, limits["tasks"] + 1),
             "halts": search_box.halted(fleet, query, grammar),
             "rows": search_box.rows(user, query, grammar, limits["rows"] + 1),
+            "topics": matching_topics(user, query, limits["topics"] + 1),
         }
     context = {
         **{kind: each[: limits[kind]] for kind, each in found.items()},

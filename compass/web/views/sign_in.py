@@ -1,8 +1,12 @@
 """Signing in, with a password or with a one-time link."""
 
+from datetime import timedelta
+from urllib.parse import quote, unquote
+
 from django.contrib.auth import authenticate
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
+from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
@@ -16,20 +20,27 @@ from compass.web.failures import with_status_of
 
 ATTEMPTS_A_MINUTE = 30
 """From one address. Checking a password is slow on purpose, and would otherwise crowd out the agents."""
+RETURN_COOKIE = "compass_return_to"
+"""The page that asked for a sign-in. A one-time link is made elsewhere, so it cannot carry that itself."""
+RETURN_WITHIN = timedelta(hours=1)
 
 
 @never_cache
 def with_password(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        return render(request, "web/sign_in.html")
+        page = render(request, "web/sign_in.html")
+        if wanted := request.GET.get("next"):
+            page.set_cookie(
+                RETURN_COOKIE, quote(wanted), RETURN_WITHIN, path=request.path, httponly=True, samesite="Lax"
+            )
+        return page
     try:
         user = _check_password(request)
     except CompassError as refusal:
         return _refused(request, refusal)
     with tenant_scope(user.tenant_id):
         sessions.sign_in(request, user)
-    wanted = request.GET.get("next", "")
-    return redirect(wanted if wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None) else "web:inbox")
+    return _go_on(request.GET.get("next", ""))
 
 
 @never_cache
@@ -43,7 +54,14 @@ def with_link(request: HttpRequest, key: str) -> HttpResponse:
             sessions.sign_in(request, tokens.spend_sign_in_link(key))
     except Unauthenticated:
         return _refused(request, Unauthenticated("This link has been used or has expired."))
-    return redirect("web:inbox")
+    return _go_on(unquote(request.COOKIES.get(RETURN_COOKIE, "")))
+
+
+def _go_on(wanted: str) -> HttpResponse:
+    is_here = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
+    response = redirect(wanted if is_here else "web:inbox")
+    response.delete_cookie(RETURN_COOKIE, path=reverse("web:sign_in"))
+    return response
 
 
 def _refused(request: HttpRequest, refusal: CompassError) -> HttpResponse:

@@ -3,6 +3,7 @@
 import { expectText, focusedItem, hasJustChanged, isField } from "./aim.js";
 import "./confirm.js";
 import "./forms.js";
+import "./options.js";
 import "./order.js";
 import { openSearch } from "./search.js";
 
