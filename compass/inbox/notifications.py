@@ -16,6 +16,7 @@ from compass.core.fence import one_line
 from compass.core.tenancy import lock, tenant_scope
 from compass.inbox import addresses, selectors
 from compass.inbox.models import Destination, SentNotification
+from compass.inbox.priority import by_priority
 from compass.inbox.schemas import Item, NewDestination
 
 logger = logging.getLogger(__name__)
@@ -77,7 +78,7 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
             return
         waiting = selectors.own_items(destination.user)
         unsent = _unsent(destination, waiting)
-    if unsent and _send(destination, f"Compass: {len(unsent)} new in your inbox", _body(unsent)):
+    if unsent and _send(destination, f"Compass: {len(unsent)} new in your inbox", _body(unsent, waiting)):
         with tenant_scope(tenant_id):
             if Destination.objects.select_for_update(no_key=True).filter(pk=destination_id).exists():
                 _record_sent(destination, unsent)
@@ -103,10 +104,12 @@ def _record_sent(destination: Destination, items: Sequence[Item]) -> None:
     )
 
 
-def _body(unsent: Sequence[Item]) -> str:
+def _body(unsent: Sequence[Item], waiting: Sequence[Item]) -> str:
     lines = map(_line, unsent[:MAX_LINES])
     rest = [f"and {len(unsent) - MAX_LINES} more"] if len(unsent) > MAX_LINES else []
-    return "\n".join([*lines, *rest, _inbox_url(unsent[0].id)])
+    first = unsent[0]
+    folded = any(item.folded for item in by_priority(each for each in waiting if not each.rest) if item.id == first.id)
+    return "\n".join([*lines, *rest, _inbox_url(first.id, unfold=first.agent if folded else None)])
 
 
 def _line(item: Item) -> str:
@@ -114,8 +117,8 @@ def _line(item: Item) -> str:
     return " ".join(filter(None, [item.agent and f"{item.agent},", f"{item.kind}:", item.ref, title]))
 
 
-def _inbox_url(item_id: str | None = None) -> str:
-    return settings.BASE_URL + reverse("web:inbox", fragment=item_id)
+def _inbox_url(item_id: str | None = None, *, unfold: str | None = None) -> str:
+    return settings.BASE_URL + reverse("web:inbox", query={"unfold": unfold} if unfold else None, fragment=item_id)
 
 
 def _send(destination: Destination, title: str, body: str) -> bool:

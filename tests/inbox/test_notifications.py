@@ -9,6 +9,7 @@ from compass.core.errors import InvalidArgument
 from compass.inbox import addresses, tasks
 from compass.inbox.models import Destination
 from tests.factories import AgentFactory, write_board
+from tests.inbox.test_items import waits
 from tests.support.tasks import run, run_held
 from tests.support.threads import at_once
 
@@ -134,3 +135,11 @@ def test_a_resting_item_is_not_sent_and_one_that_returns_is_not_sent_again(after
     after(2 * 24 * 3600)
     assert [message.splitlines()[0].endswith("untold") for _, message in receiver.received] == [False, True]
     assert len(receiver.received[1][1].splitlines()) == 2
+
+
+def test_the_link_to_a_folded_item_unfolds_it(after, visitor, user, agent, receiver):
+    waits(agent, *({"what": what} for what in "ABC"))
+    visitor(user).post("/do/destinations", {"url": receiver.url})
+    waits(agent, *({"what": what} for what in "ABCD"))
+    after(1)
+    assert "/?unfold=mira#waiting-" in receiver.received[0][1]

@@ -104,6 +104,14 @@ def test_on_a_phone_a_chosen_item_has_large_buttons_and_a_snoozed_ask_keeps_its_
     wait.get_by_role("button", name="Actions").tap()
     for button in wait.locator(".toolbar .button").all():
         assert min(button.bounding_box()[side] for side in ("width", "height")) >= 44
+    hit_while_settling = """(item) => {
+        item.dataset.settling = "";
+        const { x, y } = item.querySelector("[data-snooze]").getBoundingClientRect();
+        const hit = document.elementFromPoint(x + 5, y + 5);
+        delete item.dataset.settling;
+        return hit.className;
+    }"""
+    assert wait.evaluate(hit_while_settling) == "toolbar"
     wait.get_by_role("button", name="Reply").tap()
     page.keyboard.type("One\nTwo")
     wait.get_by_role("button", name="Send").tap()

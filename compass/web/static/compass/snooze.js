@@ -21,6 +21,9 @@ const TIMES = {
 
 function open(button) {
   pressed = button;
+  const title = button.closest("[data-item]")?.querySelector(".about").textContent;
+  const selected = document.querySelectorAll("[data-select]:checked").length;
+  dialog.querySelector("h2").textContent = title ? `Snooze “${title}”` : `Snooze the ${selected} selected`;
   for (const preset of presets) {
     const moment = TIMES[preset.value](new Date());
     Object.assign(preset.querySelector("time"), { dateTime: moment.toISOString(), textContent: localTime(moment) });
