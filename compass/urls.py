@@ -14,6 +14,7 @@ _api = [
     path("", include("asks.api")),
     path("", include("mirroring.api")),
     path("", include("forge.api")),
+    path("", include("merge_queue.api")),
     path("", include("compass.comms.api")),
     path("", include("compass.accounts.api")),
 ]

@@ -10,13 +10,23 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from compass.accounts.openapi import errors
+from compass.accounts.permissions import IsUser
 from compass.accounts.viewsets import TenantViewSet
 from compass.core.responses import DeferredResponse
 from compass.core.threads import run_in_network_pool
-from forge import selectors
-from forge.operations import discussion, git, inputs, issues, outputs, pull_requests
+from forge import identities, selectors
+from forge.operations import changes, discussion, git, inputs, issues, outputs, personal, pull_requests
 from forge.operations.call import A, ForgeCall, R, perform
-from forge.schemas import IssuePage, IssueQuery, LinkRulePage, PullRequestPage, PullRequestQuery
+from forge.schemas import (
+    IdentityOut,
+    IdentityPage,
+    IssuePage,
+    IssueQuery,
+    LinkRulePage,
+    NewIdentity,
+    PullRequestPage,
+    PullRequestQuery,
+)
 
 _ERRORS = errors(404, 409, 422)
 
@@ -46,7 +56,62 @@ class LinkRuleViewSet(TenantViewSet):
         return Response(LinkRulePage(results=selectors.link_rules()))
 
 
-class ForgeViewSet(TenantViewSet):
+class ForgeCallViewSet(TenantViewSet):
+    """The base of the viewsets that call a forge."""
+
+    def _perform(self, operation: Callable[[ForgeCall, A], R], arguments: A, status: int = 200) -> DeferredResponse:
+        work = partial(perform, operation, self.caller, arguments, idempotency_key=self.idempotency_key)
+        return DeferredResponse(partial(run_in_network_pool, work), status)
+
+
+class ReviewViewSet(ForgeCallViewSet):
+    permission_classes = [IsUser]
+    query_classes = {"diff": inputs.DiffQuery}
+
+    @extend_schema(responses={200: outputs.Diff, **_ERRORS})
+    @action(detail=False)
+    def diff(self, request: Request) -> DeferredResponse:
+        """A pull request's changes, read from its forge."""
+
+        def get_diff(call: ForgeCall, query: inputs.DiffQuery) -> outputs.Diff:
+            found = changes.get_diff(call, query)
+            head = found.head
+            return outputs.Diff(
+                ref=str(head.ref), head_sha=head.sha, base_branch=head.base_branch, files=found.files, capped=found.cut
+            )
+
+        return self._perform(get_diff, self.query)
+
+    @extend_schema(request=inputs.PersonalReview, responses={201: outputs.Written, **_ERRORS})
+    @action(detail=False, methods=["post"])
+    def review(self, request: Request) -> DeferredResponse:
+        """Reviews a pull request as the calling user, with their own token."""
+        return self._perform(personal.review_as_person, inputs.PersonalReview.parse(request.data), 201)
+
+
+class IdentityViewSet(TenantViewSet):
+    permission_classes = [IsUser]
+    lookup_field = "service"
+
+    @extend_schema(responses=IdentityPage)
+    def list(self, request: Request) -> Response:
+        """The calling user's accounts on code hosts. No route gives a token back."""
+        return Response(IdentityPage(results=identities.listed(self.caller)))
+
+    @extend_schema(request=NewIdentity, responses={200: IdentityOut, **errors(422)})
+    def update(self, request: Request, service: str) -> DeferredResponse:
+        """Checks a token with the forge, and saves it in place of any earlier one."""
+        save = partial(identities.save, self.caller, service, NewIdentity.parse(request.data))
+        return DeferredResponse(partial(run_in_network_pool, save))
+
+    @extend_schema(responses={204: None})
+    def destroy(self, request: Request, service: str) -> Response:
+        """Erases the token."""
+        identities.remove(self.caller, service)
+        return Response(status=204)
+
+
+class ForgeViewSet(ForgeCallViewSet):
     """One action for each forge tool, and two for git."""
 
     query_classes = {
@@ -159,13 +224,11 @@ class ForgeViewSet(TenantViewSet):
         """A token for one repository's contents, which lasts an hour."""
         return self._perform(git.git_credential, inputs.GitRequest.parse(request.data))
 
-    def _perform(self, operation: Callable[[ForgeCall, A], R], arguments: A, status: int = 200) -> DeferredResponse:
-        work = partial(perform, operation, self.caller, arguments, idempotency_key=self.idempotency_key)
-        return DeferredResponse(partial(run_in_network_pool, work), status)
-
 
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
 router.register("pull-requests", PullRequestViewSet, basename="pull-request")
+router.register("pull-requests", ReviewViewSet, basename="review")
+router.register("me/forge-identities", IdentityViewSet, basename="forge-identity")
 router.register("issues", IssueViewSet, basename="issue")
 router.register("link-rules", LinkRuleViewSet, basename="link-rule")
 router.register("forge", ForgeViewSet, basename="forge")

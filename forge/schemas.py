@@ -5,7 +5,7 @@ from urllib.parse import urlsplit
 
 from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 
-from compass.core.fence import quoted
+from compass.core.fence import one_line, quoted
 from compass.core.paging import Page
 from compass.core.schemas import Input
 from compass.refs import is_repository
@@ -55,6 +55,14 @@ def _api_url(text: str) -> str:
     return f"{address.scheme}://{address.netloc.lower()}{address.path.rstrip('/')}"
 
 
+def _token(text: str) -> str:
+    """A token that is copied from a mail or a terminal brings along quotes, line breaks and invisible characters."""
+    token = "".join(one_line(text).split()).strip("\"'`")
+    if not re.fullmatch("[!-~]+", token):
+        raise ValueError("holds a character that no token has" if token else "cannot be empty")
+    return token
+
+
 Repo = Annotated[str, AfterValidator(_repo)]
 """A repository's `owner/name`, or a team's key."""
 
@@ -80,6 +88,23 @@ class NewGrant(Input):
     level: Level = Level.READ
     service: Service | None = None
     """By default, the forge that the scope is on."""
+
+
+class NewIdentity(Input):
+    token: Annotated[str, Field(max_length=2000), AfterValidator(_token)] = Field(repr=False)
+    """Your own token on that forge. Spaces and line ends in it are ignored."""
+
+
+class IdentityOut(BaseModel):
+    service: Service
+    login: str
+    checked_at: datetime
+    usable: bool
+    """False once the forge's connection has another address, or none. The token is then not sent anywhere."""
+
+
+class IdentityPage(Page[IdentityOut]):
+    pass
 
 
 class RowQuery(Input):

@@ -6,6 +6,8 @@ from pydantic import AfterValidator, Field
 from compass.core.errors import InvalidArgument
 from compass.core.fence import quoted
 from compass.core.schemas import Input
+from forge.operations.inputs import Branch, HeadQuery
+from forge.providers.code import MergeMethod
 from forge.schemas import tidy_branch, tidy_repository
 from merge_queue.models import ProviderName
 
@@ -29,3 +31,10 @@ def parse_queues(text: str) -> list[NewQueue]:
         if queues.setdefault(queue.repo, queue) != queue:
             raise InvalidArgument(f"{queue.repo} is given two merge queues. Keep one.")
     return list(queues.values())
+
+
+class Merge(HeadQuery):
+    method: MergeMethod | None = None
+    """By default, the repository's. A queue chooses for itself."""
+    base_branch: Branch = ""
+    """The base that was on screen. If it is given and has changed, nothing happens."""

@@ -5,6 +5,7 @@ import re
 import time
 from dataclasses import dataclass
 from difflib import Match, SequenceMatcher
+from itertools import islice
 from typing import Literal, NamedTuple
 
 from unidiff.errors import UnidiffParseError
@@ -23,6 +24,10 @@ Kind = Literal["added", "removed", "context", "note"]
 _KINDS: dict[str, Kind] = {"+": "added", "-": "removed", "\\": "note"}
 _FILE_START = re.compile(r"^(?=diff --git )", re.MULTILINE)
 _FACT = re.compile(r"((?:old|new|new file|deleted file) mode|(?:rename|copy) (?:from|to)|Binary files|GIT binary) (.*)")
+_GENERATED = re.compile(
+    r"(?:\.lock|\.lockb|[-.]lock\.(?:json|yaml|hcl)|\bgo\.sum|\.min\.(?:js|css)|\.(?:js|css)\.map|\.snap"
+    r"|_pb2(?:_grpc)?\.pyi?|\.pb\.(?:go|cc|h)|\.generated\.\w+)$|(?:^|/)(?:node_modules|vendor|__generated__)/"
+)
 _SPECIAL_MODES = {"100755": ["An executable file."], "120000": ["A symbolic link."], "160000": ["A submodule."]}
 
 
@@ -55,13 +60,23 @@ class FileDiff:
     def length(self) -> int:
         return sum(len(hunk.lines) for hunk in self.hunks)
 
+    @property
+    def generated(self) -> bool:
+        """Whether its name is one that tools give to what they write."""
+        return bool(_GENERATED.search(self.path))
 
-def parse(diff: str, *, most_lines: int) -> list[FileDiff]:
-    """Reads what `git diff` prints. A file that would take the total past `most_lines` is listed without hunks."""
+
+def parse(diff: str, *, most_lines: int, most_files: int = 3000, only: str = "") -> list[FileDiff]:
+    """Reads what `git diff` prints. A file that would take the total past `most_lines` is listed without hunks.
+
+    `only` is the path of the one file to read.
+    """
     files = []
-    for text in filter(None, _FILE_START.split(diff)):
+    for text in islice(filter(None, _FILE_START.split(diff)), most_files):
         header, at, rest = text.partition("\n@@ ")
         body, length = (at + rest)[1:], rest.count("\n")
+        if only and _read_file(header, "", fits=True).path != only:
+            continue
         fits = length <= most_lines
         most_lines -= length * fits
         files.append(_read_file(header, body, fits))

@@ -55,9 +55,9 @@ def agent_url(handle: str) -> str:
     return reverse("web:agent", args=[handle])
 
 
-def pull_request_url(ref: str) -> str:
+def pull_request_url(ref: str, route: str = "web:pull_request") -> str:
     repo, number = Ref.from_stored(ref)
-    return reverse("web:pull_request", args=[*repo.split("/"), number])
+    return reverse(route, args=[*repo.split("/"), number])
 
 
 def link_attributes(row: FoundRow) -> SafeString:

@@ -18,11 +18,14 @@ from compass.web.views import (
     inbox_actions,
     mirrors,
     pull_request,
+    reviews,
     search,
     settings,
     sign_in,
     teammates,
 )
+
+_PULL_REQUEST = "pull-requests/<str:owner>/<str:name>/<int:number>"
 
 _pages = [
     path("sign-in", sign_in.with_password, name="sign_in"),
@@ -34,7 +37,12 @@ _pages = [
     path("agents/<str:handle>", agent.agent_detail, name="agent"),
     path("bridge", bridge.pull_requests, name="bridge"),
     path("bridge/issues", bridge.issues, name="bridge_issues"),
-    path("pull-requests/<str:owner>/<str:name>/<int:number>", pull_request.pull_request, name="pull_request"),
+    path(_PULL_REQUEST, pull_request.pull_request, name="pull_request"),
+    path(f"{_PULL_REQUEST}/diff", pull_request.diff, name="pull_request_diff"),
+    path(f"{_PULL_REQUEST}/discussion", pull_request.discussion, name="pull_request_discussion"),
+    path(f"{_PULL_REQUEST}/log", pull_request.log, name="pull_request_log"),
+    path(f"{_PULL_REQUEST}/news", pull_request.news, name="pull_request_news"),
+    path(f"{_PULL_REQUEST}/merge", pull_request.merge_form, name="pull_request_merge"),
     path("channels", channels.channel_list, name="channels"),
     path("channels/<str:name>", channels.channel_detail, name="channel"),
     path("channels/<str:name>/topics", channels.topic_list, name="topics"),
@@ -72,6 +80,9 @@ _actions = [
     path("tokens/<int:token_id>/revoke", settings.revoke_token, name="revoke_token"),
     path("destinations", settings.add_destination, name="add_destination"),
     path("destinations/<int:destination_id>", settings.change_destination, name="change_destination"),
+    path(f"{_PULL_REQUEST}/review", reviews.review, name="review_pull_request"),
+    path(f"{_PULL_REQUEST}/merge", reviews.merge, name="merge_pull_request"),
+    path("forge-identities/<str:service>", reviews.change_forge_identity, name="change_forge_identity"),
     path("password", settings.set_password, name="set_password"),
 ]
 

@@ -1,5 +1,6 @@
 from forge.models.access import Connection, Grant, HealthTracked, Level, Service, Subscription
 from forge.models.calls import AuditEntry, Intent
+from forge.models.identities import ForgeIdentity
 from forge.models.rows import BranchRules, Issue, PullRequest, RefName, Repository, Row
 from forge.models.work import PendingRefresh
 
@@ -7,6 +8,7 @@ __all__ = [
     "AuditEntry",
     "BranchRules",
     "Connection",
+    "ForgeIdentity",
     "Grant",
     "HealthTracked",
     "Intent",

@@ -1,6 +1,6 @@
 """The tools for comments, reviews and review threads."""
 
-from compass.core.errors import FailedPrecondition, NotFound
+from compass.core.errors import FailedPrecondition, NotFound, Unimplemented
 from compass.core.fence import quoted
 from forge.models import Intent, Level
 from forge.operations import bodies, items
@@ -97,9 +97,13 @@ def reply_to_thread(call: ForgeCall, reply: ThreadReply) -> Written:
         if reply.resolve:
             try:
                 call.code_host.resolve_thread(pull_request, reply.thread_id)
+                done.append("The thread is resolved.")
             except ForgeError as error:
                 raise call.failure(error, after=" ".join([*done, "Resolving the thread failed."])) from None
-            done.append("The thread is resolved.")
+            except Unimplemented as refusal:
+                if not done:
+                    raise
+                done.append(refusal.detail)
         items.refresh_after_write(call, ref)
         return Written(ref=str(ref), url=url, summary=" ".join(done))
 

@@ -3,7 +3,7 @@
 import re
 from typing import Annotated, Self
 
-from pydantic import AfterValidator, Field, model_validator
+from pydantic import AfterValidator, Field, StringConstraints, model_validator
 
 from compass.core.fence import quoted
 from compass.core.schemas import UNIX_LINES, Choice, Input, problem
@@ -46,6 +46,15 @@ def _commit(sha: str) -> str:
     return sha.lower()
 
 
+def _whole_commit(sha: str) -> str:
+    """A push can be made to match the first few digits of a hash."""
+    if not re.fullmatch("[0-9a-fA-F]{40}|[0-9a-fA-F]{64}", sha):
+        raise ValueError("should be a commit's whole hash, of 40 or 64 hex digits")
+    return sha.lower()
+
+
+WholeCommit = Annotated[str, AfterValidator(_whole_commit)]
+FilePath = Annotated[str, StringConstraints(strip_whitespace=False, max_length=4096)]
 Body = Annotated[str, UNIX_LINES, AfterValidator(_fits)]
 SomeBody = Annotated[str, Field(min_length=1), UNIX_LINES, AfterValidator(_fits)]
 Title = Annotated[str, Field(min_length=1, max_length=255), UNIX_LINES, AfterValidator(_on_one_line)]
@@ -78,6 +87,11 @@ class Verdict(Choice):
     COMMENT = "comment"
     APPROVE = "approve"
     REQUEST_CHANGES = "request_changes"
+
+
+class Side(Choice):
+    OLD = "old"
+    NEW = "new"
 
 
 class CallInput(Input):
@@ -234,6 +248,33 @@ class NewReview(RefInput):
         if self.verdict != Verdict.APPROVE and not (self.body or self.comments):
             raise problem("body", "or comments is required, unless the verdict is approve")
         return self
+
+
+class HeadQuery(RefInput):
+    head_sha: WholeCommit
+    """The head that was on screen. If the pull request has another by now, nothing happens."""
+
+
+class DiffQuery(RefInput):
+    head_sha: WholeCommit | None = None
+    """Answers `conflict` unless this is still its head."""
+    since: WholeCommit | None = None
+    """An earlier head. Gives only what has changed in the pull request's files since then."""
+    path: FilePath = ""
+    """Gives only this file, which a large diff may list without its hunks."""
+
+
+class PersonalComment(LineComment):
+    path: FilePath = Field(min_length=1)
+    line: int = Field(ge=1)
+    side: Side = Side.NEW
+    """The version of the file in which `line` counts."""
+    text: str | None = Field(None, max_length=4000)
+    """The line as it was on screen. If the diff has no such line, the comment quotes it in the review's body."""
+
+
+class PersonalReview(NewReview, HeadQuery):
+    comments: list[PersonalComment] = Field([], max_length=100)  # type: ignore[assignment]
 
 
 class ThreadReply(RefInput):

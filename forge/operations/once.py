@@ -11,7 +11,7 @@ from django.db import connection
 from django.utils import timezone
 
 from compass.accounts.idempotency import fingerprint
-from compass.core.errors import InvalidArgument, Unavailable, Unimplemented
+from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, Unavailable, Unimplemented
 from forge.models import Intent
 from forge.operations.call import ForgeCall
 from forge.operations.outputs import Written
@@ -79,7 +79,7 @@ def _attempt(
     in_doubt = False
     try:
         return send(intent)
-    except (PermanentError, InvalidArgument, Unimplemented):
+    except (PermanentError, Conflict, FailedPrecondition, InvalidArgument, Unimplemented):
         with call.scope():
             intents.withdraw(intent)
         raise

@@ -5,6 +5,7 @@ from typing import Any
 
 from pydantic import BaseModel, Field
 
+from compass.core.diffs import Kind, Status
 from compass.core.paging import Page
 from forge.checks import ChecksState
 from forge.gates import Gate
@@ -110,6 +111,39 @@ class CheckLog(BaseModel):
     text: str
     truncated: bool
     """The log began earlier."""
+
+
+class DiffLine(BaseModel, from_attributes=True):
+    kind: Kind
+    old: int | None
+    new: int | None
+    text: str
+
+
+class DiffHunk(BaseModel, from_attributes=True):
+    heading: str
+    lines: list[DiffLine]
+
+
+class DiffFile(BaseModel, from_attributes=True):
+    path: str
+    previous_path: str | None
+    status: Status
+    additions: int
+    deletions: int
+    generated: bool
+    note: str
+    """What the hunks cannot show, such as a new mode, or why there are none."""
+    hunks: list[DiffHunk]
+
+
+class Diff(BaseModel):
+    ref: str
+    head_sha: str
+    base_branch: str
+    files: list[DiffFile]
+    capped: bool
+    """It changes more files than these."""
 
 
 class Written(BaseModel):

@@ -25,6 +25,7 @@ from forge.operations.inputs import (
 from forge.operations.once import once
 from forge.operations.outputs import (
     CheckLog,
+    Excerpt,
     FileList,
     PullRequestList,
     PullRequestView,
@@ -49,16 +50,23 @@ class _Step(NamedTuple):
 
 def get_pull_request(call: ForgeCall, query: ItemQuery) -> PullRequestView:
     item = items.pull_request(call, call.authorize(query.ref, Level.READ))
+    return describe(call, item, bodies.excerpt(item.post, query.body_offset), bodies.REMARK_SHOWN)
+
+
+def describe(call: ForgeCall, item: Item, body: Excerpt, remark_length: int) -> PullRequestView:
+    """Reads the rest of the pull request, and stores it."""
     row = items.stored(call, item)
     assert isinstance(row, PullRequest)
     readable = {part: getattr(row, part) and part not in row.unreadable for part in (Part.REVIEWS, Part.THREADS)}
+    reviews = call.code_host.list_reviews(Ref(row.repo, row.number)) if readable[Part.REVIEWS] else []
+    threads = call.code_host.list_threads(item.ref) if readable[Part.THREADS] else []
     return PullRequestView(
         **{name: getattr(row, name) for name in FROM_THE_ROW},
         state=row.forge_state,
         owned=row.owner_id == call.account.pk,
-        body=bodies.excerpt(item.post, query.body_offset),
-        reviews=_reviews(row, call.code_host.list_reviews(Ref(row.repo, row.number))) if readable[Part.REVIEWS] else [],
-        threads=[_thread(thread) for thread in call.code_host.list_threads(item.ref)] if readable[Part.THREADS] else [],
+        body=body,
+        reviews=_reviews(row, reviews, remark_length),
+        threads=[_thread(thread, remark_length) for thread in threads],
     )
 
 
@@ -161,20 +169,20 @@ def _own_pull_request(call: ForgeCall, ref: Ref) -> Item:
     return item
 
 
-def _reviews(row: PullRequest, posts: list[Post]) -> list[ReviewView]:
+def _reviews(row: PullRequest, posts: list[Post], length: int) -> list[ReviewView]:
     """Leaves out reviews with no verdict and no text, in which a forge wraps each reply to a thread."""
     texts = {post.id: post for post in posts}
     return [
-        ReviewView(**dict(bodies.view(post, 0, bodies.REMARK_SHOWN)), state=review.state, commit=review.commit)
+        ReviewView(**dict(bodies.view(post, 0, length)), state=review.state, commit=review.commit)
         for review in REVIEWS.validate_python(row.reviews)
         if (post := texts.get(review.id)) and (post.body or review.state != "commented")
     ]
 
 
-def _thread(detail: ThreadDetail) -> ThreadView:
+def _thread(detail: ThreadDetail, length: int) -> ThreadView:
     return ThreadView(
         **vars(detail.thread),
         line=detail.line,
         comment_count=detail.comment_count,
-        comments=[bodies.view(post, 0, bodies.REMARK_SHOWN) for post in detail.posts],
+        comments=[bodies.view(post, 0, length) for post in detail.posts],
     )

@@ -14,6 +14,7 @@ from compass.core.errors import InvalidArgument
 from compass.refs import Ref
 from forge.models import Connection, Level, Service
 from forge.observations import IssueObservation, MergeRules, Remark, Survey
+from forge.providers.code import Code
 from forge.providers.types import (
     AccessProblem,
     Authorize,
@@ -149,13 +150,24 @@ class CodeHost(Tracker, Protocol):
     def acts_as_a_person(self) -> bool:
         """Whether an approval sent with these credentials would count as a person's."""
 
-    def submit_review(self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
-        """Returns the review's address. `verdict` is `comment`, `approve` or `request_changes`."""
+    def submit_review(
+        self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment], commit: str = ""
+    ) -> str:
+        """Returns the review's address. `verdict` is `comment`, `approve` or `request_changes`.
+
+        `commit` is the head that was reviewed, which by default is the present one.
+        """
 
     def reply_to_thread(self, pull_request: Item, thread_id: str, body: str) -> str:
         """Returns the reply's address."""
 
     def resolve_thread(self, pull_request: Item, thread_id: str) -> None: ...
+
+    def code_of(self, ref: Ref, authorize: Authorize) -> Code:
+        """Reads where the pull request stands now, following a rename."""
+
+    def own_login(self) -> str:
+        """Asks the forge whose token this is."""
 
     def create_git_token(self, repository: RepositoryInfo, level: Level) -> GitToken:
         """Returns a short-lived token for this repository's contents and nothing else."""
@@ -227,6 +239,10 @@ class CodeHostProvider(TrackerProvider):
     accepts_client_ids = False
     pull_request_path: str
     """The word between `owner/name` and the number in a pull request's address."""
+    new_token_path = ""
+    """The page of the site on which a person makes a token."""
+    personal_permissions = "the right to review and merge"
+    """What that token needs, in words that follow "a token with"."""
 
     @abstractmethod
     def client(self, tenant_id: int, connection: Connection) -> CodeHost: ...

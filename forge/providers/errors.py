@@ -34,6 +34,20 @@ class CommentGoneError(PermanentError):
         super().__init__(f"The comment on {ref} was deleted.")
 
 
+class PendingReviewError(PermanentError):
+    """The token's owner has begun a review on the forge, which would swallow this write or be published by it."""
+
+    def __init__(self, ref: Ref) -> None:
+        super().__init__(
+            f"The owner of Compass's token has a pending review on {ref}, which would hide a "
+            "reply and allows no second review. Ask them to submit or discard it, or use forge_comment."
+        )
+
+
+class LogForbiddenError(PermanentError):
+    """These credentials may not find a job's log, though those of the repository's owner would."""
+
+
 class TimedOutError(RetryableError):
     """The service gave up on a read, and may manage a smaller one."""
 

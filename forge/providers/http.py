@@ -79,6 +79,8 @@ class ApiRequest:
     headers: Mapping[str, str] = field(default_factory=dict)
     keep_last: int | None = None
     """Keep only this many bytes, from the end of a body of any size."""
+    keep_first: int | None = None
+    """Stop reading after this many bytes."""
     expects_link: bool = False
     """A 302 is the answer: it points to a download, which is fetched without credentials."""
 
@@ -177,7 +179,7 @@ class Transport:
                 timeout=Timeout(total=max(give_up_at - time.monotonic(), 0.001)),  # type: ignore[arg-type]
                 stream=True,
             ) as response:
-                body = _read_body(response, give_up_at, call.keep_last)
+                body = _read_body(response, give_up_at, call)
         except (requests.RequestException, UnicodeError) as error:
             # The cause stays behind because requests quotes headers in its messages.
             raise self._network_error(call, error, timed_out=time.monotonic() >= give_up_at) from None
@@ -237,7 +239,7 @@ def _return_database_connection() -> None:
     connection.close()
 
 
-def _read_body(response: requests.Response, give_up_at: float, keep_last: int | None) -> bytes:
+def _read_body(response: requests.Response, give_up_at: float, call: ApiRequest) -> bytes:
     """A socket's timeout starts again with each byte, so a timer has to end a reply that trickles."""
 
     def hang_up() -> None:
@@ -250,8 +252,10 @@ def _read_body(response: requests.Response, give_up_at: float, keep_last: int | 
         body = bytearray()
         for chunk in response.iter_content(2**16):
             body += chunk
-            if keep_last:
-                del body[:-keep_last]
+            if call.keep_last:
+                del body[: -call.keep_last]
+            if call.keep_first and len(body) >= call.keep_first:
+                return bytes(body[: call.keep_first])
             if len(body) > LARGEST_REPLY_BYTES:
                 raise requests.RequestException("The reply is too large.")
         if time.monotonic() >= give_up_at:  # A reply of no stated length looks whole when it is hung up on.

@@ -138,6 +138,8 @@ class LineComment(NamedTuple):
     path: str
     line: int
     body: str
+    removed: bool = False
+    """The pull request removes the line, so `line` counts in the old file."""
 
 
 @dataclass(frozen=True, kw_only=True)

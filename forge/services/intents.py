@@ -1,12 +1,13 @@
 """Decides which calls are the same write, and lets one attempt at it be under way at a time."""
 
-from datetime import timedelta
+from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import F, Q
 from django.utils import timezone
 
 from compass.accounts.idempotency import REPEAT_WINDOW, fingerprint
+from compass.accounts.models import Account
 from compass.core.errors import Conflict
 from compass.core.tenancy import lock
 from forge.models import Intent
@@ -59,6 +60,12 @@ def withdraw(intent: Intent) -> None:
 
 def finish(intent: Intent, result: dict[str, Any]) -> None:
     Intent.objects.filter(pk=intent.pk).update(result=result, finished_at=timezone.now(), owner_due=False)
+
+
+def forget_finished(account: Account, ref: str, *, before: datetime | None = None) -> None:
+    """Lets the same call on `ref` count as a new one. A retry that names its key is still known."""
+    finished = Intent.objects.filter(agent=account, keys=[], result__ref=ref)
+    finished.filter(finished_at__lt=before or timezone.now()).delete()
 
 
 def with_owner_due() -> list[Intent]:

@@ -52,3 +52,23 @@ def test_every_tools_requests_and_their_replies_fit_linears_schema(team, writer)
         *("CreateIssue", "UpdateIssue", "CreateComment"),
     }
     assert [problem for exchange in team.fake.log for problem in graphql_violations("linear.graphql", exchange)] == []
+
+
+def test_a_persons_requests_and_their_replies_fit_githubs_schemas(github, repo, reviewer, user, visitor):
+    pr, queued = repo.open_pull_request(), repo.open_pull_request()
+    first = pr.write({"app.py": "one\ntwo\n"}, base={"app.py": "zero\n"})
+    seen = {"ref": pr.ref, "head_sha": pr.write({"lib.py": "x\n"})}
+    lines = [{"path": "app.py", "line": 1, "side": side, "body": "Here"} for side in ("old", "new")]
+    reviewer.post("pull-requests/review", {**seen, "verdict": "approve", "comments": lines})
+    assert "1 new commit" in visitor(user).get("/pull-requests/acme/api/1/news", head_sha=first).text
+    reviewer.post("pull-requests/merge", seen)
+    repo.has_merge_queue = True
+    reviewer.post("pull-requests/merge", {"ref": queued.ref, "head_sha": queued.head_sha})
+
+    assert ([thread.side for thread in pr.threads], pr.state, queued.state) == (["LEFT", "RIGHT"], "closed", "open")
+    problems = [
+        graphql_violations("github.graphql", exchange) if exchange.request.document else rest_violations(exchange)
+        for exchange in github.log
+        if "/compare/" not in exchange.request.path  # Its reply is a diff, which has no schema.
+    ]
+    assert list(filter(None, problems)) == []

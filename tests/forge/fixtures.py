@@ -39,3 +39,11 @@ def writer(agent, tools):
     """The agent's MCP client, with write grants on `acme/*` and `ENG`."""
     grant(agent, "acme/*", "write"), grant(agent, "ENG", "write")
     return tools(agent)
+
+
+@pytest.fixture
+def reviewer(user, api, repo):
+    """The user's REST client, with a read grant on `acme/*`. They have saved their own token, as `ann`."""
+    grant(user, "acme/*")
+    api(user).put("me/forge-identities/github", {"token": repo.fake.add_token("ann")})
+    return api(user)

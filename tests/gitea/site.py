@@ -36,9 +36,9 @@ class Site:
         assert reply.ok, f"{method} {path}: {reply.status_code} {reply.text}"
         return reply.json() if reply.content else None
 
-    def new_token(self, scopes):
+    def new_token(self, scopes, user=COMPASS):
         name = f"token-{next(self.serial)}"
-        return self.call("POST", f"/users/{COMPASS}/tokens", by=COMPASS, name=name, scopes=scopes)["sha1"]
+        return self.call("POST", f"/users/{user}/tokens", by=user, name=name, scopes=scopes)["sha1"]
 
 
 class Repository:
@@ -149,6 +149,17 @@ class PullRequest(Issue):
     def push(self):
         self.head_sha = self.repo.commit(self.head)
 
+    def write(self, files):
+        """Pushes one commit that gives these files that text, or with None deletes them."""
+        changes = []
+        for path, text in files.items():
+            now = self.repo.site.send("GET", f"/repos/{self.repo.full_name}/contents/{path}?ref={self.head}")
+            operation = "delete" if text is None else "update" if now.ok else "create"
+            content = base64.b64encode((text or "").encode()).decode()
+            changes.append({"operation": operation, "path": path, "content": content, "sha": now.json().get("sha")})
+        self.head_sha = self.repo.call("POST", "/contents", branch=self.head, files=changes)["commit"]["sha"]
+        return self.head_sha
+
     def conflict(self):
         self.repo.commit(self.shown["base"]["label"], path=self.path)
         eventually(lambda: not self.call("GET")["mergeable"])
@@ -169,6 +180,25 @@ class PullRequest(Issue):
             return "try again later" not in reply.text and reply.status_code
 
         return eventually(attempt, 60)
+
+
+class Runner:
+    """Speaks the protocol of Gitea's runners, and reports a result for a job without running it."""
+
+    def __init__(self, repo, label):
+        self.url, self.headers = f"{repo.site.url}/api/actions/runner.v1.RunnerService", {}
+        token = repo.call("POST", "/actions/runners/registration-token")["token"]
+        runner = self._call("Register", name=label, token=token, labels=[label])["runner"]
+        self.headers = {"x-runner-uuid": runner["uuid"], "x-runner-token": runner["token"]}
+
+    def fail_a_job(self, *lines):
+        task = eventually(lambda: self._call("FetchTask").get("task"))["id"]
+        rows = [{"time": "2026-01-01T00:00:00Z", "content": line} for line in lines]
+        self._call("UpdateLog", taskId=task, rows=rows, noMore=True)
+        self._call("UpdateTask", state={"id": task, "result": "RESULT_FAILURE"})
+
+    def _call(self, method, **members):
+        return requests.post(f"{self.url}/{method}", json=members, headers=self.headers, timeout=60).json()
 
 
 class Proxy(FakeServer):

@@ -67,9 +67,8 @@ def test_tools_say_what_gitea_lacks_and_change_nothing(gitea, gitea_repo, agent,
     pr.add_thread(), client.call("forge_get_pull_request", ref=pr.ref)
     thread = {"ref": pr.ref, "thread_id": stored(pr).threads[0]["id"]}
     refusals = [
-        ("forge_reply_to_thread", {**thread, "body": "Done"}, "unimplemented: Gitea's API cannot reply"),
-        ("forge_reply_to_thread", {**thread, "resolve": True}, "unimplemented: Gitea's API cannot reply"),
-        ("forge_get_check_log", {"repo": name, "check_run_id": 1}, "unimplemented: Gitea tells only"),
+        ("forge_reply_to_thread", {**thread, "resolve": True}, "unimplemented: Gitea's API cannot resolve"),
+        ("forge_get_check_log", {"repo": name, "check_run_id": 1}, "failed_precondition: Gitea tells only"),
         ("forge_create_issue", {"repo": name, "title": "A", "parent": issue.ref}, "unimplemented: Gitea has no sub-"),
         ("forge_update_issue", {"ref": issue.ref, "title": "A", "labels": ["new"]}, "has no label"),
         ("forge_submit_review", {"ref": pr.ref, "verdict": "approve"}, "an approval would pass for theirs"),

@@ -52,6 +52,7 @@ class Victim:
             "harness": ["claude"],
             "name": [self.channel.name, self.agent.handle, "api"],
             "owner": ["acme"],
+            "service": ["github"],
             "number": [1],
             "section": list(SECTIONS),
             "approval_id": [approval.pk],

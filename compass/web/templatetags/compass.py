@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from compass.web import approval_content, components, diff_rows, links, markdown, rows, visible
+from compass.web import approval_content, components, diff_rows, links, markdown, pull_requests, rows, visible
 
 register = template.Library()
 
@@ -27,6 +27,7 @@ register.filter(components.local_time)
 for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
 register.filter(components.option_label)
+register.filter(pull_requests.file_anchor)
 register.filter("markdown", markdown.render)
 register.filter(approval_content.whole_diff)
 register.filter(approval_content.visible_markdown)

@@ -23,7 +23,7 @@ from compass.inbox.schemas import NewDestination
 from compass.web.forms import filled_in, success
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
-from forge import grants
+from forge import grants, identities
 from forge.models import Connection, Subscription
 from mirroring import selectors as mirroring
 from mirroring.models import Mode
@@ -31,6 +31,7 @@ from mirroring.models import Mode
 SECTIONS = {
     "mirroring": "Issue mirroring",
     "connections": "Connections",
+    "forge-accounts": "Forge accounts",
     "agents": "My agents",
     "teammates": "Teammates",
     "tokens": "My tokens",
@@ -57,6 +58,7 @@ def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpRe
         "mode_names": list(Mode),
         "connections": Connection.objects.order_by("service"),
         "subscriptions": lambda: _subscriptions(request.user),
+        "forge_accounts": lambda: identities.by_code_host(request.user),
         "team": lambda: teammates.describe(request.user),
         "agents": lambda: _agents(request.user, request.GET),
         "tokens": tokens.usable().filter(account=request.user).exclude(kind=Token.Kind.SIGN_IN).order_by("-created_at"),

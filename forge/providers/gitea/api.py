@@ -60,6 +60,10 @@ class GiteaApi:
     def get(self, path: str, **params: str | int) -> Reply:
         return self.transport.request(ApiRequest("GET", self.transport.api_url + path, params=params), self._caller)
 
+    def download(self, path: str, *, keep_first: int | None = None, keep_last: int | None = None) -> Reply:
+        call = ApiRequest("GET", self.transport.api_url + path, keep_first=keep_first, keep_last=keep_last)
+        return self.transport.request(call, self._caller)
+
     def write(self, method: str, path: str, json: Any = None) -> Reply:
         call = ApiRequest(method, self.transport.api_url + path, json=json, writes=True)
         return self.transport.request(call, self._caller)

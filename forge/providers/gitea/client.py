@@ -11,7 +11,8 @@ from compass.refs import Ref
 from forge.models import Level
 from forge.providers.base import CodeHost
 from forge.providers.errors import NotFoundError
-from forge.providers.gitea import diagnosis, reviews
+from forge.providers.gitea import diagnosis, logs, reviews
+from forge.providers.gitea.code import GiteaCode
 from forge.providers.gitea.comments import GiteaComments
 from forge.providers.gitea.lists import Lists
 from forge.providers.gitea.payloads import Authored, Issue, Numbered, PullRequest, Repository, User
@@ -37,10 +38,7 @@ from forge.providers.types import (
 )
 
 NO_GIT_TOKENS = "Gitea has no short-lived tokens for one repository, so git needs its own key or token there."
-NO_LOGS = "Gitea tells only a repository's owner which job is behind a check, so Compass cannot fetch its log."
-NO_THREAD_WRITES = (
-    "Gitea's API cannot reply to a thread or resolve it. Answer with forge_comment, and ask the reviewer to resolve it."
-)
+NO_RESOLVING = "Gitea's API cannot resolve a thread. Ask the reviewer to resolve it."
 
 
 class Gitea(RowReader, CodeHost):
@@ -105,7 +103,7 @@ class Gitea(RowReader, CodeHost):
         return Lists(self.api, self._authorized(ref.repo, authorize)).files(ref.number, page)
 
     def get_check_log(self, repo: str, check_run_id: int, max_bytes: int, authorize: Authorize) -> LogTail:
-        raise Unimplemented(NO_LOGS)
+        return logs.read_tail(self.api, self._authorized(repo, authorize), check_run_id, max_bytes)
 
     def create_pull_request(self, repo: str, *, title: str, body: str, head: str, base: str, draft: bool) -> Ref:
         return Writes(self.api, repo).create_pull_request(title=title, body=body, head=head, base=base, draft=draft)
@@ -147,14 +145,24 @@ class Gitea(RowReader, CodeHost):
     def acts_as_a_person(self) -> bool:
         return True
 
-    def submit_review(self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
-        return Writes(self.api, ref.repo).submit_review(ref.number, verdict=verdict, body=body, comments=comments)
+    def submit_review(
+        self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment], commit: str = ""
+    ) -> str:
+        return Writes(self.api, ref.repo).submit_review(
+            ref.number, verdict=verdict, body=body, comments=comments, commit=commit
+        )
 
     def reply_to_thread(self, pull_request: Item, thread_id: str, body: str) -> str:
-        raise Unimplemented(NO_THREAD_WRITES)
+        return Writes(self.api, pull_request.ref.repo).reply(pull_request.ref.number, thread_id, body)
 
     def resolve_thread(self, pull_request: Item, thread_id: str) -> None:
-        raise Unimplemented(NO_THREAD_WRITES)
+        raise Unimplemented(NO_RESOLVING)
+
+    def code_of(self, ref: Ref, authorize: Authorize) -> GiteaCode:
+        return GiteaCode.read(self.api, self._authorized(ref.repo, authorize), ref.number)
+
+    def own_login(self) -> str:
+        return self.api.get("/user").read(User).login
 
     def create_git_token(self, repository: RepositoryInfo, level: Level) -> GitToken:
         raise Unimplemented(NO_GIT_TOKENS)

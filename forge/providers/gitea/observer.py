@@ -12,7 +12,7 @@ from pydantic import BaseModel
 from compass.refs import Ref
 from forge.observations import Check, ForgeState, PullRequestObservation
 from forge.providers.errors import NotFoundError, RetryableError
-from forge.providers.gitea import conflicts, reviews, rules
+from forge.providers.gitea import conflicts, logs, reviews, rules
 from forge.providers.gitea.api import GiteaApi
 from forge.providers.gitea.payloads import Authored, PullRequest, Repository
 
@@ -31,7 +31,12 @@ class _Status(BaseModel):
         """Gitea merges over a warning. The links of its own Actions are relative."""
         url = urljoin(site_url, self.target_url) if re.match(r"/\w", self.target_url) else self.target_url
         result = "neutral" if self.status == "warning" else self.status
-        return Check(name=self.context, result=result, url=url if re.match("https?://", url) else "")
+        return Check(
+            name=self.context,
+            result=result,
+            url=url if re.match("https?://", url) else "",
+            check_run_id=logs.check_run_id(self.target_url),
+        )
 
 
 class Observer:

@@ -8,6 +8,7 @@ from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
 
 from compass.refs import Ref
 from forge.observations import ForgeState, IssueObservation
+from forge.providers.code import MergeMethod, allowed_methods
 from forge.providers.replies import Number, RepoName
 from forge.providers.types import Post, RepositoryInfo
 
@@ -48,6 +49,12 @@ class Repository(NamedRepository):
     """None if issues are turned off, or kept in another tracker."""
     open_issues_count: int
     open_pr_counter: int
+    allow_merge_commits: bool = False
+    allow_squash_merge: bool = False
+    allow_rebase: bool = False
+    allow_rebase_explicit: bool = False
+    allow_fast_forward_only_merge: bool = False
+    default_merge_style: str = ""
 
     @property
     def path(self) -> str:
@@ -57,6 +64,17 @@ class Repository(NamedRepository):
     def lists_pull_requests(self) -> bool:
         """Otherwise Gitea answers 404 where one would expect an empty list."""
         return self.has_pull_requests and not self.empty
+
+    @property
+    def merge_methods(self) -> tuple[MergeMethod, ...]:
+        allowed = {
+            MergeMethod.MERGE: self.allow_merge_commits,
+            MergeMethod.SQUASH: self.allow_squash_merge,
+            MergeMethod.REBASE: self.allow_rebase,
+            MergeMethod.REBASE_MERGE: self.allow_rebase_explicit,
+            MergeMethod.FAST_FORWARD_ONLY: self.allow_fast_forward_only_merge,
+        }
+        return allowed_methods(allowed, self.default_merge_style)
 
     def info(self) -> RepositoryInfo:
         return RepositoryInfo(self.full_name, str(self.id), self.default_branch)

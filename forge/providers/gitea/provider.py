@@ -18,6 +18,8 @@ class GiteaProvider(CodeHostProvider):
     seed_option = SeedOption("--gitea-repos", "COMPASS_GITEA_REPOS", "a/b,c/d")
     signature_header = "X-Gitea-Signature"
     pull_request_path = "pulls"
+    new_token_path = "user/settings/applications"
+    personal_permissions = "the scopes write:repository and read:user"
 
     @property
     def api_url_variable(self) -> str:

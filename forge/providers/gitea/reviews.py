@@ -49,6 +49,11 @@ class LineComment(Authored):
     """The line, for a comment on one that the pull request removes."""
     resolver: User | None
 
+    @property
+    def reply_marker(self) -> str:
+        """Ends a reply to this comment that was sent through the API, which files it under a review of its own."""
+        return f"<!-- compass:reply-to {self.id} -->"
+
     def thread(self) -> observations.Thread:
         """Returns the thread that this comment starts."""
         resolver = self.resolver.login if self.resolver else None
@@ -65,11 +70,14 @@ def submitted(reviews: Iterable[Review]) -> list[Review]:
 
 def threads(api: GiteaApi, pull_path: str, reviews: Iterable[Review]) -> list[list[LineComment]]:
     """Returns each thread's comments, oldest first. Gitea files a reply under the review and the line that it is on."""
-    found = defaultdict(list)
+    found: dict[object, list[LineComment]] = defaultdict(list)
+    by_marker: dict[str, object] = {}
     for review in submitted(reviews):
         comments = (
             api.unpaged(LineComment, f"{pull_path}/reviews/{review.id}/comments") if review.comments_count else []
         )
         for comment in sorted(comments, key=lambda comment: comment.id):
-            found[review.id, comment.path, comment.position, comment.original_position].append(comment)
+            place = review.id, comment.path, comment.position, comment.original_position
+            key = by_marker[comment.reply_marker] = by_marker.get(comment.body.rstrip().rpartition("\n")[2], place)
+            found[key].append(comment)
     return list(found.values())

@@ -8,7 +8,8 @@ from typing import Any
 from compass.core.errors import InvalidArgument, Unimplemented
 from compass.core.fence import quoted
 from compass.refs import Ref
-from forge.providers.errors import NotFoundError, PermanentError
+from forge.providers.errors import NotFoundError, PendingReviewError, PermanentError
+from forge.providers.gitea import reviews
 from forge.providers.gitea.api import GiteaApi
 from forge.providers.gitea.payloads import DRAFT_PREFIX, Issue, Label, PullRequest, User
 from forge.providers.gitea.reviews import Review
@@ -52,10 +53,36 @@ class Writes:
         if self.update_pull_request(number, {"title": title}, draft=not ready).draft == ready:
             raise PermanentError(f"This Gitea marks drafts with another prefix than {DRAFT_PREFIX.strip()}")
 
-    def submit_review(self, number: int, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
+    def submit_review(
+        self, number: int, *, verdict: str, body: str, comments: Sequence[LineComment], commit: str = ""
+    ) -> str:
         """Returns its address."""
-        lines = [{"path": each.path, "new_position": each.line, "body": each.body} for each in comments]
-        review = {"event": EVENTS[verdict], "body": body, "comments": lines}
+        self._reviews(number)
+        return self._review(number, EVENTS[verdict], body, comments, commit)
+
+    def reply(self, number: int, thread_id: str, body: str) -> str:
+        """Gitea's API has no replies. A new comment on the same line shows under the thread in the list of files."""
+        threads = reviews.threads(self.api, f"/repos/{self.repo}/pulls/{number}", self._reviews(number))
+        first = next((comments[0] for comments in threads if comments[0].post_id == thread_id), None)
+        if first is None:
+            raise NotFoundError(f"{self.repo}#{number} has no such thread.")
+        line = first.position or first.original_position
+        comment = LineComment(first.path, line, f"{body}\n{first.reply_marker}", removed=not first.position)
+        return self._review(number, EVENTS["comment"], "", [comment], "")
+
+    def _reviews(self, number: int) -> list[Review]:
+        """Raises if the token's owner has a pending one, since Gitea would publish its comments with the next."""
+        found = reviews.read(self.api, f"/repos/{self.repo}/pulls/{number}")
+        if any(review.state == "PENDING" and review.post(self.api.own_id).own for review in found):
+            raise PendingReviewError(Ref(self.repo, number))
+        return found
+
+    def _review(self, number: int, event: str, body: str, comments: Sequence[LineComment], commit: str) -> str:
+        lines = [
+            {"path": each.path, "old_position" if each.removed else "new_position": each.line, "body": each.body}
+            for each in comments
+        ]
+        review = {"event": event, "body": body, "comments": lines, "commit_id": commit}
         return self._send("POST", f"/pulls/{number}/reviews", review).read(Review).html_url
 
     def _members(self, fields: IssueFields) -> dict[str, Any]:

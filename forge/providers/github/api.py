@@ -4,6 +4,8 @@ import time
 from collections.abc import Callable, Iterator, Mapping
 from typing import Any, TypeVar
 
+from pydantic import BaseModel
+
 from forge.providers import pacing
 from forge.providers.errors import ForgeError, NotFoundError, PermanentError, TimedOutError
 from forge.providers.github.auth import App, AppKey, Person, PersonalToken, RepositoryCaller
@@ -18,6 +20,14 @@ MISSING_PERMISSION = ("FORBIDDEN", "INSUFFICIENT_SCOPES")
 DIVISORS = (1, 3, 10)
 """By how much a query is made smaller, each time that it times out."""
 STAYS_SMALLER_SECONDS = 1800
+
+
+class _User(BaseModel):
+    login: str
+
+
+class _App(BaseModel):
+    slug: str
 
 
 class MissingPermissionError(PermanentError):
@@ -36,10 +46,14 @@ class GitHubApi:
         self._smaller: dict[tuple[str, str], tuple[int, float]] = {}
 
     def check_credential(self) -> None:
-        path = "/app" if isinstance(self.identity, App) else "/user"
-        reply = self.transport.request(ApiRequest("GET", self.transport.api_url + path), self.identity)
+        reply = self._about_caller("/app" if isinstance(self.identity, App) else "/user")
         if not isinstance(dig(reply.json, "id"), int):
             raise reply.failure("sent a reply that Compass cannot read")
+
+    def own_login(self) -> str:
+        if isinstance(self.identity, App):
+            return f"{self._about_caller('/app').read(_App).slug}[bot]"
+        return self._about_caller("/user").read(_User).login
 
     def rest(self, method: str, repo: str, path: str, *, json: Any = None) -> Reply:
         call = ApiRequest(method, self._url(repo, path), json=json, writes=method != "GET")
@@ -48,6 +62,10 @@ class GitHubApi:
     def get(self, repo: str, path: str, *, expects_link: bool = False, **params: str | int) -> Reply:
         call = ApiRequest("GET", self._url(repo, path), params=params, expects_link=expects_link)
         return self._through_current_installation(repo, lambda caller: self.transport.request(call, caller))
+
+    def download(self, repo: str, path: str, media_type: str, most_bytes: int) -> Reply:
+        call = ApiRequest("GET", self._url(repo, path), headers={"Accept": media_type}, keep_first=most_bytes)
+        return self.transport.request(call, self.identity.caller_for(repo))
 
     def rest_pages(self, repo: str, path: str, params: Mapping[str, str] | None = None) -> Iterator[Reply]:
         call = ApiRequest("GET", self._url(repo, path), params={"per_page": PAGE_SIZE, **(params or {})})
@@ -132,6 +150,9 @@ class GitHubApi:
             if not self.identity.forget(repo) or (current := self.identity.caller_for(repo)) is caller:
                 raise
             return ask(current)
+
+    def _about_caller(self, path: str) -> Reply:
+        return self.transport.request(ApiRequest("GET", self.transport.api_url + path), self.identity)
 
     def _url(self, repo: str, path: str) -> str:
         return f"{self.transport.api_url}/repos/{repo}{path}"

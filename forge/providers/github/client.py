@@ -12,6 +12,7 @@ from forge.providers.base import CodeHost
 from forge.providers.errors import NotFoundError
 from forge.providers.github import diagnosis, lists, logs
 from forge.providers.github.auth import App
+from forge.providers.github.code import GitHubCode
 from forge.providers.github.comments import GitHubComments
 from forge.providers.github.issues import IssueWrites
 from forge.providers.github.lists import Lists
@@ -135,15 +136,27 @@ class GitHub(RowReader, CodeHost):
     def acts_as_a_person(self) -> bool:
         return not isinstance(self.api.identity, App)
 
-    def submit_review(self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment]) -> str:
-        lines = [comment._asdict() for comment in comments]
-        return self._reviewing(ref).submit_review(ref.number, event=verdict.upper(), body=body, comments=lines)
+    def submit_review(
+        self, ref: Ref, *, verdict: str, body: str, comments: Sequence[LineComment], commit: str = ""
+    ) -> str:
+        lines = [
+            {"path": each.path, "line": each.line, "body": each.body} | ({"side": "LEFT"} if each.removed else {})
+            for each in comments
+        ]
+        writes = self._reviewing(ref)
+        return writes.submit_review(ref.number, event=verdict.upper(), body=body, comments=lines, commit=commit)
 
     def reply_to_thread(self, pull_request: Item, thread_id: str, body: str) -> str:
         return self._reviewing(pull_request.ref).reply(thread_id, body)
 
     def resolve_thread(self, pull_request: Item, thread_id: str) -> None:
         Writes(self.api, pull_request.ref.repo).resolve(thread_id)
+
+    def code_of(self, ref: Ref, authorize: Authorize) -> GitHubCode:
+        return GitHubCode.read(self.api, ref, authorize)
+
+    def own_login(self) -> str:
+        return self.api.own_login()
 
     def create_git_token(self, repository: RepositoryInfo, level: Level) -> GitToken:
         app = self.api.identity

@@ -9,17 +9,11 @@ from pydantic import BaseModel, Field, RootModel
 from compass.refs import Ref
 from forge.providers.errors import CommentGoneError, NotFoundError
 from forge.providers.github.api import GitHubApi
-from forge.providers.github.auth import App
-from forge.providers.http import ApiRequest
 from forge.providers.types import Comment, PostKey
 
 
 class _User(BaseModel):
     login: str
-
-
-class _App(BaseModel):
-    slug: str
 
 
 class _Comment(BaseModel):
@@ -54,7 +48,7 @@ class GitHubComments:
 
     def find(self, key: PostKey, since: datetime) -> list[Comment]:
         """Compass's own comments that end in the marker, oldest first. It reads every page, or raises."""
-        login, query = self._own_login(), {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
+        login, query = self.api.own_login(), {"since": f"{since.astimezone(UTC):%Y-%m-%dT%H:%M:%SZ}"}
         found = {
             comment.id: comment.comment()
             for page in self.api.rest_pages(self.ref.repo, f"/issues/{self.ref.number}/comments", query)
@@ -62,9 +56,3 @@ class GitHubComments:
             if comment.user and comment.user.login == login and (comment.body or "").rstrip().endswith(key.marker)
         }
         return [found[comment_id] for comment_id in sorted(found)]
-
-    def _own_login(self) -> str:
-        transport, identity = self.api.transport, self.api.identity
-        if isinstance(identity, App):
-            return f"{transport.request(ApiRequest('GET', f'{transport.api_url}/app'), identity).read(_App).slug}[bot]"
-        return transport.request(ApiRequest("GET", f"{transport.api_url}/user"), identity).read(_User).login

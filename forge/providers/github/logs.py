@@ -4,18 +4,15 @@ import re
 
 from pydantic import BaseModel
 
-from compass.core.payloads import storable, without_terminal_codes
 from forge.providers.errors import NotFoundError, PermanentError
 from forge.providers.github.api import GitHubApi
 from forge.providers.github.auth import App
 from forge.providers.github.lists import get_checked
 from forge.providers.github.payloads import ACTIONS
 from forge.providers.http import ApiRequest, Caller, Transport
+from forge.providers.logs import tail_of
 from forge.providers.replies import Reply
 from forge.providers.types import Authorize, LogTail
-
-LONGEST_PART_LINE = 200
-CONTINUATION_BYTES = bytes(range(0x80, 0xC0))
 
 
 class _App(BaseModel):
@@ -68,8 +65,7 @@ def read_tail(api: GitHubApi, repo: str, check_run_id: int, max_bytes: int, auth
         if refusal.status != 416:  # An empty log has no first byte.
             raise (unfinished if refusal.status == 404 else PermanentError(str(refusal))) from None
         raw = b""
-    truncated = len(raw) > max_bytes
-    return LogTail(name=run.name, conclusion=run.conclusion, text=_plain(raw, truncated), truncated=truncated)
+    return tail_of(run.name, run.conclusion, raw, max_bytes)
 
 
 def _link(api: GitHubApi, repo: str, job_id: int) -> str:
@@ -86,12 +82,3 @@ def _link(api: GitHubApi, repo: str, job_id: int) -> str:
     if not re.match("https?://", link := reply.headers.get("Location", "")):
         raise reply.failure("did not say where the log is")
     return link
-
-
-def _plain(raw: bytes, truncated: bool) -> str:
-    """A cut can fall inside a character or an escape code, so the text starts at a whole line if one is near."""
-    if truncated:
-        line_end = raw.find(b"\n", 0, LONGEST_PART_LINE)
-        raw = raw[max(line_end, 0) + 1 :].lstrip(CONTINUATION_BYTES)
-    text = without_terminal_codes(storable(raw.decode("utf-8-sig", errors="replace")))
-    return re.sub(r"\r\n?", "\n", text).rstrip("\n")

@@ -27,6 +27,8 @@ class GitHubProvider(CodeHostProvider):
     signature_header = "X-Hub-Signature-256"
     signature_prefix = "sha256="
     pull_request_path = "pull"
+    new_token_path = "settings/personal-access-tokens/new"
+    personal_permissions = "Pull requests: write and Contents: write"
 
     def client(self, tenant_id: int, connection: Connection) -> GitHub:
         return _client(connection.api_url, connection.client_id, connection.secret)

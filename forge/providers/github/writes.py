@@ -7,7 +7,7 @@ from typing import Any
 from pydantic import BaseModel, Field
 
 from compass.refs import Ref
-from forge.providers.errors import PermanentError
+from forge.providers.errors import PendingReviewError, PermanentError
 from forge.providers.github import payloads
 from forge.providers.github.api import GitHubApi
 
@@ -60,9 +60,11 @@ class Writes:
         reply = self.api.mutate(self.repo, MARK_READY if ready else MARK_DRAFT, needs=WITH_CONTENTS, id=node_id)
         reply.read(payloads.Identified, "data", "done", "pullRequest")
 
-    def submit_review(self, number: int, *, event: str, body: str, comments: Sequence[Mapping[str, Any]]) -> str:
+    def submit_review(
+        self, number: int, *, event: str, body: str, comments: Sequence[Mapping[str, Any]], commit: str = ""
+    ) -> str:
         """Returns its address."""
-        review = {"event": event, "body": body, "comments": list(comments)}
+        review = {"event": event, "body": body, "comments": list(comments)} | ({"commit_id": commit} if commit else {})
         return self.api.rest("POST", self.repo, f"/pulls/{number}/reviews", json=review).read(_Review).html_url
 
     def reply(self, thread_id: str, body: str) -> str:
@@ -80,10 +82,7 @@ class Writes:
         """GitHub would put a reply into the person's pending review, where only they see it."""
         reply = self.api.whole_query(self.repo, PENDING_REVIEW, number=number)
         if reply.read(payloads.Counted, "data", "repository", "pullRequest", "reviews").total_count:
-            raise PermanentError(
-                f"The owner of Compass's token has a pending review on {Ref(self.repo, number)}, which would hide a "
-                "reply and allows no second review. Ask them to submit or discard it, or use forge_comment."
-            )
+            raise PendingReviewError(Ref(self.repo, number))
 
     def resolve(self, thread_id: str) -> None:
         reply = self.api.mutate(self.repo, RESOLVE, needs=WITH_CONTENTS, id=thread_id)

@@ -94,6 +94,10 @@ class Commit:
     committed_at: datetime = field(default_factory=this_second)
     runs: list[CheckRun] = field(default_factory=list)
     statuses: dict[str, Status] = field(default_factory=dict)
+    message: str = "A commit"
+    files: dict[str, str] = field(default_factory=dict, repr=False)
+    base_files: dict[str, str] = field(default_factory=dict, repr=False)
+    """Those of the commit at which its branch left the base."""
 
     @change
     def check(
@@ -127,6 +131,12 @@ class Commit:
         self.statuses[context] = Status(self, context, state)
         webhooks.status(self.statuses[context])
         return self.statuses[context]
+
+    @property
+    def changed_paths(self) -> list[str]:
+        return sorted(
+            path for path in self.files | self.base_files if self.files.get(path) != self.base_files.get(path)
+        )
 
     @property
     def contexts(self) -> list[CheckRun | Status]:

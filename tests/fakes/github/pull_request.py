@@ -98,6 +98,9 @@ class PullRequest(Item):
     queue_entry: QueueEntry | None = None
     stack: Stack | None = None
     files: list[File] = field(default_factory=list)
+    former_heads: list[Commit] = field(default_factory=list)
+    merged_by: tuple[str, str] | None = None
+    """The login and the method, if it was merged through the API."""
 
     @property
     def node_id(self) -> str:
@@ -151,6 +154,15 @@ class PullRequest(Item):
         commits = [after] if force else [*self.commits, after]
         self._update("synchronize", {"before": before.sha, "after": after.sha}, commits=commits, conflicting=False)
         return after.sha
+
+    def write(self, files: dict[str, str | None], *, base: dict[str, str] | None = None, message: str = "Work") -> str:
+        """Pushes a commit that changes these files. With `base`, the branch is rebased on a base that has those."""
+        before, commit = self.head_commit, self.repo.new_commit()
+        commit.message, commit.base_files = message, before.base_files | (base or {})
+        commit.files = {path: text for path, text in (before.files | (base or {}) | files).items() if text is not None}
+        self.files = [File(path) for path in commit.changed_paths]
+        self.former_heads.append(before)
+        return self.push(commit=commit, force=base is not None)
 
     def check(self, name: str, result: str = "success", **source: str) -> CheckRun:
         return self.head_commit.check(name, result, **source)

@@ -45,6 +45,10 @@ class Repository:
     """The logins that cannot push."""
     takes_triage: bool = True
     """Without push access, labels and assignees are dropped in silence."""
+    merge_methods: tuple[str, ...] = ("squash", "merge")
+    has_merge_queue: bool = False
+    admins: Sequence[str] = ()
+    """Those whom classic branch protection does not hold."""
     last_number: int = 0
     git_dir: Path | None = None
 

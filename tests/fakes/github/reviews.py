@@ -67,6 +67,8 @@ class Thread:
     resolved: bool = False
     resolved_by: Account | None = None
     outdated: bool = False
+    line: int = 1
+    side: str = "RIGHT"
     id: int = field(default_factory=large_id)
 
     @property

@@ -2,13 +2,14 @@
 // focus, scroll and open disclosures all survive. Give an id to anything that can move or disappear.
 
 const SET_IN_THE_BROWSER = new Set(["open", "data-settling", "data-opened"]);
+const FILLED_IN_THE_BROWSER = "output, [data-part]"; // With an action's message, and by parts.js.
 
 export function morph(old, fresh) {
   if (old.nodeType !== Node.ELEMENT_NODE) {
     if (old.nodeValue !== fresh.nodeValue) old.nodeValue = fresh.nodeValue;
   } else if (!old.isEqualNode(fresh)) {
     morphAttributes(old, fresh);
-    if (old.nodeName !== "OUTPUT") morphChildren(old, fresh); // An action's message is not in the fetched page.
+    if (!old.matches(FILLED_IN_THE_BROWSER)) morphChildren(old, fresh);
   }
 }
 

@@ -69,7 +69,7 @@ def thread(viewer: Viewer, thread: Thread) -> Node:
         "id": thread.node_id,
         "pullRequest": _parent(thread.pr),
         "path": thread.path,
-        "line": None if thread.outdated else 1,
+        "line": None if thread.outdated else thread.line,
         "isResolved": thread.resolved,
         "isOutdated": thread.outdated,
         "resolvedBy": viewer.user(thread.resolved_by),

@@ -2,8 +2,10 @@
 
 from typing import Any
 
+from tests.fakes.github import rules
 from tests.fakes.github.graphql import activity, nodes
 from tests.fakes.github.graphql.viewer import Viewer, unresolved
+from tests.fakes.github.ids import node_id
 from tests.fakes.github.pull_request import PullRequest
 from tests.fakes.github.reviews import Thread
 from tests.fakes.graph.executor import FieldError, Node
@@ -35,8 +37,18 @@ def mutation(viewer: Viewer) -> Node:
         thread.resolve(login)
         return {"__typename": "Payload", "thread": activity.thread(viewer, thread)}
 
+    def enqueue(input: dict[str, Any]) -> Node:
+        pr = find(PullRequest, input["pullRequestId"], "contents")
+        if input.get("expectedHeadOid", pr.head_sha) != pr.head_sha:
+            raise FieldError("Expected head oid does not match the head of the pull request", type="UNPROCESSABLE")
+        if not pr.repo.has_merge_queue or pr.queue_entry or rules.merge_state(pr) not in ("clean", "unstable"):
+            raise FieldError("Pull request is not ready to be added to the merge queue", type="UNPROCESSABLE")
+        entry = {"__typename": "MergeQueueEntry", "id": node_id("MQE", pr.enqueue(by=login).id)}
+        return {"__typename": "Payload", "mergeQueueEntry": entry}
+
     return {
         "__typename": "Mutation",
+        "enqueuePullRequest": enqueue,
         "markPullRequestReadyForReview": lambda input: set_draft(input, False),
         "convertPullRequestToDraft": lambda input: set_draft(input, True),
         "addPullRequestReviewThreadReply": reply,

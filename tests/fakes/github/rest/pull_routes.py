@@ -1,6 +1,9 @@
 """Pull requests, their files and their reviews."""
 
 from tests.fakes.clock import iso_seconds
+from tests.fakes.github import rules
+from tests.fakes.github.checks import Commit
+from tests.fakes.github.contents import patch
 from tests.fakes.github.errors import invalid, not_found, refusal
 from tests.fakes.github.pull_request import File, PullRequest
 from tests.fakes.github.rest import paging, shapes
@@ -73,6 +76,9 @@ def create_review(call: Call, number: str) -> Reply:
     review = pr.review(author.login, VERDICTS[new["event"]], body=new["body"])
     pr.threads += threads
     review.comments += [(thread, thread.comments[0]) for thread in threads]
+    for thread, each in zip(threads, new["comments"], strict=True):
+        thread.line, thread.side = each["line"], each.get("side", "RIGHT")
+    review.commit = next((each for each in pr.former_heads if each.sha == new.get("commit_id")), pr.head_commit)
     return json_reply(
         {
             "id": review.id,
@@ -87,6 +93,42 @@ def create_review(call: Call, number: str) -> Reply:
             "_links": {"html": {"href": review.url}, "pull_request": {"href": _url(call, pr)}},
         }
     )
+
+
+@route("PUT", "/repo/pulls/{number}/merge", needs="contents=write")
+def merge(call: Call, number: str) -> Reply:
+    pr, wanted, login = _find(call, number), call.request.json, call.token.account.login
+    state, method = rules.merge_state(pr), wanted.get("merge_method", "merge")
+    if pr.state != "open" or state == "dirty":
+        raise refusal(405, "Pull Request is not mergeable")
+    if wanted.get("sha", pr.head_sha) != pr.head_sha:
+        raise refusal(409, "Head branch was modified. Review and try the merge again.")
+    if state == "draft":
+        raise refusal(405, "Pull Request is still a draft")
+    if (
+        pr.repo.has_merge_queue
+        or method not in pr.repo.merge_methods
+        or (state == "blocked" and login not in pr.repo.admins)
+    ):
+        raise refusal(405, "Repository rule violations found")
+    pr.merge()
+    pr.merged_by = login, method
+    return json_reply(
+        {"sha": pr.repo.branch(pr.base).sha, "merged": True, "message": "Pull Request successfully merged"}
+    )
+
+
+@route("GET", "/repo/pulls/{number}/commits", needs=READ)
+def list_commits(call: Call, number: str) -> Reply:
+    pr = _find(call, number)
+    return paging.by_number(call, [_commit(pr, commit) for commit in pr.commits])
+
+
+def _commit(pr: PullRequest, commit: Commit) -> shapes.Json:
+    url, nobody = f"{pr.repo.url}/commit/{commit.sha}", {"author": None, "committer": None}
+    inner = {"url": url, "message": commit.message, "comment_count": 0, "tree": {"sha": commit.sha, "url": url}}
+    urls = dict.fromkeys(("url", "html_url", "comments_url"), url)
+    return {"sha": commit.sha, "node_id": "C_1", "commit": inner | nobody, "parents": []} | urls | nobody
 
 
 def _find(call: Call, number: str) -> PullRequest:
@@ -130,5 +172,5 @@ def _whole(call: Call, pr: PullRequest) -> shapes.Json:
 def _file(pr: PullRequest, file: File) -> shapes.Json:
     urls = dict.fromkeys(("blob_url", "raw_url", "contents_url"), f"{pr.repo.url}/blob/{pr.head_sha}")
     renamed = {"previous_filename": file.previous_path} if file.previous_path else {}
-    lines = {"additions": 2, "deletions": 1, "changes": 3, "patch": "@@ -1 +1,2 @@"}
+    lines = {"additions": 2, "deletions": 1, "changes": 3, "patch": patch(pr.head_commit, file.path) or "@@ -1 +1,2 @@"}
     return {"filename": file.path, "status": file.status, "sha": pr.head_sha} | urls | renamed | lines

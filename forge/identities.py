@@ -1,0 +1,110 @@
+"""Saves, lists and uses the tokens with which people review and merge as themselves."""
+
+from django.utils import timezone
+
+from compass.accounts.models import Account
+from compass.accounts.services import require_user
+from compass.core.encryption import encrypt
+from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
+from compass.core.tenancy import tenant_scope
+from forge.models import Connection, ForgeIdentity, Service
+from forge.providers import registry
+from forge.providers.base import CodeHost, CodeHostProvider
+from forge.providers.errors import ForgeError, PermanentError
+from forge.schemas import IdentityOut, NewIdentity
+from forge.services import audit
+
+WHERE_TO_ADD = "Settings, under Forge accounts"
+
+
+def listed(user: Account) -> list[IdentityOut]:
+    addresses = dict(Connection.objects.values_list("service", "api_url"))
+    return [_described(each, addresses.get(each.service)) for each in user.forge_identities.order_by("service")]
+
+
+def by_code_host(user: Account) -> list[tuple[CodeHostProvider, str, IdentityOut | None]]:
+    """Returns each code host that is connected or has a token of the user's, with its site and their account there."""
+    saved = {each.service: each for each in listed(user)}
+    return [
+        (provider, provider.web_url(api_url) if api_url else "", saved.get(provider.service))
+        for provider in registry.code_hosts().values()
+        if (api_url := _address(provider.service)) or provider.service in saved
+    ]
+
+
+def usable(user: Account, service: str) -> IdentityOut | None:
+    return next((each for each in listed(user) if each.service == service and each.usable), None)
+
+
+def save(user: Account, service_name: str, new: NewIdentity) -> IdentityOut:
+    """Asks the forge whose token it is, so it runs outside any transaction. A refused one leaves the old in place."""
+    require_user(user)
+    service = _code_host(service_name)
+    with tenant_scope(user.tenant_id):
+        if (api_url := _address(service)) is None:
+            raise FailedPrecondition(f"There is no {service.label} connection. An admin has to add one first.")
+    identity = ForgeIdentity(tenant_id=user.tenant_id, service=service, api_url=api_url, token=encrypt(new.token))
+    try:
+        login = _client(identity).own_login()
+    except PermanentError as refusal:
+        raise InvalidArgument(f"That token was not saved. {refusal}", "token") from None
+    except ForgeError as failure:
+        raise Unavailable(f"The token could not be checked, so it was not saved. {failure}") from None
+    values = {"api_url": api_url, "login": login, "token": identity.token, "checked_at": timezone.now()}
+    with tenant_scope(user.tenant_id):
+        saved, _ = ForgeIdentity.objects.update_or_create(user=user, service=service, defaults=values)
+        audit.record(user, "save_forge_identity", service, login)
+        return _described(saved, _address(service))
+
+
+def remove(user: Account, service_name: str) -> None:
+    service = _code_host(service_name)
+    if not (identity := user.forge_identities.filter(service=service).first()):
+        raise NotFound(f"You have saved no {service.label} token.")
+    identity.delete()
+    audit.record(user, "remove_forge_identity", service, identity.login)
+
+
+def client_of(user: Account, service: Service) -> tuple[CodeHost, str]:
+    """Returns a client that acts as the user, and their login. It never falls back on Compass's own credentials."""
+    require_user(user)
+    with tenant_scope(user.tenant_id):
+        identity, api_url = user.forge_identities.filter(service=service).first(), _address(service)
+    if identity is None:
+        raise FailedPrecondition(f"This is done as you, so add your own {service.label} token in {WHERE_TO_ADD}.")
+    if identity.api_url != api_url:
+        raise FailedPrecondition(
+            f"{service.label}'s address has changed since you saved your token, so it was not sent. "
+            f"Check the new address, and save a token again in {WHERE_TO_ADD}."
+        )
+    try:
+        return _client(identity), identity.login
+    except PermanentError:
+        detail = f"Your token was stored under another secret key. Save it again in {WHERE_TO_ADD}."
+        raise FailedPrecondition(detail) from None
+
+
+def _client(identity: ForgeIdentity) -> CodeHost:
+    """Every use of a person's token passes here, outside any transaction, so one that expires can be renewed here."""
+    connection = Connection(service=identity.service, api_url=identity.api_url, secret=identity.token)
+    return registry.code_hosts()[identity.service].client(identity.tenant_id, connection)
+
+
+def _code_host(name: str) -> Service:
+    hosts = registry.code_hosts()
+    if (provider := hosts.get(name.strip().lower())) is None:
+        raise NotFound(f"There is no such code host. They are: {', '.join(hosts)}.", "service")
+    return provider.service
+
+
+def _address(service: Service) -> str | None:
+    return Connection.objects.filter(service=service).values_list("api_url", flat=True).first()
+
+
+def _described(identity: ForgeIdentity, api_url: str | None) -> IdentityOut:
+    return IdentityOut(
+        service=identity.service,
+        login=identity.login,
+        checked_at=identity.checked_at,
+        usable=identity.api_url == api_url,
+    )
