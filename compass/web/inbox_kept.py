@@ -38,9 +38,9 @@ class Kept(NamedTuple):
         aimed = set(request.headers.get("Compass-Aim", "").split(",")) & current.keys()
         written_in = {item.id: item for item in _as_last_seen(request)}
         left = {item_id: item for item_id, item in written_in.items() if item_id not in current}
-        offline = {agent.handle for agent in layout.fleet if agent.presence(layout.now) == Presence.OFFLINE}
+        online = {agent.handle for agent in layout.fleet if agent.presence(layout.now) != Presence.OFFLINE}
         for item in left.values():
-            item.agent_offline = item.agent in offline
+            item.agent_offline = bool(item.agent) and item.agent not in online
         rests.mark(request.user, left.values(), {}, layout.now)
         return cls({*aimed, *written_in}, left | {item_id: current[item_id] for item_id in aimed}, set(left))
 

@@ -34,7 +34,7 @@ class Row:
     held: bool
     """It shows only because the person is on it or has a draft in it."""
     left: bool
-    """Its cause is gone. Its `body` shows only if the loader still finds one, and must then say what happened."""
+    """Its cause is gone. It then has a `body` only if its kind is in `SHOW_THEIR_OUTCOME`."""
     outcome: str
     """What became of an item that has left and has no body."""
 
@@ -81,14 +81,18 @@ BODY_LOADERS: dict[Kind, BodyLoader] = {
     Kind.MIRROR: _mirrors,
 }
 
+SHOW_THEIR_OUTCOME = {Kind.ASK, Kind.PERMISSION}
+"""The kinds whose template, with `row.left`, says who settled the item and offers to discard its draft."""
+
 
 def rows(
     user: Account, layout: Layout, listing: Listing, *, listed: Collection[str], left: Collection[str]
 ) -> list[Row]:
     """`listed` has the ids of the items that belong on the tab, and `left` of those whose cause is gone."""
     bodies: dict[str, Any] = {}
+    with_body = [item for item in listing.items if item.id not in left or item.kind in SHOW_THEIR_OUTCOME]
     for kind, load in BODY_LOADERS.items():
-        if of_kind := [item for item in listing.items if item.kind == kind]:
+        if of_kind := [item for item in with_body if item.kind == kind]:
             bodies.update(load(user, layout, of_kind))
     outcomes = _outcomes(user, [item for item in listing.items if item.id in left and not bodies.get(item.id)])
     return [

@@ -23,10 +23,11 @@ RULES = [
 def build(scope: Scope) -> list[Item]:
     """Returns the items of every rule, the longest wait first."""
     own = {agent.handle for agent in scope.agents if not scope.team}
+    online = {handle for handle, presence in scope.presence.items() if presence != Presence.OFFLINE}
     for rule in RULES:
         for item in list(rule.find(scope)):
             item.urgent = rule.urgent
-            item.agent_offline = scope.presence.get(item.agent) == Presence.OFFLINE
+            item.agent_offline = bool(item.agent) and item.agent not in online
             item.actions += _common_actions(rule, to_own_agent=item.agent in own)
             scope.found[item.id] = item
     return sorted(scope.found.values(), key=lambda item: (item.since, item.id))
