@@ -1,10 +1,10 @@
 """Searches boards. The filters on tasks must all hold for one and the same task."""
 
 from datetime import UTC, datetime
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q, Value
+from django.db.models import Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce
 
 from boards import full_text, queries, selectors, storage
@@ -14,12 +14,14 @@ from boards.patching import tidy_ref
 from boards.schemas import BoardPage, WaitingOn
 from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import no_agent, seen_one_by_one
-from compass.core import paging
+from compass.accounts.selectors import ANY_VIEWER, no_agent, seen_one_by_one
+from compass.core import paging, prepared
 from compass.core.errors import InvalidArgument
+from compass.core.prepared import Ids
 from compass.core.serialization import JsonData
 from compass.refs import Grammar
 from forge import selectors as forge
+from forge.models import RefName
 
 _NEVER = Value(datetime.fromtimestamp(0, UTC))
 
@@ -54,7 +56,7 @@ def among(viewer: Account, agent_ids: list[int], filters: Filters, grammar: Gram
     try:
         refs = _refs_named(viewer, filters.ref, grammar)
     except InvalidArgument:
-        named = NamedRef.objects.filter(agent__in=agent_ids, ref__icontains=filters.ref.strip())
+        named = NamedRef.objects.filter(agent__in=Ids(agent_ids), ref__icontains=filters.ref.strip())
         refs = list(named.values_list("ref", flat=True).distinct())
     return {match.agent.pk for match in _matches(viewer, agent_ids, filters, refs, grammar, limit=None)}
 
@@ -63,7 +65,7 @@ def _matches(
     viewer: Account, ids: list[int], filters: Filters, refs: list[str], grammar: Grammar, *, limit: int | None
 ) -> list[Match]:
     """`refs` are those that the filter `ref` stands for."""
-    agents = Account.objects.filter(pk__in=ids).annotate(written_at=Coalesce("board__written_at", _NEVER))
+    agents = Account.objects.filter(pk__in=Ids(ids)).annotate(written_at=Coalesce("board__written_at", _NEVER))
     agents = agents.order_by("-written_at", "handle")
     if filters.halt:
         agents = agents.filter(board__halt__kind=filters.halt.value)
@@ -72,9 +74,9 @@ def _matches(
         agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
     if not (conditions := _task_conditions(viewer, filters, refs, grammar)):
         return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
-    tasks = IndexedTask.objects.filter(*conditions, agent__in=ids)
+    tasks = IndexedTask.objects.filter(*conditions, agent__in=Ids(ids))
     keys = dict(tasks.values_list("agent").annotate(keys=ArrayAgg("key")))
-    matching = Q(pk__in=keys)
+    matching = Q(pk__in=Ids(keys))
     if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
         matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request(viewer))
@@ -85,8 +87,14 @@ def _matches(
 
 def _listed(viewer: Account, *, dormant: bool | None) -> list[int]:
     """Returns ids and not a subquery, so that PostgreSQL goes by its indexes to these agents' rows alone."""
-    which = {False: IN_USE, True: DORMANT, None: IN_USE | DORMANT}[dormant]
-    return list(seen_one_by_one(viewer).filter(which).values_list("pk", flat=True))
+    return [agent_id for (agent_id,) in _LISTED[dormant](viewer=viewer.pk)]
+
+
+def _visible_ids(which: Q) -> prepared.Query:
+    return prepared.Query(lambda: seen_one_by_one(ANY_VIEWER).filter(which).values_list("pk"))
+
+
+_LISTED = {False: _visible_ids(IN_USE), True: _visible_ids(DORMANT), None: _visible_ids(IN_USE | DORMANT)}
 
 
 def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
@@ -126,5 +134,12 @@ def _refs_named(viewer: Account, text: str, grammar: Grammar) -> list[str]:
     """Returns the ref and, if the viewer may read its pull request or issue, those from before or after a rename."""
     if not (ref := tidy_ref(text, grammar, "ref")):
         return []
-    row = forge.rows_by_ref([ref], viewer=viewer).get(ref)
-    return list(row.names.values_list("ref", flat=True)) if row else [ref]
+    names = [name for (name,) in _names_of_the_same_row(ref=ref)]
+    return names if len(names) > 1 and forge.rows_by_ref([ref], viewer=viewer) else [ref]
+
+
+@prepared.Query
+def _names_of_the_same_row() -> QuerySet[RefName, Any]:
+    named = RefName.objects.filter(ref=prepared.Parameter("ref", TextField()))
+    same = Q(pull_request=Subquery(named.values("pull_request"))) | Q(issue=Subquery(named.values("issue")))
+    return RefName.objects.filter(same).values_list("ref")

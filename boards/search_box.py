@@ -15,6 +15,7 @@ from boards.models import IndexedTask
 from boards.schemas import TaskState
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
+from compass.core.prepared import Ids
 from compass.refs import Grammar
 from forge import queries as forge_queries
 from forge.queries import FoundRow
@@ -35,10 +36,8 @@ class FoundTask(NamedTuple):
 def tasks(agents: Sequence[AgentSummary], query: str, grammar: Grammar, limit: int) -> list[FoundTask]:
     """Returns the unfinished ones first, and then by the latest board."""
     handles = {each.id: each.handle for each in sorted(agents, key=lambda each: each.unwritten_since, reverse=True)}
-    # One array costs the ORM far less than an `IN` with a parameter for each agent.
     ids = Value(list(handles), ArrayField(BigIntegerField()))
-    among = Func(ids, template="(SELECT unnest(%(expressions)s))")
-    found = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=among)
+    found = IndexedTask.objects.filter(full_text.condition(query, grammar), agent__in=Ids(handles))
     place = Func(ids, "agent", function="array_position", output_field=BigIntegerField())
     ranked = found.alias(done=Q(state=TaskState.DONE.value), place=place).order_by("done", "place", "pk")
     rows = ranked.values_list("agent", "key", "title", "state", "refs", "wait_refs")[:limit]

@@ -5,14 +5,14 @@ Only the statement is kept, never a result.
 """
 
 import re
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from functools import cached_property
 from typing import Any
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
-from django.db.models import BigIntegerField, Expression, Field, QuerySet
+from django.db.models import BigIntegerField, Expression, Field, Func, QuerySet, Value
 from psycopg.pq import Format
 from psycopg.sql import Composable
 
@@ -49,6 +49,15 @@ class IdList(Parameter):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return f"(SELECT unnest(<<{self.name}>>::bigint[]))", []
+
+
+class Ids(Func):
+    """Known ids, for an `__in` lookup in any queryset. As one array they cost far less than a parameter for each."""
+
+    template = "(SELECT unnest(%(expressions)s::bigint[]))"
+
+    def __init__(self, ids: Iterable[int]) -> None:
+        super().__init__(Value(f"{{{','.join(map(str, ids))}}}"))
 
 
 class Query:

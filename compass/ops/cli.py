@@ -33,6 +33,9 @@ def main() -> None:
         _run(*sys.argv[1:])
     except KeyboardInterrupt:
         sys.exit(130)
+    except BrokenPipeError:  # The reader, such as `head`, has had enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        sys.exit(128 + signal.SIGPIPE)
     except CompassError as error:
         _fail(error.detail)
     except (CommandError, LaunchError) as error:

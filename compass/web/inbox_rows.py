@@ -4,19 +4,17 @@ from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any
 
-from django.urls import reverse
-
 from compass.accounts.models import Account
 from compass.approvals.selectors import described
 from compass.inbox.items.pull_requests import KIND_BY_GATE
 from compass.inbox.schemas import Action, Item, Kind
-from compass.refs import Ref
 from compass.web import posts
 from compass.web.components import spaced
 from compass.web.inbox_kept import last_seen_token
 from compass.web.inbox_list import Fold, Listing
 from compass.web.layout import Layout
 from compass.web.mirror_status import MirrorStatus
+from compass.web.rows import pull_request_url
 from forge.models import PullRequest
 from forge.selectors import rows_by_ref
 from mirroring import selectors as mirrors
@@ -51,8 +49,7 @@ class Row:
     def pull_request_url(self) -> str | None:
         if Action.REVIEW not in self.item.actions or not self.item.ref:
             return None
-        repo, number = Ref.from_stored(self.item.ref)
-        return reverse("web:pull_request", args=[*repo.split("/"), number])
+        return pull_request_url(self.item.ref)
 
     @property
     def templates(self) -> list[str]:

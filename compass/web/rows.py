@@ -84,7 +84,6 @@ def _fleet_row(agent: AgentSummary, layout: Layout, parent: str | None, *, own: 
     handle, summary, presence = agent.handle, agent.summary, agent.presence(layout.now)
     written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
-        "parent": parent or "",
         "presence": f'<span class="dot is-{presence}"></span> {"dormant" if agent.dormant else presence}',
         "focus": _doing(agent, layout),
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
@@ -94,12 +93,14 @@ def _fleet_row(agent: AgentSummary, layout: Layout, parent: str | None, *, own: 
         if is_stale(presence, agent.unwritten_since, layout.now)
         else written,
     }
+    place = f"under {parent}" if parent else ""
+    aside = place if own else f"of @{agent.owner} {place}"
     box = f'<input type="checkbox" value="{handle}" aria-label="Select {handle}" autocomplete="off" data-key="x" '
     return (
         f'<tr id="row-{handle}" data-item tabindex="-1">'
         f'<td class="col-select">{f"<label>{box}data-selects></label>" if own else ""}</td>'
         f'<th scope="row" class="col-agent"><a href="{agent_url(handle)}" title="{escape(agent.display_name)}" '
-        f"data-open>{handle}</a>{'' if own else f' <small>of @{agent.owner}</small>'}</th>"
+        f"data-open>{handle}</a>{aside and f' <small>{aside}</small>'}</th>"
         + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
         + "</tr>"
     )

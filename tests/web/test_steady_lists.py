@@ -16,7 +16,7 @@ def test_a_selection_stays_with_its_agents(open_page, api, user):
     for handle in "edcba":
         write_board(agents[handle])
     page = open_page(user, "/fleet?sort=updated")
-    names, count = page.locator("#rows th"), page.locator("#selection-count")
+    names, count = page.locator("#rows th a"), page.locator("#selection-count")
     page.keyboard.type("jxjxjx")
     place = page.locator("#row-c").bounding_box()
 
@@ -32,7 +32,7 @@ def test_a_selection_stays_with_its_agents(open_page, api, user):
     expect(names).to_have_text(list("ec"))
     expect(count).to_have_text("2 selected, 1 not shown")
     page.reload()
-    expect(page.locator("#rows tr:has(:checked) th")).to_have_text(["c"])
+    expect(page.locator("#rows tr:has(:checked) th a")).to_have_text(["c"])
     page.get_by_label("Parent", exact=True).select_option("e")
     page.get_by_role("button", name="Set parent").click()
     expect(page.locator("#selected")).to_contain_text("Put 2 agents under @e.")

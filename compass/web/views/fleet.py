@@ -38,8 +38,8 @@ def fleet(request: SignedInRequest) -> HttpResponse:
         rows = fleet_filters.apply(user, layout, listed, filters)
     except CompassError as error:
         rows, problem = [], error.detail
-    sort, handles = request.GET.get("sort", "agent").lower(), {agent.id: agent.handle for agent in known}
-    rows.sort(key=_sort_key(sort.removeprefix("-"), layout, handles), reverse=sort.startswith("-"))
+    sort = request.GET.get("sort", "agent").lower()
+    rows.sort(key=_sort_key(sort.removeprefix("-"), layout), reverse=sort.startswith("-"))
     shown = rows[:DORMANT_SHOWN] if dormant and not whole else rows
     context = {
         "layout": layout,
@@ -49,7 +49,7 @@ def fleet(request: SignedInRequest) -> HttpResponse:
         "matching": len(rows),
         "rows": shown,
         "hidden": len(rows) - len(shown),
-        "handles": handles,
+        "handles": {agent.id: agent.handle for agent in known},
         "selectable": any(agent.owner_id == user.pk for agent in shown),
         "parents": [agent.handle for agent in layout.fleet if agent.owner_id == user.pk],
         "no_parent": NO_PARENT,
@@ -61,10 +61,9 @@ def fleet(request: SignedInRequest) -> HttpResponse:
     return render(request, "web/fleet.html", context)
 
 
-def _sort_key(column: str, layout: Layout, handles: dict[int, str]) -> Callable[[AgentSummary], Any]:
+def _sort_key(column: str, layout: Layout) -> Callable[[AgentSummary], Any]:
     """Returns a column's sort key. In ascending order, the agents that most need attention come first."""
     orders: dict[str, Callable[[AgentSummary], Any]] = {
-        "parent": lambda agent: (0, handles[agent.parent_id]) if agent.parent_id in handles else (1, ""),
         "presence": lambda agent: list(Presence).index(agent.presence(layout.now)),
         "tasks": lambda agent: -agent.summary["task_count"],
         "waiting": lambda agent: -layout.waiting[agent.handle],
