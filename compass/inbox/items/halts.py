@@ -18,7 +18,8 @@ def find(scope: Scope) -> Iterator[Item]:
         if halt["kind"] == HaltKind.BLOCKED:
             title, detail = "Blocked", "blocked"
         elif halt["kind"] == HaltKind.AWAITING_USER and agent.handle not in asking:
-            title, detail = "Stopped for you", "awaiting you"
+            person = "you" if agent.owner_id == scope.viewer.pk else f"@{agent.owner}"
+            title, detail = f"Stopped for {person}", f"awaiting {person}"
         else:
             continue
         yield agent_item(agent, Kind.HALT, halt["reason"] or title, halt["since"], ref=halt["ref"], detail=detail)
