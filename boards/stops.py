@@ -1,7 +1,5 @@
 """Records that an agent has stopped without its person's doing, and tells its parent if it had work in hand."""
 
-from datetime import datetime
-
 from boards import summaries
 from compass.accounts import status
 from compass.accounts.models import Account
@@ -9,11 +7,11 @@ from compass.comms import notices
 from compass.comms.models import NoticeKind
 
 
-def record(agent: Account, since: datetime, reason: str, resume_command: str) -> None:
+def record(agent: Account, reason: str, resume_command: str) -> None:
     """`reason` is in Compass's own words. The first one stands: a failed turn explains the exit that follows it."""
     if _is_stopped(agent):
         return
-    status.set_stopped(agent, since, reason, resume_command)
+    status.set_stopped(agent, reason, resume_command)
     if agent.parent and _is_stopped(agent):
         sentence = f"@{agent} has stopped with an active task, which compass_hand_over can give to another agent"
         notices.queue_event(agent.parent, NoticeKind.CHILD, sentence, text=reason, key=_key(agent))

@@ -1,7 +1,7 @@
 """Writes what an agent is doing, and tells sockets when its presence or activity changes."""
 
 from collections.abc import Collection, Iterable
-from datetime import datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db import transaction
@@ -82,9 +82,9 @@ def set_run_state(agent: Account, run_state: RunState, *, turn: int | None = Non
     _save(agent, changed=changed)
 
 
-def set_stopped(agent: Account, since: datetime, reason: str, resume_command: str) -> None:
+def set_stopped(agent: Account, reason: str, resume_command: str) -> None:
     lock(agent)
-    agent.stopped_at, agent.stop_reason, agent.resume_command = since, reason, resume_command
+    agent.stopped_at, agent.stop_reason, agent.resume_command = timezone.now(), reason, resume_command
     agent.save(update_fields=["stopped_at", "stop_reason", "resume_command"])
     announce(agent)
 

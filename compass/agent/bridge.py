@@ -11,7 +11,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from compass.agent import AgentError, conversations, harnesses, identity, tools
+from compass.agent import AgentError, conversations, harnesses, identity, processes, tools
 from compass.agent.connect.program import IN_SHELL
 from compass.agent.lead import NoLead
 from compass.agent.server import NotListening, Refused, Unavailable
@@ -38,6 +38,8 @@ _PROMPT_RESULTS: dict[str, dict[str, Any]] = {
 
 def run() -> None:
     bridge = _Bridge(identity.find(Path.cwd()))
+    if bridge.seat:
+        processes.watch_parent()
     for line in sys.stdin.buffer:
         if line.strip():
             threading.Thread(target=bridge.handle, args=(line,)).start()

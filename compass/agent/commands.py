@@ -6,7 +6,7 @@ import argparse
 import sys
 from typing import NoReturn
 
-from compass.agent import AgentError, bridge, harnesses, sharing, status, tools, wait
+from compass.agent import AgentError, bridge, harnesses, processes, sharing, status, tools, wait
 from compass.agent.connect import connection, update
 
 
@@ -60,6 +60,10 @@ def _parser() -> argparse.ArgumentParser:
     command = add("wait", help="block until a notice arrives, and print it")
     command.add_argument("harness", nargs="?", type=str.lower, choices=harnesses.NAMES, help="run as its hook")
     command.set_defaults(command=wait.run)
+
+    command = add("watch", help="report the conversations of a harness's process if it has died")
+    command.add_argument("pid", type=int)
+    command.set_defaults(command=processes.watch)
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
     add("hook", help="answer one hook event on stdin").add_argument("harness", choices=harnesses.NAMES)

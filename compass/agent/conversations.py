@@ -43,6 +43,7 @@ def follow(harness: Harness, event: dict[str, Any]) -> tuple[Seat | None, Seat |
 def forget(event: dict[str, Any]) -> None:
     """Clears up when a conversation ends."""
     _moved_note(event).unlink(missing_ok=True)
+    state.running_note(event["session_id"]).unlink(missing_ok=True)
     state.forget_old_notes()
 
 

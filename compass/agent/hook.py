@@ -10,7 +10,7 @@ import time
 from contextlib import suppress
 from pathlib import Path
 
-from compass.agent import AgentError, conversations, harnesses, state
+from compass.agent import MARK, AgentError, conversations, harnesses, identity, removals, state
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Kind, look_up
 from compass.agent.server import Refused, Unavailable
@@ -79,7 +79,11 @@ class _Call:
         from compass.agent import branch_cache, steps  # A folder that is not connected need not pay for these.
 
         kind = look_up(harness.events, report)
-        if kind is Kind.END:
+        if kind is Kind.START:
+            from compass.agent import processes
+
+            processes.note_start(self.harness, event["session_id"], seat.folder)
+        elif kind is Kind.END:
             conversations.forget(event)
         elif kind in (Kind.STOP, Kind.INTERRUPTED):
             report |= steps.at_stop(event["session_id"], shared="steps" in seat.shared)
@@ -106,6 +110,8 @@ class _Call:
             seat.server().post("prompts/close", {"key": key})
         if left:
             left.server().post(f"hooks/{self.harness}", {**report, "moved": "out"})
+        if left or kind in (Kind.START, Kind.STOP, Kind.END):
+            removals.look(seat.url, most=removals.MOST_IN_A_HOOK)
 
     def _send(self, seat: Seat, report: dict[str, Any]) -> bool:
         """Prints the server's reply. Returns whether the conversation has gone idle."""
@@ -116,6 +122,8 @@ class _Call:
         except Refused as error:
             if error.code != "unavailable":
                 self.url = ""  # A prompt refusal slows nobody, and says nothing about the server's other agents.
+            if error.code == "unauthenticated":
+                self._explain_at_start(seat, report, error)
             raise
         if not all(isinstance(answer.get(field), kind) for field, kind in _ANSWER.items()):
             raise Unavailable(f"{seat.url} did not answer like Compass.")
@@ -124,6 +132,13 @@ class _Call:
         if answer["notices"]:
             server.post("notices/confirm", {"notices": answer["notices"]})
         return bool(answer["idle"])
+
+    def _explain_at_start(self, seat: Seat, report: dict[str, Any], error: Refused) -> None:
+        """Its tools will be missing too, and nobody would know why."""
+        harness = harnesses.get(self.harness)
+        if look_up(harness.events, report) is Kind.START:
+            text = f"{MARK} This conversation has no board. Tell your user: {identity.refusal(seat, error)}"
+            self.reply(harness.reply(report["hook_event_name"], "context", text))
 
 
 def _closed_prompts(harness: Harness, event: dict[str, Any]) -> list[str]:

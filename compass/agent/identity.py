@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compass.agent import AgentError, lead, setting, state
+from compass.agent import AgentError, lead, removals, setting, state
 from compass.agent.server import Refused, Server, Unavailable, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
@@ -34,13 +34,18 @@ class Seat:
         return self.connection.get("share", [])
 
     def login(self) -> Login | None:
-        """None until the folder's first conversation has enrolled its agent."""
+        """None until the worktree's first conversation has enrolled its agent."""
         if self.connection["enrols"]:
-            return self.connection["agents"].get(str(self.folder), {}).get(self.name)
+            login = self._last_login()
+            return None if login is None or removals.is_replaced(login, self.folder) else login
         return {"handle": self.connection["handle"], "token": self.connection["token"]}
 
     def server(self) -> Server:
         return Server(self.url, (self.login() or self._enrol())["token"])
+
+    def _last_login(self) -> Login | None:
+        """It may be that of an earlier worktree at this path."""
+        return self.connection["agents"].get(str(self.folder), {}).get(self.name)
 
     def _enrol(self) -> Login:
         # A conversation's hook and its bridge start together. The second to get the lock finds the first one's agent.
@@ -48,10 +53,13 @@ class Seat:
             self.connection = saved["connections"].setdefault(self.scope, self.connection)
             login = self.login()
             if login is None:
+                if earlier := self._last_login():
+                    removals.report(self.url, earlier)
                 agent = self._create_agent()
                 if not all(isinstance(agent.get(field), str) for field in ("handle", "token")):
                     raise Unavailable(f"{self.url} did not answer like Compass.")
                 login = {"handle": agent["handle"], "token": agent["token"]}
+                removals.bind(login, self.folder)
                 self.connection["agents"].setdefault(str(self.folder), {})[self.name] = login
         return login
 
@@ -117,3 +125,13 @@ def _from_environment(folder: Path, connected: Seat | None) -> Seat:
     if connected and connected.url == connection["url"]:
         connection["share"] = connected.shared  # The choice belongs to the repository, whichever agent works there.
     return Seat(folder, "environment", connection)
+
+
+def refusal(seat: Seat, error: Refused) -> str:
+    """Says what it means for this folder that its token was refused, and what its person can do."""
+    if seat.scope == "environment":
+        return f"{error.detail} Set COMPASS_TOKEN to a token that works."
+    then = (
+        "The folder then gets a new agent." if seat.connection["enrols"] and seat.login() else "It needs a new --token."
+    )
+    return f"{error.detail} Run `compass-agent connect` here again. {then}"

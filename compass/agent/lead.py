@@ -37,8 +37,7 @@ def handle(connection: Connection, own_name: str) -> str:
 
 def refusal(folder: Path, error: Refused) -> NoLead:
     """Also leaves the reason for `status`, since a hook has nowhere to show it."""
-    detail = str(error).removeprefix(f"{error.code}: ")
-    failure = NoLead(error.code, f"COMPASS_PARENT names no usable lead. {detail} Start the lead, or correct it.")
+    failure = NoLead(error.code, f"COMPASS_PARENT names no usable lead. {error.detail} Start the lead, or correct it.")
     state.leave_note(refusal_note(folder), str(failure))
     return failure
 

@@ -23,7 +23,7 @@ class NotListening(Unavailable):
 class Refused(AgentError):
     def __init__(self, code: str, detail: str) -> None:
         super().__init__(f"{code}: {detail}")
-        self.code = code
+        self.code, self.detail = code, detail
 
 
 def tidy_url(text: str) -> str:

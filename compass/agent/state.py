@@ -19,18 +19,20 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, TypedDict
 
-    class Login(TypedDict):
+    class Fate(TypedDict, total=False):
+        stamp: str  # Of the worktree in which the agent was enrolled.
+        removed_at: float  # When Compass was told that its folder had gone.
+
+    class Login(Fate):
         handle: str
         token: str
 
     class Choices(TypedDict, total=False):
         share: list[str]  # Of `sharing.CHOICES`.
 
-    class Connection(Choices):
+    class Connection(Choices, Login):
         url: str
-        token: str
-        enrols: bool  # The token is an enrolment key.
-        handle: str  # The agent's, or that of the key's user.
+        enrols: bool  # The token is an enrolment key, and the handle is that of its user.
         tenant: str
         harnesses: list[str]
         agents: dict[str, dict[str, Login]]  # By folder, then by COMPASS_AGENT.
@@ -94,6 +96,11 @@ def waiter_note(session_id: str) -> Path:
 def prompts_note(session_id: str) -> Path:
     """Lists the conversation's prompts that wait in the inbox."""
     return note("prompts", session_id)
+
+
+def running_note(session_id: str) -> Path:
+    """Says which process runs this conversation, until it ends."""
+    return note("running", session_id)
 
 
 def leave_note(file: Path, text: str) -> None:

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from compass.agent import AgentError, identity, lead, pyz, sharing, state
+from compass.agent import AgentError, identity, lead, pyz, removals, sharing, state
 from compass.agent.connect import git_bypasses, git_config, program, short_path
 from compass.agent.connect.file_changes import FileChanges
 from compass.agent.connect.settings_files import SettingsFiles
@@ -25,6 +25,8 @@ def show() -> None:
     for line in sharing.describe(seat.shared):
         print(f"Shares  {line}")
     try:
+        for handle in removals.look(seat.url):
+            print(f"Removed the worktree of @{handle} is gone, so that agent is now dormant")
         _show_agent(seat)
         _show_version(seat)
     finally:  # These need no server, and matter no less while it is down.
@@ -43,8 +45,10 @@ def _show_agent(seat: identity.Seat) -> None:
     try:
         me = seat.server().get("me")
     except Refused as error:
-        fix = " Run `compass-agent connect` here again." if error.code == "unauthenticated" else ""
-        raise AgentError(f"{error}{fix}") from error
+        if error.code != "unauthenticated":
+            raise
+        print(f"Agent   none. {error.detail}")
+        raise AgentError(f"{error.code}: {identity.refusal(seat, error)}") from error
     print(f"Agent   @{me['handle']}, owned by @{me['owner']}")
     if me["parent"]:
         print(f"Lead    @{me['parent']}")

@@ -7,6 +7,7 @@ Every hook does this, even in a folder that is not connected. So it follows the 
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 from pathlib import Path
 
 
@@ -28,6 +29,19 @@ class Worktree:
     @classmethod
     def around(cls, folder: Path) -> Worktree | None:
         return next(filter(None, map(cls.at, (folder, *folder.parents))), None)
+
+    def stamp(self, *, create: bool = False) -> str:
+        """A random name that tells this worktree from a later one at the same path, or "" if it has none.
+
+        It is kept in the worktree's own git folder, which git deletes with the worktree.
+        """
+        file = self.git_dir / "compass-worktree"
+        if create:
+            with suppress(OSError), file.open("x") as new:
+                new.write(os.urandom(8).hex())
+        with suppress(OSError):
+            return _text(file)
+        return ""
 
     @property
     def is_submodule(self) -> bool:

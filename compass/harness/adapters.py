@@ -1,11 +1,11 @@
 """Translates a hook's report into an `Event`, and a `Reply` back, by the tables in the harness's own module."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from typing import Any, Self
 
 from compass.agent import harnesses
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind, look_up
+from compass.agent.harnesses.base import Ending, Harness, Kind, SubagentKind, look_up
 from compass.harness.events import Ended, Event, Launch, Reply, Started, StillRunning, SubagentChange, SubagentStatus
 from compass.harness.schemas import HookReport
 
@@ -19,6 +19,7 @@ class Adapter:
     render: Callable[[HookReport, Reply], dict[str, Any]]
     echoes: bool = False
     marks_subagents: bool = True
+    endings: Mapping[str, Ending] = field(default_factory=dict)
 
     @classmethod
     def of(cls, harness: Harness) -> Self:
@@ -28,11 +29,14 @@ class Adapter:
             render=lambda report, reply: harness.reply(report.hook_event_name, reply.action, reply.text),
             echoes=harness.echoes_reprompt,
             marks_subagents=harness.marks_subagents,
+            endings=harness.endings,
         )
 
     def read(self, report: HookReport, *, subagent_running: bool = False) -> Event:
         if report.moved == "out":
-            return Event(Kind.END)
+            return Event(Kind.END, ending=Ending.BY_HAND)
+        if report.died:
+            return Event(Kind.END, ending=Ending.DIED)
         kind = look_up(self.kinds, vars(report)) or Kind.OTHER
         news = self.news(report)
         # What is said in reply to a tool call that may be a subagent's might never reach the main agent.
@@ -44,6 +48,8 @@ class Adapter:
             writes_board=report.tool_name.endswith(BOARD_TOOL),
             moved_in=report.moved == "in",
             news=news,
+            ending=Ending.FAILED if report.failure else look_up(self.endings, vars(report)),
+            failure=report.failure,
         )
 
 

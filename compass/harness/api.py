@@ -7,6 +7,8 @@ from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
 from compass.accounts.permissions import IsAgent
+from compass.accounts.schemas import Me
+from compass.accounts.selectors import me
 from compass.accounts.viewsets import TenantViewSet
 from compass.approvals import services as approvals
 from compass.approvals.schemas import ApprovalState, EndOfWait, NewApproval, Outcome, WaitForDecision
@@ -42,6 +44,18 @@ class ConversationViewSet(TenantViewSet):
     def list(self, request: Request) -> Response:
         """The calling agent's five latest conversations that sent hook events."""
         return Response(Conversations(results=selectors.recent_conversations(self.caller)))
+
+
+class WorktreeViewSet(TenantViewSet):
+    permission_classes = [IsAgent]
+    records_presence = False
+
+    @extend_schema(request=None, responses=Me)
+    @action(detail=False, methods=["post"], url_path="me/worktree-removed")
+    def removed(self, request: Request) -> Response:
+        """Makes the calling agent dormant at once, because its worktree is gone. Its next call undoes that."""
+        timeouts.end_with_worktree(self.caller)
+        return Response(me(self.caller))
 
 
 class NoticeViewSet(TenantViewSet):
@@ -98,4 +112,5 @@ router.register("hooks", HookViewSet, basename="hook")
 router.register("conversations", ConversationViewSet, basename="conversation")
 router.register("notices", NoticeViewSet, basename="notice")
 router.register("prompts", PromptViewSet, basename="prompt")
+router.register("", WorktreeViewSet, basename="worktree")
 urlpatterns = router.urls

@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 from typing import Literal
 
-from compass.agent.harnesses.base import Kind
+from compass.agent.harnesses.base import Ending, Kind
 
 SubagentStatus = Literal["running", "completed", "failed", "aborted"]
 
@@ -50,6 +50,8 @@ class Event:
     writes_board: bool = False
     moved_in: bool = False  # Until now the conversation was another agent's.
     news: SubagentChange | None = None
+    ending: Ending | None = None
+    failure: str = ""  # The harness's code for why the turn failed.
 
 
 @dataclass(frozen=True)

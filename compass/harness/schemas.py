@@ -14,6 +14,7 @@ MAX_IDS = 1000
 MAX_BRANCHES = 10
 
 Name = Annotated[str, Field(max_length=200)]
+Code = Annotated[str, Field(pattern=r"^[A-Za-z0-9_]{0,40}$")]
 
 
 class Harness(Choice):
@@ -63,6 +64,12 @@ class HookReport(RemoteBranch):
     also_pushed_to: list[RemoteBranch] = Field([], max_length=MAX_BRANCHES)
     moved: Literal["in", "out"] | None = None
     """With this event the conversation came from another agent's worktree, or left for one."""
+    reason: Code = ""
+    """Why the conversation ended."""
+    failure: Code = ""
+    """Why the turn failed, such as `rate_limit`."""
+    died: bool = False
+    """The harness's process has gone without reporting the conversation's end."""
     steps: list[StepPatch] | None = Field(None, max_length=MAX_STEPS)
     """The conversation's whole to-do list. Sent only where the person shares it."""
     steps_revision: int = Field(0, ge=0, lt=2**63)

@@ -16,7 +16,7 @@ from compass.accounts.services import require_agent
 from compass.agent.harnesses.base import Kind
 from compass.comms import notices, wake_guard
 from compass.core import events
-from compass.harness import board_steps, board_subagents, selectors, wording
+from compass.harness import board_steps, board_subagents, selectors, stopping, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
@@ -56,6 +56,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
         conversation.last_heard_at = now
         conversation.save()
     _set_status(agent, run_state([conversation, *others], now), new_turn=progress.turns > before.turns)
+    stopping.after_event(agent, conversation, others, before.phase, event)
 
     if progress.phase is not before.phase and progress.phase in (Phase.IDLE, Phase.ENDED):
         events.wake(notices.topic(agent))  # Its waiter may now deliver, or leave.
@@ -92,7 +93,7 @@ def _record_branches(agent: Account, conversation: Conversation, report: HookRep
 def _set_status(agent: Account, state: RunState | None, *, new_turn: bool) -> None:
     state = state or RunState.ENDED
     recently_seen = agent.last_seen_at and timezone.now() - agent.last_seen_at < _HEARD_PRECISION
-    if new_turn or state != agent.run_state or not recently_seen:
+    if new_turn or state != agent.run_state or not recently_seen or agent.dormant_since:
         status.set_run_state(agent, state, turn=(agent.turn or 0) + 1 if new_turn else None)
 
 

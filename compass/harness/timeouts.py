@@ -1,4 +1,4 @@
-"""Closes conversations that have sent no event for an hour, and deletes old ones."""
+"""Closes conversations that have sent no event for an hour or have lost their worktree, and deletes old ones."""
 
 from dataclasses import replace
 from datetime import timedelta
@@ -9,7 +9,9 @@ from django.utils import timezone
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.accounts.presence import OFFLINE_AFTER, RunState
-from compass.harness import board_subagents
+from compass.comms import notices
+from compass.core import events
+from compass.harness import board_subagents, stopping
 from compass.harness.events import StillRunning
 from compass.harness.freshness import Phase
 from compass.harness.models import Conversation
@@ -24,14 +26,22 @@ def agents_with_silent_conversations() -> list[Account]:
 
 def close_silent_conversations(agent: Account) -> None:
     status.lock(agent)
-    for conversation in _silent().filter(agent=agent):
-        board_subagents.record(agent, conversation, StillRunning())
-        # Idle, not ended: it may just be waiting overnight, and an answer should still wake it.
-        conversation.progress = replace(conversation.progress, phase=Phase.IDLE)
-        conversation.live = False
-        conversation.save()
+    silent = _silent().filter(agent=agent).order_by("-last_heard_at")
+    # Idle, not ended: it may just be waiting overnight, and an answer should still wake it.
+    closed = [(conversation, _close(agent, conversation, Phase.IDLE)) for conversation in silent]
     state = run_state(Conversation.objects.filter(agent=agent, live=True), timezone.now())
     status.set_run_state(agent, state or RunState.NO_HOOKS, heard=False)
+    for conversation, before in closed:
+        stopping.after_silence(agent, conversation, before, state)
+
+
+def end_with_worktree(agent: Account) -> None:
+    status.lock(agent)
+    for conversation in Conversation.objects.filter(agent=agent, live=True):
+        _close(agent, conversation, Phase.ENDED)
+    events.wake(notices.topic(agent))  # So that its waiter leaves.
+    status.set_run_state(agent, RunState.ENDED, heard=False)
+    status.make_dormant(agent)
 
 
 def keep_waiting_conversations(agent: Account) -> None:
@@ -43,6 +53,15 @@ def keep_waiting_conversations(agent: Account) -> None:
 
 def forget_old_conversations() -> None:
     Conversation.objects.filter(live=False, last_heard_at__lt=timezone.now() - KEPT_FOR).delete()
+
+
+def _close(agent: Account, conversation: Conversation, phase: Phase) -> Phase:
+    """Returns the phase that it was in."""
+    board_subagents.record(agent, conversation, StillRunning())
+    before = conversation.progress
+    conversation.progress, conversation.live = replace(before, phase=phase), False
+    conversation.save()
+    return before.phase
 
 
 def _silent() -> QuerySet[Conversation]:

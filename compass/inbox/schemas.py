@@ -23,6 +23,7 @@ class Kind(Choice):
     PERMISSION = "permission"
     STALE = "stale"
     MIRROR = "mirror"
+    STOPPED = "stopped"
 
 
 class Action(Choice):
@@ -33,6 +34,7 @@ class Action(Choice):
     RETRY = "retry"
     MOVE = "move"
     CANCEL = "cancel"
+    HAND_OVER = "hand_over"
     REPLY = "reply"
     SNOOZE = "snooze"
     DISMISS = "dismiss"
@@ -87,6 +89,8 @@ class Item(BaseModel):
     agent_offline: bool = False
     head_sha: str | None = None
     """For a pull request, its head commit."""
+    resume_command: str | None = None
+    """For a stopped agent, the shell command that resumes its conversation. Run it in the agent's folder."""
     folded: bool = False
     """With `order=priority`: its agent has three items before it."""
     rest: Rest | None = None

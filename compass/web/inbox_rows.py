@@ -8,7 +8,7 @@ from compass.accounts.models import Account
 from compass.approvals.selectors import described
 from compass.inbox.items.pull_requests import KIND_BY_GATE
 from compass.inbox.schemas import Action, Item, Kind
-from compass.web import posts
+from compass.web import posts, successors
 from compass.web.components import spaced
 from compass.web.inbox_kept import last_seen_token
 from compass.web.inbox_list import Fold, Listing
@@ -72,10 +72,19 @@ def _mirrors(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[st
     return {item_ids[mirror.id]: MirrorStatus(mirror) for mirror in mirrors.by_id(user, item_ids).values()}
 
 
+def _stopped(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[str, Any]:
+    """All the forms share one list of successors, which comes with the first."""
+    focus = {agent.handle: agent.summary["focus"] for agent in layout.fleet}
+    bodies = {item.id: {"focus": focus.get(item.agent)} for item in items}
+    bodies[items[0].id]["successors"] = successors.suggested(user, layout)
+    return bodies
+
+
 BODY_LOADERS: dict[Kind, BodyLoader] = {
     Kind.ASK: _asks,
     Kind.PERMISSION: _approvals,
     Kind.MIRROR: _mirrors,
+    Kind.STOPPED: _stopped,
 }
 
 SHOW_THEIR_OUTCOME = {Kind.ASK, Kind.PERMISSION}

@@ -55,12 +55,12 @@ def test_status_follows_a_folder_from_connect_to_its_first_hook(machine, server,
     assert "Hooks   codex: working, last heard" in machine.run("status").stdout
 
 
-def test_a_retired_agents_folder_is_silent_until_it_is_connected_again(machine, server, api, user):
+def test_a_retired_agents_folder_says_so_until_it_is_connected_again(machine, server, api, user):
     machine.connect("codex", server.url, api(user).post("enrolment-keys")["token"])
     machine.hook("codex", "SessionStart")
     api(user).patch("agents/api", {"retired": True})
 
-    assert machine.hook("codex", "SessionStart") == {}
+    assert "@api is retired" in str(machine.hook("codex", "SessionStart"))
     assert "Run `compass-agent connect` here again." in machine.run("status").stderr
     assert "Forgot @api" in machine.run("connect", "codex").stdout
     assert "You are @api-2." in str(machine.hook("codex", "SessionStart"))

@@ -73,7 +73,7 @@ def test_one_agents_revoked_token_does_not_silence_the_others(machine, relay, en
     machine.connect("claude", relay.url, enrolment_key, cwd=web)
     api(user).patch("agents/mira", {"retired": True})
 
-    assert machine.hook("claude", "SessionStart") == {}
+    assert "@mira is retired" in str(machine.hook("claude", "SessionStart"))
     assert "You are @web." in str(machine.hook("claude", "SessionStart", cwd=web, session_id="s2"))
 
 

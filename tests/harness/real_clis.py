@@ -59,7 +59,7 @@ class Cli:
     def variables(self):
         return self.machine.env | {"PATH": f"{PROGRAMS}:{self.machine.env['PATH']}"} | self.env
 
-    def converse(self, *steps, cwd=None, flags=()):
+    def converse(self, *steps, cwd=None, flags=(), status=0):
         """Runs one turn, and returns what the model was sent at each step."""
         self.model.play(*steps)
         done = subprocess.run(
@@ -71,7 +71,7 @@ class Cli:
             text=True,
             timeout=120,
         )
-        assert done.returncode == 0, done.stdout + done.stderr
+        assert done.returncode == status, done.stdout + done.stderr
         self.output, self.errors = done.stdout, done.stderr
         return self.model.prompts
 

@@ -32,6 +32,8 @@ class ScriptedModel(Loopback):
         if "/v1/messages" in request.path:
             # Claude Code also asks for titles and the like, and offers no tools then.
             step = self._next_step(request.body) if request.body.get("tools") else "A side question."
+            if isinstance(step, Response):
+                return step
             events = _claude_events(step, len(self.requests))
             lines = [f"event: {event['type']}\ndata: {json.dumps(event)}\n\n" for event in events]
             return Response("".join(lines), content_type="text/event-stream")

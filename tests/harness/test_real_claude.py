@@ -1,6 +1,8 @@
 """What only the real Claude Code shows. `test_real_harnesses.py` has what it shares with the others."""
 
 import json
+import shlex
+import signal
 
 import pytest
 
@@ -85,6 +87,21 @@ def test_it_is_the_worktrees_agent_when_started_there_or_resumed_from_outside(cl
 
     keys = {handle: [task["key"] for task in board(handle)["tasks"]] for handle in ("docs", "locks", "api")}
     assert keys == {"docs": ["started"], "locks": ["entered", "resumed"], "api": []}
+
+
+def test_a_rate_limit_and_a_kill_each_stop_it_and_the_items_command_resumes_it(claude, machine, api, user):
+    def stopped():
+        return eventually(lambda: api(user).get("inbox")["results"])[0]
+
+    claude.env["CLAUDE_CODE_MAX_RETRIES"] = "0"
+    limit = Response({"type": "error", "error": {"type": "rate_limit_error", "message": "Slow down."}}, status=429)
+    claude.converse(write("store"), limit, status=1)
+    assert stopped()["title"] == "Its turn failed on a rate limit"
+
+    flags = [*shlex.split(stopped()["resume_command"])[1:], "--allowedTools=Bash"]
+    prompts = claude.converse(own("Bash", command="kill -9 $CLAUDE_PID"), flags=flags, status=-signal.SIGKILL)
+    assert "Board saved" in prompts[0]
+    assert stopped()["title"] == "Its process died in mid-turn"
 
 
 def test_a_day_in_its_terminal(claude, machine, board, api, user):

@@ -42,6 +42,15 @@ class Kind(Enum):
     OTHER = auto()  # Shows only that the conversation is alive.
 
 
+class Ending(Enum):
+    """Why a turn or a conversation is over, where that decides whether its person must be told."""
+
+    BY_HAND = auto()  # The person quit, cleared or left it.
+    UNATTENDED = auto()  # Anything else, such as a signal, or the end of a run with no terminal.
+    FAILED = auto()
+    DIED = auto()  # From `compass.agent.processes`, and in no harness's table.
+
+
 class SubagentKind(Enum):
     """What an event means for the conversation's subagents, and which fields of the report say more."""
 
@@ -72,7 +81,7 @@ class Decision:
 def look_up(table: Mapping[str, T], event: Mapping[str, Any]) -> T | None:
     """The row for an event, or for its report, in one of a harness's tables."""
     name = event["hook_event_name"]
-    details = (event.get(field) for field in ("notification_type", "source", "child_status", "tool_name"))
+    details = (event.get(field) for field in ("notification_type", "source", "child_status", "tool_name", "reason"))
     return next((table[key] for key in (*(f"{name}:{detail}" for detail in details), name) if key in table), None)
 
 
@@ -94,8 +103,8 @@ def whole_list(event: dict[str, Any], items: list[dict[str, str]], title_field: 
 class Harness:
     """All that Compass knows about one coding agent. `compass-agent` and the server both read it.
 
-    A key of `events` or `subagent_events` is an event's name, or `name:detail` where the meaning depends on the
-    event's `notification_type`, `source`, `child_status` or `tool_name`. The key with a detail wins.
+    A key of `events`, `subagent_events` or `endings` is an event's name, or `name:detail` where the meaning depends on
+    the event's `notification_type`, `source`, `child_status`, `tool_name` or `reason`. The key with a detail wins.
     """
 
     name: str
@@ -104,6 +113,8 @@ class Harness:
 
     events: Mapping[str, Kind]
     subagent_events: Mapping[str, SubagentKind] = {}
+    endings: Mapping[str, Ending] = {}  # An end that is not here counts as the person's, unless it comes in mid-turn.
+    resume = ""  # The command that resumes a conversation, with {} for its id.
     echoes_reprompt = False  # Its prompt event also fires for Compass's re-prompt.
     marks_subagents = True  # A subagent's events carry `agent_id`.
     session_variable = ""  # Where its MCP server finds `session_id`. The server's entry must set COMPASS_HARNESS.
@@ -139,6 +150,10 @@ class Harness:
     def calls_compass(self, event: dict[str, Any]) -> bool:
         """Whether a call to one of Compass's tools is about to be made. Only needed together with `moved_to`."""
         return False
+
+    def failure(self, event: dict[str, Any]) -> object:
+        """If the event shows that the turn failed, a one-word code for the cause. A plugin sends it as `failure`."""
+        return event.get("failure")
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         """For each `child_*` field of the report, its dotted path in an event. These values are sent to the server."""

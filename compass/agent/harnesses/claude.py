@@ -9,7 +9,7 @@ import sys
 import time
 from pathlib import Path
 
-from compass.agent.harnesses.base import Dialog, Harness, Kind, SubagentKind, step, whole_list
+from compass.agent.harnesses.base import Dialog, Ending, Harness, Kind, SubagentKind, step, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -24,6 +24,7 @@ if TYPE_CHECKING:
 _OUR_TOOLS = "mcp__compass__"
 _PROMPT_APPEARS_SECONDS = 2
 _POLL_SECONDS = 0.2
+_TAIL_BYTES = 256 * 1024
 
 _LAUNCH_FIELDS = {
     "child_type": "tool_input.subagent_type",
@@ -64,6 +65,12 @@ class ClaudeCode(Harness):
         "PostToolUse:TaskStop": SubagentKind.ABORTED,
         "Stop": SubagentKind.LISTED,
     }
+    endings = {
+        "StopFailure": Ending.FAILED,
+        "SessionEnd": Ending.BY_HAND,
+        "SessionEnd:other": Ending.UNATTENDED,  # SIGTERM, a lost terminal, and the end of every `-p` run.
+    }
+    resume = "claude --resume {}"
     call_id_key = "claudecode/toolUseId"
     step_tools = ("TaskCreate", "TaskUpdate", "TaskList", "TodoWrite")
 
@@ -136,6 +143,13 @@ class ClaudeCode(Harness):
             return None
         # Ids count up, and the hooks of tasks that were created together may run in any order.
         return {key: each for key in sorted(changed, key=lambda key: (len(key), key)) if (each := changed[key])}
+
+    def failure(self, event: dict[str, Any]) -> object:
+        if event.get("hook_event_name") == "StopFailure":
+            return event.get("error")
+        # With no terminal it exits before StopFailure's hook has run.
+        ends_headless = event.get("hook_event_name") == "SessionEnd" and self.is_headless()
+        return _last_message(event.get("transcript_path") or "").get("error") if ends_headless else None
 
     def subagent_fields(self, tool_name: str) -> Mapping[str, str]:
         return _SUBAGENT_FIELDS.get(tool_name, {})
@@ -212,6 +226,16 @@ class ClaudeCode(Harness):
 
 def _settings_folder() -> Path:
     return Path(os.environ.get("CLAUDE_CONFIG_DIR") or "~/.claude").expanduser().absolute()
+
+
+def _last_message(transcript: str) -> dict[str, Any]:
+    try:
+        with Path(transcript).open("rb") as file:
+            file.seek(max(0, file.seek(0, os.SEEK_END) - _TAIL_BYTES))
+            entries = map(json.loads, reversed(file.readlines()[1:]))
+            return next((entry for entry in entries if entry.get("type") in ("user", "assistant")), {})
+    except (OSError, ValueError):
+        return {}
 
 
 def _transcripts_name(folder: Path) -> str:

@@ -44,6 +44,7 @@ class Codex(Harness):
         "SubagentStop": SubagentKind.COMPLETED,
         "PostToolUse:multi_agent_v1close_agent": SubagentKind.ABORTED,
     }
+    resume = "codex resume {}"
     call_id_key = "callId"
     step_tools = ("update_plan",)
 

@@ -8,7 +8,7 @@ import time
 from pathlib import Path
 
 from compass.agent import state
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind, step
+from compass.agent.harnesses.base import Ending, Harness, Kind, SubagentKind, step
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -49,6 +49,12 @@ class CopilotCli(Harness):
         "SubagentStart": SubagentKind.STARTED,
         "SubagentStop": SubagentKind.COMPLETED,
     }
+    endings = {
+        "SessionEnd": Ending.BY_HAND,
+        "SessionEnd:error": Ending.FAILED,
+        "SessionEnd:timeout": Ending.UNATTENDED,
+    }
+    resume = "copilot --resume={}"
     session_variable = "COPILOT_AGENT_SESSION_ID"
     echoes_reprompt = True
     step_tools = ("sql",)

@@ -4,7 +4,7 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compass.agent.harnesses.base import Harness, Kind, SubagentKind, whole_list
+from compass.agent.harnesses.base import Ending, Harness, Kind, SubagentKind, whole_list
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -41,6 +41,8 @@ class GeminiCli(Harness):
         "BeforeAgent": SubagentKind.ALL_ENDED,
         "AfterAgent": SubagentKind.ALL_ENDED,
     }
+    endings = {"SessionEnd": Ending.BY_HAND, "SessionEnd:other": Ending.UNATTENDED}
+    resume = "gemini --resume {}"
     echoes_reprompt = True
     marks_subagents = False
     rejects_empty_server = True

@@ -82,9 +82,9 @@ export default function compass(pi) {
   });
 
   // An interrupted turn ends without `session_stop`.
-  on("agent_end", async ({ willContinue }, name, { mode }) => {
+  on("agent_end", async ({ willContinue, messages }, name, { mode }) => {
     if (subagent || willContinue) return;
-    await report(name);
+    await report(name, { failure: messages?.at(-1)?.stopReason === "error" ? "unknown" : undefined });
     if (mode === "print" || mode === "json") return; // It is about to exit, and a notice taken now would be lost.
     agent.onNotice(main, wake);
   });

@@ -32,6 +32,7 @@ class OhMyPi(PluginHarness):
         "agent_end": Kind.INTERRUPTED,
         "session_shutdown": Kind.END,
     }
+    resume = "omp --resume {}"
     echoes_reprompt = True
     step_tools = ("todo",)
 

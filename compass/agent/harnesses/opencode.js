@@ -83,6 +83,7 @@ export default async function compass({ client, directory }) {
 
   function onAnswer(session, { info: { role, summary, error, finish } }) {
     if (role !== "assistant" || summary || !session.outcome) return;
+    session.failure = error?.data?.statusCode === 429 ? "rate_limit" : error?.name;
     if (error) session.outcome = error.name === "MessageAbortedError" ? "aborted" : "failed";
     else session.outcome = finish && finish !== "tool-calls" ? "completed" : "aborted";
   }
@@ -95,7 +96,8 @@ export default async function compass({ client, directory }) {
     if (isSubagent(session)) return reportSubagent(session, outcome);
 
     const stopped = outcome === "completed" && !HEADLESS;
-    const { block } = await report(stopped ? "session.idle" : "session.interrupted", session);
+    const failure = outcome === "failed" ? session.failure : undefined;
+    const { block } = await report(stopped ? "session.idle" : "session.interrupted", session, { failure });
     session.reprompt = block;
     if (block) await prompt(session, block);
     else if (!HEADLESS) agent.onNotice(conversation(session), (text) => prompt(session, text));

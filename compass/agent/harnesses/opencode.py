@@ -30,6 +30,7 @@ class OpenCode(PluginHarness):
         "session.interrupted": Kind.INTERRUPTED,
         "session.ended": Kind.END,
     }
+    resume = "opencode --session {}"
     step_tools = ("todowrite",)
 
     def settings(self, location: Location) -> list[Edit]:

@@ -4,7 +4,7 @@ docs/internals/pages.md says how to add a kind of item.
 """
 
 from compass.accounts.presence import Presence
-from compass.inbox.items import asks, halts, mirrors, permissions, pull_requests, stale, waits
+from compass.inbox.items import asks, halts, mirrors, permissions, pull_requests, stale, stopped, waits
 from compass.inbox.items.base import Rule, Scope
 from compass.inbox.schemas import Action, Item
 
@@ -14,6 +14,7 @@ RULES = [
     Rule(waits.find, urgent=True),
     Rule(permissions.find, urgent=True, dismissible=False),
     Rule(halts.find, urgent=True),
+    Rule(stopped.find, urgent=True),
     Rule(stale.find, urgent=False),
     Rule(mirrors.find, urgent=False),
 ]

@@ -5,6 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from boards import queries
 from boards.board_refs import BoardRef
+from compass.accounts.models import DORMANT
 from compass.inbox.items.base import Scope, item_id
 from compass.inbox.schemas import Action, Item, Kind
 from forge.gates import Gate
@@ -23,6 +24,10 @@ def find(scope: Scope) -> Iterable[Item]:
     handles = {agent.id: agent.handle for agent in scope.agents}
     own = {agent.id for agent in scope.agents if agent.owner_id == scope.viewer.pk}
     waiting = queries.pull_requests_needing_a_person(scope.viewer, KIND_BY_GATE)
+    if not scope.team and (others := {row.agent_id for row, _ in waiting} - handles.keys()):
+        # An agent whose worktree was removed is dormant at once, and its pull requests still need their person.
+        dormant = dict(scope.viewer.agents.filter(DORMANT, pk__in=others).values_list("pk", "handle"))
+        handles, own = handles | dormant, own | dormant.keys()
     rows = [
         row if readable else _without_forge_text(row)
         for row, readable in waiting

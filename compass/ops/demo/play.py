@@ -12,6 +12,7 @@ from django.utils import timezone
 
 from asks import services as asks
 from asks.schemas import NewAnswers, NewAsk
+from boards import dormancy
 from boards.inputs import Patch
 from boards.services import patch_board
 from compass.accounts import channels, services, status
@@ -20,7 +21,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, inbox, mirrors, teams
+from compass.ops.demo import forge_rows, inbox, mirrors, stops, teams
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -50,9 +51,12 @@ def set_up(owner: Account) -> None:
     with _minutes_ago(40):
         teams.lead_and_worker()
         teams.teammate(owner)
+    with _minutes_ago(18):
+        stops.rate_limited_agent(owner)
     with _minutes_ago(3):
         inbox.many_waits(owner)
     _keep_alive()
+    dormancy.mark(dormancy.due())
 
 
 def keep_changing(tenant_id: int) -> None:

@@ -5,12 +5,13 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from boards import selectors
+from boards import moving, selectors
 from boards.schemas import RefState, Task
 from compass.accounts.models import Account
 from compass.accounts.selectors import access_agent
 from compass.accounts.sessions import signed_in
 from compass.refs import Ref
+from compass.web import successors
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 from forge import selectors as forge
@@ -32,6 +33,9 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "ungranted": ungranted,
         "tasks": [_with_refs(task, refs) for task in board.tasks],
         "untracked": [refs[ref] for ref in board.untracked_refs],
+        "stopped": any(each.id == agent.pk and each.is_stopped for each in layout.fleet),
+        "unfinished": moving.unfinished(board),
+        "successors": [pair for pair in successors.suggested(request.user, layout) if pair[0].id != agent.pk],
     }
     return render(request, "web/agent.html", context)
 
