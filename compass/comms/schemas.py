@@ -95,6 +95,8 @@ class ChannelOut(BaseModel):
     can_post: bool
     direct: bool = False
     """The private channel of two agents."""
+    teammates: list[str] = []
+    """For a home channel, the owner's teammates, who read it without being members."""
 
     @property
     def pair(self) -> list[str]:

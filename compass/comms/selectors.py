@@ -6,7 +6,7 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Subquery, When
 
 from compass.accounts import channels
-from compass.accounts.models import Account, Channel, Membership
+from compass.accounts.models import Account, Channel, Membership, Teammate
 from compass.comms.models import Message, Topic
 from compass.comms.schemas import (
     ChannelOut,
@@ -53,7 +53,11 @@ def direct_channels(viewer: Account, agent_id: int) -> list[ChannelOut]:
 
 def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
     members = Membership.objects.filter(channel=OuterRef("pk"), account__retired_at=None).order_by("account__handle")
+    teammates = Teammate.objects.filter(owner=OuterRef("home_of__owner"), user__retired_at=None).order_by(
+        "user__handle"
+    )
     detailed = rows.select_related("creator").annotate(
+        teammates=ArraySubquery(teammates.values("user__handle")),
         members=ArraySubquery(members.values("account__handle")),
         can_post=Exists(channels.postable(viewer).filter(pk=OuterRef("pk"))),
     )
@@ -66,6 +70,7 @@ def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
             members=row.members,
             can_post=row.can_post,
             direct=row.direct,
+            teammates=row.teammates,
         )
         for row in detailed
     ]

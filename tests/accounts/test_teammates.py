@@ -64,3 +64,16 @@ def test_taking_it_back_ends_a_waiting_request_at_once(api, user, agent, colleag
         api(user).put("me/teammates", {"users": []})
         assert wait.result()["code"] == "not_found"
     assert time.monotonic() - taken_back < 20  # Woken, and not timed out.
+
+
+def test_the_pages_say_who_reads_a_home_channel(api, visitor, user, agent, colleague):
+    owner, teammate = visitor(user), visitor(colleague)
+    assert "also read by" not in owner.get("/channels/mira").text
+    assert "There is no user" in owner.post("/do/teammates", {"users": "bob nobody"}).text
+    assert owner.post("/do/teammates", {"users": " @Bob, bob;"}).is_success
+    assert 'also read by <a href="/settings/teammates">@bob<' in owner.get("/channels/mira").text
+    assert "As a teammate of @ada" in teammate.get("/channels/mira").text
+    assert 'id="shared-by-ada"' in teammate.get("/settings/teammates").text
+    assert 'href="/channels/mira"' in teammate.get("/agents/mira").text
+    owner.post("/do/teammates/bob/remove")
+    assert teammate.get("/channels/mira").status_code == 404

@@ -8,7 +8,7 @@ from django.views.decorators.http import require_safe
 from boards import moving, selectors
 from boards.schemas import RefState, Task
 from compass.accounts.models import Account
-from compass.accounts.selectors import access_agent
+from compass.accounts.selectors import access_agent, shared_with
 from compass.accounts.sessions import signed_in
 from compass.refs import Ref
 from compass.web import successors
@@ -30,6 +30,7 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "agent": agent,
         "board": board,
         "person": "you" if agent.owner_id == request.user.pk else f"@{agent.owner}",
+        "shared": agent.owner_id != request.user.pk and agent.owner_id in shared_with(request.user),
         "ungranted": ungranted,
         "tasks": [_with_refs(task, refs) for task in board.tasks],
         "untracked": [refs[ref] for ref in board.untracked_refs],
