@@ -37,6 +37,11 @@ class Term(NamedTuple):
     """The digits of a term like `#7`."""
 
     @property
+    def ascii_words(self) -> list[str]:
+        """Runs of letters and digits that are in any text which `pattern` finds."""
+        return re.findall("[0-9A-Za-z]+", self.number or unicodedata.normalize("NFC", self.ref or self.text))
+
+    @property
     def as_handle(self) -> str:
         return self.text if self.number else self.words.replace(" ", "-")
 

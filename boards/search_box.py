@@ -63,6 +63,7 @@ def rows(viewer: Account, query: str, grammar: Grammar, limit: int) -> list[Foun
         found += forge_queries.find_rows(
             viewer,
             refs=_refs_meant(terms[0], grammar) if len(terms) == 1 and not terms[0].negated else [],
+            words=[word for term in terms if not term.negated for word in term.ascii_words],
             wanted=[term.pattern for term in terms if not term.negated],
             unwanted=[term.pattern for term in terms if term.negated],
             closed_since=since,

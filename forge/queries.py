@@ -27,7 +27,9 @@ _CANDIDATES = """
     WHERE forge_state <> {open} AND {matches}
 """
 _MATCHES = """
-    ref || ' ' || title ~ ALL(%(wanted)s) AND NOT ref || ' ' || title ~ ANY(%(unwanted)s) AND ref <> ALL(%(refs)s)
+    CASE WHEN ref || title ILIKE ALL(%(containing)s) THEN
+        ref || ' ' || title ~ ALL(%(wanted)s) AND NOT ref || ' ' || title ~ ANY(%(unwanted)s) AND ref <> ALL(%(refs)s)
+    END
 """
 _FIND_ROWS = """
     SELECT ref, title, url, state, is_pull_request
@@ -48,16 +50,24 @@ class FoundRow(NamedTuple):
 
 
 def find_rows(
-    viewer: Account, *, refs: list[str], wanted: list[str], unwanted: list[str], closed_since: datetime, limit: int
+    viewer: Account,
+    *,
+    refs: list[str],
+    words: list[str],
+    wanted: list[str],
+    unwanted: list[str],
+    closed_since: datetime,
+    limit: int,
 ) -> list[FoundRow]:
     """Returns the readable rows that `refs` lead to, then the open ones that match, then those closed lately.
 
-    `wanted` and `unwanted` are regular expressions for a row's ref and title. Through the ORM, building the two
-    queries takes longer than all the rest of a search.
+    `wanted` and `unwanted` are regular expressions for a row's ref and title. They are tried only on the rows that
+    contain all the `words`, which is a quicker test. Through the ORM, building this takes longer than running it.
     """
     statement = _find_rows(settings.FORGE_DISABLE_SCOPE_ENFORCEMENT)
     values = {"refs": refs, "wanted": wanted, "unwanted": unwanted, "since": closed_since, "limit": limit}
-    return [FoundRow._make(row) for row in prepared.rows(statement, viewer=viewer.pk, **values)]
+    rows = prepared.rows(statement, viewer=viewer.pk, containing=[f"%{word}%" for word in words], **values)
+    return list(map(FoundRow._make, rows))
 
 
 @cache

@@ -1,12 +1,16 @@
 """Channels, topics and messages, as a viewer reads them."""
 
+import re
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Subquery, When
+from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models.functions import Concat
+from django.db.models.lookups import Regex
 
 from compass.accounts import channels
 from compass.accounts.models import Account, Channel, Membership, Teammate
+from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.models import Message, Topic
 from compass.comms.schemas import (
     ChannelOut,
@@ -19,9 +23,11 @@ from compass.comms.schemas import (
     TopicPage,
     topic_key,
 )
-from compass.core import paging
+from compass.core import paging, prepared
 from compass.core.errors import NotFound
 from compass.core.fence import quoted
+
+MOST_MATCHING_TOPICS = 200
 
 
 def channel_page(viewer: Account, query: ListQuery) -> ChannelPage:
@@ -96,17 +102,22 @@ def matching_topics(viewer: Account, text: str, limit: int) -> list[tuple[str, s
 
     A word must be in the topic's name for it to count, or a channel's name would list all that is in it.
     """
-    words = topic_key(text).split()
-    anywhere = [Q(key__contains=word) | Q(channel__name__contains=word.lstrip("#@") or word) for word in words]
-    in_the_name = Q(*(Q(key__contains=word) for word in words), _connector=Q.OR)
-    topics = Topic.objects.filter(in_the_name, *anywhere, channel__in=channels.readable(viewer))
+    if not (words := topic_key(text).split()):
+        return []
+    one = "|".join(map(re.escape, words))
+    every = "^" + "".join(f"(?=.*{re.escape(word.lstrip('#@') or word)})" for word in words)
+    return _matching_topics(viewer=viewer.pk, one=one, every=every, whole=" ".join(words))[:limit]
+
+
+@prepared.Query
+def _matching_topics() -> QuerySet[Topic, Any]:
+    """Prepared, because the search box runs it at every pause in typing."""
+    one, every, whole = (prepared.Parameter(name, TextField()) for name in ("one", "every", "whole"))
+    both_names = Concat("key", Value(" "), "channel__name", output_field=TextField())
+    topics = Topic.objects.filter(Regex(both_names, every), key__regex=one, channel__in=channels.readable(ANY_VIEWER))
     last_used = Subquery(Message.objects.filter(topic=OuterRef("pk")).order_by("-pk").values("pk")[:1])
-    ranked = (
-        topics.order_by(Case(When(key=" ".join(words), then=0), default=1), last_used.desc())
-        if words
-        else topics.none()
-    )
-    return list(ranked.values_list("channel__name", "name")[:limit])
+    ranked = topics.order_by(Case(When(key=whole, then=0), default=1), last_used.desc())
+    return ranked.values_list("channel__name", "name")[:MOST_MATCHING_TOPICS]
 
 
 def _has_words(text: str) -> Q:
