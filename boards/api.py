@@ -40,7 +40,9 @@ class BoardViewSet(TenantViewSet):
         if access_agent(agent, handle) != agent:
             raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
         change = services.patch_board(agent, patch)
-        return Response(selectors.board(agent, agent, change.grammar, change.stored))
+        # In a header, so that the body is the board just as a read gives it.
+        headers = {"Compass-Warning": " ".join(change.warnings)} if change.warnings else None
+        return Response(selectors.board(agent, agent, change.grammar, change.stored), headers=headers)
 
 
 class RosterViewSet(TenantViewSet):

@@ -4,7 +4,7 @@ from collections.abc import Collection, Sequence
 
 from asks import succession
 from asks.models import Ask
-from boards import hand_over_text, moving, queries, stops, storage
+from boards import hand_over_text, moving, peer_notices, queries, stops, storage
 from boards.board_refs import BoardRef
 from boards.events import publish_board_changed
 from boards.inputs import HandOver
@@ -118,6 +118,7 @@ def _replace(agent: Account, after: WrittenBoard) -> None:
         after = after.model_copy(update={"version": before.version + 1})
         storage.save(agent.pk, stored, before, after)
         publish_board_changed(agent, after)
+        peer_notices.tell_the_awaited(agent, before, after)
 
 
 def _move_branches(agent: Account, successor: Account, rows: Sequence[BoardRef]) -> None:

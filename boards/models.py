@@ -24,6 +24,8 @@ class Board(TenantModel):
     """JSON from `summaries.summarize`. Like the three arrays above, it spares a read from parsing the tasks."""
     subagents_announced_at = models.DateTimeField(null=True)
     """When the latest event about subagents was sent, or is due."""
+    waits_checked = models.BooleanField(db_default=True)
+    """False on a board from before Compass cleared waits, until it has been through them once without telling."""
 
     def __str__(self) -> str:
         return str(self.agent)

@@ -82,24 +82,27 @@ def _edit(task: Task, edit: TaskPatch, grammar: Grammar, now: datetime, index: i
 
 
 def _waiting(entry: WaitingEdit, task: Task, grammar: Grammar, now: datetime, field: str) -> Waiting:
-    """A wait that is restated keeps its age."""
+    """A wait that is restated keeps its age, and stays cleared unless it is now on another agent."""
     ref = tidy_ref(entry.ref, grammar, f"{field}.ref")
     same = (old for old in task.waiting if (old.on, old.ref) == (entry.on, ref) and (ref or old.what == entry.what))
+    old = max(same, key=lambda old: old.agent == (entry.agent or None), default=None)
     return Waiting(
         on=entry.on,
         agent=entry.agent or None,
         what=entry.what,
         ref=ref,
         blocks=_tidy_refs(entry.blocks, grammar, f"{field}.blocks"),
-        since=next((old.since for old in same), now),
+        since=old.since if old else now,
+        cleared_at=old.cleared_at if old and old.agent == (entry.agent or None) else None,
     )
 
 
 def _halt(edit: HaltEdit, old: Halt | None, grammar: Grammar, now: datetime) -> Halt:
     """A halt that is restated keeps its age."""
     ref = tidy_ref(edit.ref, grammar, "halt.ref")
-    since = old.since if old and (old.kind, old.ref, old.reason) == (edit.kind, ref, edit.reason) else now
-    return Halt(kind=edit.kind, ref=ref, reason=edit.reason, since=since)
+    if old and (old.kind, old.ref, old.reason) == (edit.kind, ref, edit.reason):
+        return old
+    return Halt(kind=edit.kind, ref=ref, reason=edit.reason, since=now)
 
 
 def _merge_subagents(known: list[Subagent], edits: list[SubagentPatch], now: datetime) -> list[Subagent]:

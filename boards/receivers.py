@@ -4,11 +4,11 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from boards import forge_notices, queries
+from boards import clearing, forge_notices, queries
 from boards.models import NamedRef, WorkedBranch
 from compass.accounts.models import Account
 from compass.accounts.status import announce_refresh
-from forge.events import Event
+from forge.events import Event, ending
 from forge.models import Issue, PullRequest, Row
 from forge.selectors import former_names
 from forge.sweeps import name_source
@@ -27,8 +27,11 @@ def on_issue(issue: Issue, before: Issue | None, changed: bool, **_: object) -> 
             announce_refresh(agent)
 
 
-def on_events(row: Row, before: Row, events: Sequence[Event], **_: object) -> None:
-    forge_notices.tell(row, before, events, list(_agents_of(row, was_open=True)) if events else [])
+def on_events(row: PullRequest | Issue, before: Row, events: Sequence[Event], **_: object) -> None:
+    agents = list(_agents_of(row, was_open=True)) if events else []
+    forge_notices.tell(row, before, events, agents)
+    if agents and ending(row) != ending(before):
+        clearing.after_a_change_to(set(row.names.values_list("ref", flat=True)), agents)
 
 
 @follower_source

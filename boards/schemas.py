@@ -51,6 +51,8 @@ class Waiting(BaseModel):
     ref: str | None
     blocks: list[str]
     since: datetime
+    cleared_at: datetime | None = None
+    """Set by Compass once `ref` is merged, closed or done, or the task that `agent` has for it is done."""
 
 
 class Subagent(BaseModel):
@@ -107,6 +109,8 @@ class Halt(BaseModel):
     ref: str | None
     reason: str
     since: datetime
+    cleared_at: datetime | None = None
+    """Set by Compass once `ref` is merged, closed or done. Never for a halt that is `done`."""
 
 
 class WrittenBoard(BaseModel):

@@ -1,12 +1,13 @@
 """Writes to boards."""
 
+from collections.abc import Sequence
 from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef
 from django.utils import timezone
 
-from boards import patching, storage, tasks
+from boards import clearing, patching, peer_notices, storage, tasks
 from boards.events import publish_board_changed
 from boards.inputs import Patch
 from boards.models import Board, WorkedBranch
@@ -33,6 +34,7 @@ class Change(NamedTuple):
     after: WrittenBoard
     stored: storage.StoredBoard
     grammar: Grammar
+    warnings: Sequence[str] = ()
 
 
 def patch_board(agent: Account, patch: Patch) -> Change:
@@ -42,13 +44,19 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     stored = storage.read([agent.pk])[agent.pk]
     before = stored.parsed()
     after = patching.apply(before, patch, grammar, now, agent.turn)
+    warnings: list[str] = []
+    if not patch.automatic:
+        after, warnings = clearing.settle_a_patch(agent, before, after)
     if after is not before:
         stored = storage.save(agent.pk, stored, before, after)
         if not patch.automatic or _automatic_event_is_due(agent, now):
             publish_board_changed(agent, after)
     if not patch.automatic:
+        warnings += peer_notices.tell_the_awaited(agent, before, after)
+        peer_notices.tell_the_parent(agent, before, after)
+        clearing.after_finishing(agent, before, after)
         drive_failed(agent)
-    return Change(before, after, stored, grammar)
+    return Change(before, after, stored, grammar, warnings)
 
 
 def record_worked_branch(agent: Account, repo: str, branch: str, *, tracked_only: bool = False) -> None:

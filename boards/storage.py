@@ -89,6 +89,6 @@ def _indexed_task(task: Task) -> dict[str, object]:
         "state": task.state,
         "refs": task.own_refs,
         "wait_refs": wait_refs,
-        "waiting_on": sorted({entry.on for entry in task.waits}),
+        "waiting_on": sorted({entry.on for entry in task.waits if not entry.cleared_at}),
         "words": searchable(task.title, task.note, *task.own_refs, *wait_refs, *(entry.what for entry in task.waits)),
     }

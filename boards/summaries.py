@@ -15,6 +15,7 @@ from boards.schemas import TaskState, WaitingOn, WrittenBoard
 from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.presence import Presence, derive
 from compass.accounts.selectors import ANY_VIEWER, fleet_owner, seen_one_by_one, shared_with
+from compass.comms.models import WakeStreak
 from compass.core import prepared
 
 
@@ -40,6 +41,7 @@ class AgentSummary(NamedTuple):
     stopped_at: datetime | None = None
     stop_reason: str = ""
     resume_command: str = ""
+    wakes_held_since: datetime | None = None
 
     def presence(self, now: datetime) -> Presence:
         return derive(self.run_state, self.has_open_ask, self.last_seen_at, now)
@@ -98,6 +100,7 @@ def _columns(agents: QuerySet[Account]) -> QuerySet[Account, Any]:
         *("pk", "handle", "display_name", "owner", owner, "parent", "created_at", retired, "run_state"),
         *("run_state_since", "has_open_ask", "last_seen_at", "activity", written_at, summary),
         *(ExpressionWrapper(DORMANT, BooleanField()), "stopped_at", "stop_reason", "resume_command"),
+        Subquery(WakeStreak.objects.filter(agent=OuterRef("pk")).values("held_since")),
     )
 
 
@@ -114,7 +117,10 @@ def is_stale(presence: Presence, unwritten_since: datetime, now: datetime) -> bo
 def summarize(board: WrittenBoard) -> str:
     """Returns the JSON that is stored in `Board.summary`, and read back as `AgentSummary.summary`."""
     focus = board.focus_task
-    unfinished = (task for task in board.tasks if task.state != TaskState.DONE)
+    waits = [
+        {"task_key": task.key, "task_title": task.title, **vars(entry)} for task in board.tasks for entry in task.waits
+    ]
+    standing = [each for each in waits if not each["cleared_at"]]
     return to_json(
         {
             "focus": focus and focus.model_dump(include={"key", "primary_ref", "title"}),
@@ -122,12 +128,9 @@ def summarize(board: WrittenBoard) -> str:
             "halt": board.halt,
             "task_count": len(board.tasks),
             "task_counts": Counter(task.state.value for task in board.tasks),
-            "operator_waits": [
-                {"task_key": task.key, "task_title": task.title, **entry.model_dump(exclude={"on", "agent"})}
-                for task in unfinished
-                for entry in task.waiting
-                if entry.on == WaitingOn.OPERATOR
-            ],
+            "operator_waits": [each for each in standing if each["on"] == WaitingOn.OPERATOR],
+            "agent_waits": [each for each in standing if each["on"] == WaitingOn.AGENT and each["agent"]],
+            "cleared_waits": [each for each in waits if each["cleared_at"]],
         }
     ).decode()
 

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from boards import dormancy, storage
+from boards import clearing, dormancy, storage
 from boards.events import publish_board_changed
 from compass.accounts.models import Account
 from compass.core.celery import app, sweep
@@ -23,3 +23,9 @@ def mark_dormant_agents(tenant_id: int) -> None:
     for start in range(0, len(due), _BATCH):  # An old installation's first sweep finds thousands.
         with tenant_scope(tenant_id):
             dormancy.mark(due[start : start + _BATCH])
+
+
+@sweep(every=timedelta(minutes=1))
+def clear_waits(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        clearing.settle_all()

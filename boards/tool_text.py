@@ -6,7 +6,7 @@ from datetime import datetime
 
 from django.utils import timezone
 
-from boards.schemas import Board, RefState, RosterEntry, Task, WrittenBoard
+from boards.schemas import Board, Halt, RefState, RosterEntry, Task, Waiting, WrittenBoard
 from compass.core.fence import Fence, one_line, quoted
 from forge.observations import OUT_OF_DATE_AFTER, ForgeState
 
@@ -24,9 +24,10 @@ def write_board(fence: Fence, board: Board) -> None:
         stale=board.stale or None,
         matched=board.matched_task_keys,
     )
-    if board.halt:
-        fence.mark("halt", board.halt.reason, kind=board.halt.kind, ref=board.halt.ref)
     refs = {state.ref: state for state in board.refs}
+    if board.halt:
+        write_halt(fence, board.halt)
+        _write_known(fence, [board.halt.ref], refs)
     for task in board.tasks:
         _write_task(fence, task, refs)
     for ask in board.asks:
@@ -35,6 +36,17 @@ def write_board(fence: Fence, board: Board) -> None:
     for ref in board.untracked_refs:
         _write_ref(fence, "untracked", refs[ref])
     fence.close("board")
+
+
+def write_halt(fence: Fence, halt: Halt) -> None:
+    fence.mark("halt", halt.reason, kind=halt.kind, ref=halt.ref, cleared=_minute(halt.cleared_at))
+
+
+def write_wait(fence: Fence, entry: Waiting) -> None:
+    cleared = _minute(entry.cleared_at)
+    fence.mark(
+        "waiting", entry.what, on=entry.on, agent=entry.agent, ref=entry.ref, blocks=entry.blocks, cleared=cleared
+    )
 
 
 def write_roster(fence: Fence, rows: Iterable[tuple[int, RosterEntry]]) -> None:
@@ -70,15 +82,20 @@ def describe_change(before: WrittenBoard, after: WrittenBoard, untracked: list[s
 
 def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:
     fence.mark("task", task.title, key=task.key, state=task.state, primary_ref=task.primary_ref, refs=task.refs)
-    for ref in task.own_refs:
-        if refs[ref].kind != "unknown":
-            _write_ref(fence, "ref", refs[ref])
+    _write_known(fence, task.own_refs, refs)
     if task.note:
         fence.mark("note", task.note)
     for entry in task.waiting:
-        fence.mark("waiting", entry.what, on=entry.on, agent=entry.agent, ref=entry.ref, blocks=entry.blocks)
+        write_wait(fence, entry)
+        _write_known(fence, [] if entry.ref in task.own_refs else [entry.ref], refs)
     for subagent in task.subagents:
         fence.mark("subagent", subagent.description, agent=subagent.agent, status=subagent.status)
+
+
+def _write_known(fence: Fence, named: Iterable[str | None], refs: dict[str, RefState]) -> None:
+    for ref in named:
+        if ref and refs[ref].kind != "unknown":
+            _write_ref(fence, "ref", refs[ref])
 
 
 def _write_ref(fence: Fence, marker: str, state: RefState) -> None:
@@ -109,6 +126,7 @@ def _row(entry: RosterEntry) -> str:
         board.waiting_on_operator and f"{board.waiting_on_operator} waiting on operator",
         board.open_asks and _counted(board.open_asks, "open ask"),
         board.halt and f"halt {board.halt.kind} {board.halt.ref or ''}".rstrip(),
+        board.halt and board.halt.cleared_at and "which has cleared",
         board.stale and "stale",
         entry.stopped and f"stopped {quoted(entry.stopped)}",
         entry.dormant and "dormant",

@@ -19,9 +19,8 @@ def compass_update_board(call: Call, edit: BoardEdit) -> str:
     """Update your status board. Send only what changed: an absent field keeps its value, "" or [] clears it.
     An empty call says "still true"."""
     change = services.patch_board(call.agent, Patch.parse(edit.model_dump(exclude_none=True)))
-    return tool_text.describe_change(
-        change.before, change.after, selectors.untracked_pull_requests(call.agent, change.stored)
-    )
+    untracked = selectors.untracked_pull_requests(call.agent, change.stored)
+    return "\n".join([tool_text.describe_change(change.before, change.after, untracked), *change.warnings])
 
 
 @tool(read_only=True)

@@ -10,7 +10,7 @@ from compass.core.tenancy import tenant_scope
 
 KEPT_FOR = timedelta(days=30)
 MOST_ABOUT_PULL_REQUESTS = 200
-"""For each agent. These notices have no date to expire by, and the board shows the same gates."""
+"""For each agent. It counts all notices of events, which may still hold however old they are."""
 
 
 @sweep(every=timedelta(hours=1))

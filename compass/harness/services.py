@@ -6,7 +6,7 @@ from django.conf import settings
 from django.utils import timezone
 
 from asks.selectors import on_boards
-from boards import storage
+from boards import queries, storage
 from boards.models import Board
 from boards.services import forget_tracked_branches, record_worked_branch
 from compass.accounts import status
@@ -105,7 +105,8 @@ def _reply(agent: Account, event: Event, say: Say, facts: Facts, told: notices.D
     paragraphs = []
     if Say.BOARD in say:
         board, asks = storage.load(agent.pk), on_boards(agent, [agent])[agent.pk]
-        paragraphs.append(wording.greeting(agent.handle, board, asks, facts.now))
+        on_board = queries.refs_by_agent(agent, [agent.pk])[agent.pk]
+        paragraphs.append(wording.greeting(agent.handle, board, asks, facts.now, on_board))
         if introduction := introduce(agent):
             paragraphs.append(introduction)
     if told:

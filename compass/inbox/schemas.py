@@ -24,6 +24,9 @@ class Kind(Choice):
     STALE = "stale"
     MIRROR = "mirror"
     STOPPED = "stopped"
+    DEADLOCK = "deadlock"
+    WAKE_LOOP = "wake_loop"
+    UNATTENDED = "unattended"
 
 
 class Action(Choice):
@@ -87,6 +90,8 @@ class Item(BaseModel):
     urgent: bool = False
     """Whether its agent cannot go on until a person acts."""
     agent_offline: bool = False
+    cleared_at: datetime | None = None
+    """For a wait or a halt whose ref has ended. The item goes when its agent next updates that."""
     head_sha: str | None = None
     """For a pull request, its head commit."""
     resume_command: str | None = None

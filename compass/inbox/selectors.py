@@ -44,6 +44,6 @@ def team_items(user: Account, fleet: Sequence[AgentSummary] | None = None) -> li
 def _items(user: Account, fleet: Sequence[AgentSummary], agents: Sequence[AgentSummary], *, team: bool) -> list[Item]:
     now = timezone.now()
     presence = {agent.handle: agent.presence(now) for agent in fleet}
-    found = items.build(Scope(user, [agent for agent in agents if not agent.retired], presence, now, team))
+    found = items.build(Scope(user, [agent for agent in agents if not agent.retired], presence, now, team, fleet))
     rests.mark(user, found, {agent.handle: agent.written_at for agent in fleet}, now)
     return found

@@ -98,6 +98,7 @@ def test_named_tasks_take_only_their_own_refs_asks_and_waits(api, tools, tenant,
         write_board(waiter, tasks=waits("mira", "acme/api#7", "acme/api#8"))
     write_board(heir, tasks=waits("mira", "acme/api#7"))
 
+    heard(api(agent))
     call = partial(tools(agent).result, "compass_hand_over", to="noor", tasks=["a"], retire=False)
     failed, text = call(call_id="1")
 

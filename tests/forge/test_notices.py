@@ -1,6 +1,5 @@
 """What agents are told of their pull requests and issues, from the forge's reply to the text of the notice."""
 
-from collections import namedtuple
 from datetime import timedelta
 
 import pytest
@@ -12,21 +11,11 @@ from tests.factories import AgentFactory, write_board
 from tests.fakes import faults
 from tests.forge.factories import connect, grant, pull_request, review
 from tests.forge.steps import stored, sweep
-
-News = namedtuple("News", "headline text")
+from tests.support.notices import told
 
 
 def name(agent, *refs):
     write_board(agent, tasks=[{"key": "a", "title": "A", "refs": refs}])
-
-
-def told(agent):
-    """Delivers the agent's notices."""
-    if (delivery := notices.undelivered(agent)) is None:
-        return News("", "")
-    notices.mark_delivered(agent, delivery.ids)
-    headline, _, text = delivery.text.partition("\n")
-    return News(headline.removeprefix("News for you: ").removesuffix("."), text)
 
 
 @pytest.fixture

@@ -1,6 +1,10 @@
-import pytest
+from datetime import timedelta
 
-from tests.factories import AgentFactory
+import pytest
+from django.utils import timezone
+
+from compass.comms.models import WakeStreak
+from tests.factories import AgentFactory, ChannelFactory
 
 IDLE_WAIT = {"harness": "claude", "session_id": "s1", "seconds": 0}
 
@@ -66,3 +70,30 @@ def test_another_agent_can_neither_read_nor_confirm_a_notice(api, user, agent, t
     assert api(other).post("notices/wait", {"seconds": 0})["notices"] == []
     api(other).post("notices/confirm", {"notices": ids})
     assert api(agent).post("notices/wait", {"seconds": 0})["notices"] == ids != []
+
+
+def test_agents_cannot_keep_waking_each_other(conversation, api, user, agent, tell, time_machine):
+    def woken_by_a_peer():
+        api(peer).post("channels/core/messages", {"text": "@mira ping"})
+        ids = api(agent).post("notices/wait", IDLE_WAIT)["notices"]
+        assert api(agent).post("notices/wait", IDLE_WAIT)["notices"] == ids, "an unconfirmed wake is not another"
+        api(agent).post("notices/confirm", {"notices": ids})
+        return bool(ids)
+
+    def items():
+        return [item["kind"] for item in api(user).get("inbox")["results"]]
+
+    claude, peer = conversation(), AgentFactory(owner=user)
+    ChannelFactory(creator=user, name="core", members=[user, agent, peer])
+    claude.send("SessionStart"), woken_by_a_peer()
+    time_machine.move_to(timezone.now() + timedelta(minutes=11))
+    assert ([woken_by_a_peer() for _ in range(11)], items()) == ([True] * 10 + [False], ["wake_loop"])
+    time_machine.move_to(timezone.now() + timedelta(minutes=11))
+    assert not woken_by_a_peer()
+
+    assert claude.told("UserPromptSubmit", prompt="Go on").count("@mira ping") == 2
+    claude.send("Stop")
+    assert (items(), woken_by_a_peer()) == ([], True)
+    WakeStreak.objects.update(held_since=timezone.now())
+    tell("Stop that")
+    assert ("Stop that" in api(agent).post("notices/wait", IDLE_WAIT)["text"], items()) == (True, [])

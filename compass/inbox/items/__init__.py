@@ -4,7 +4,19 @@ docs/internals/pages.md says how to add a kind of item.
 """
 
 from compass.accounts.presence import Presence
-from compass.inbox.items import asks, halts, mirrors, permissions, pull_requests, stale, stopped, waits
+from compass.inbox.items import (
+    asks,
+    deadlocks,
+    halts,
+    mirrors,
+    permissions,
+    pull_requests,
+    stale,
+    stopped,
+    unattended,
+    waits,
+    wake_loops,
+)
 from compass.inbox.items.base import Rule, Scope
 from compass.inbox.schemas import Action, Item
 
@@ -15,6 +27,9 @@ RULES = [
     Rule(permissions.find, urgent=True, dismissible=False),
     Rule(halts.find, urgent=True),
     Rule(stopped.find, urgent=True),
+    Rule(deadlocks.find, urgent=True),
+    Rule(wake_loops.find, urgent=True),
+    Rule(unattended.find, urgent=False),
     Rule(stale.find, urgent=False),
     Rule(mirrors.find, urgent=False),
 ]
@@ -27,8 +42,8 @@ def build(scope: Scope) -> list[Item]:
     online = {handle for handle, presence in scope.presence.items() if presence != Presence.OFFLINE}
     for rule in RULES:
         for item in list(rule.find(scope)):
-            item.urgent = rule.urgent
             item.agent_offline = bool(item.agent) and item.agent not in online
+            item.urgent = rule.urgent and not item.cleared_at
             item.actions += _common_actions(rule, to_own_agent=item.agent in own)
             scope.found[item.id] = item
     return sorted(scope.found.values(), key=lambda item: (item.since, item.id))

@@ -24,6 +24,8 @@ class Scope:
     now: datetime
     team: bool = False
     """Whether `agents` are those of the viewer's teammates, and not the viewer's own."""
+    fleet: Sequence[AgentSummary] = ()
+    """Every agent in use that the viewer can see."""
     found: dict[str, Item] = field(default_factory=dict)
     """The items of the earlier rules, by id."""
     about: dict[tuple[str, str | None], Item] = field(default_factory=dict)

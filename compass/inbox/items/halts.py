@@ -22,4 +22,5 @@ def find(scope: Scope) -> Iterator[Item]:
             title, detail = f"Stopped for {person}", f"awaiting {person}"
         else:
             continue
-        yield agent_item(agent, Kind.HALT, halt["reason"] or title, halt["since"], ref=halt["ref"], detail=detail)
+        fields = {"ref": halt["ref"], "detail": detail, "cleared_at": halt["cleared_at"]}
+        yield agent_item(agent, Kind.HALT, halt["reason"] or title, halt["since"], **fields)

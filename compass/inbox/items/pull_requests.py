@@ -29,7 +29,7 @@ def find(scope: Scope) -> Iterable[Item]:
         dormant = dict(scope.viewer.agents.filter(DORMANT, pk__in=others).values_list("pk", "handle"))
         handles, own = handles | dormant, own | dormant.keys()
     rows = [
-        row if readable else _without_forge_text(row)
+        row if readable else without_forge_text(row)
         for row, readable in waiting
         if row.agent_id in (handles if readable else own)
     ]
@@ -44,7 +44,7 @@ def find(scope: Scope) -> Iterable[Item]:
     return by_ref.values()
 
 
-def _without_forge_text(row: BoardRef) -> BoardRef:
+def without_forge_text(row: BoardRef) -> BoardRef:
     """Where only the agent holds a grant, its owner must still learn that it waits, or nobody would."""
     reason = f"A tenant admin can give you one on {row.repo}"
     return row._replace(title="A pull request that you have no grant on", gate_reason=reason, head_repo="")

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 from typing import Any
 
+from boards.schemas import WaitingOn
 from boards.summaries import AgentSummary
 from compass.inbox.items.base import Scope, item_id
 from compass.inbox.schemas import Item, Kind
@@ -16,6 +17,9 @@ def find(scope: Scope) -> Iterator[Item]:
                 cause.blocks = list(dict.fromkeys([*entry["blocks"], *cause.blocks]))
             else:
                 yield _item(agent, entry)
+        yield from (
+            _item(agent, entry) for entry in agent.summary["cleared_waits"] if entry["on"] == WaitingOn.OPERATOR
+        )
 
 
 def _item(agent: AgentSummary, entry: dict[str, Any]) -> Item:
@@ -27,6 +31,7 @@ def _item(agent: AgentSummary, entry: dict[str, Any]) -> Item:
         title=entry["what"] or entry["task_title"],
         detail=entry["task_title"] if entry["what"] else "",
         since=entry["since"],
-        blocks=entry["blocks"],
+        blocks=[] if entry["cleared_at"] else entry["blocks"],
         task_key=entry["task_key"],
+        cleared_at=entry["cleared_at"],
     )

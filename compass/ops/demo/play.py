@@ -21,7 +21,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, inbox, mirrors, stops, teams
+from compass.ops.demo import forge_rows, inbox, mirrors, stops, teams, waits
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -53,6 +53,8 @@ def set_up(owner: Account) -> None:
         teams.teammate(owner)
     with _minutes_ago(18):
         stops.rate_limited_agent(owner)
+    with _minutes_ago(9):
+        waits.set_up(owner)
     with _minutes_ago(3):
         inbox.many_waits(owner)
     _keep_alive()
