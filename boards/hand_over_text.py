@@ -18,7 +18,7 @@ def briefing(tasks: Sequence[Task], rows: Sequence[BoardRef], asks: Sequence[Ask
     if halt:
         lines.append(f"it had halted as {halt.kind}: {halt.reason}")
     for task in tasks:
-        for entry in task.waiting:
+        for entry in task.waits:
             lines.append(f"{quoted(task.key)} waits on {entry.agent or entry.on}: {entry.ref or entry.what}")
         if task.note:
             lines.append(f"note on {quoted(task.key)}: {task.note}")

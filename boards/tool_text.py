@@ -85,7 +85,7 @@ def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:
     _write_known(fence, task.own_refs, refs)
     if task.note:
         fence.mark("note", task.note)
-    for entry in task.waiting:
+    for entry in task.waits:
         write_wait(fence, entry)
         _write_known(fence, [] if entry.ref in task.own_refs else [entry.ref], refs)
     for subagent in task.subagents:

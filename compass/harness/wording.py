@@ -66,7 +66,7 @@ def _write_task(fence: Fence, task: Task, *, in_full: bool) -> bool:
     fence.mark("task", task.title, key=task.key, state=task.state, primary_ref=task.primary_ref, refs=refs)
     if in_full and task.note:
         fence.mark("note", task.note)
-    for entry in task.waiting:
+    for entry in task.waits:
         if not _has_room(fence):
             return False
         tool_text.write_wait(fence, entry)

@@ -79,7 +79,7 @@ def test_a_board_says_whose_grant_is_missing(visitor, tenant_admin, bob):
     assert "no grant" not in visitor(tenant_admin).get("/agents/own").text
 
 
-def test_only_the_owner_is_called_you_and_a_done_task_waits_on_nobody(api, visitor, user, agent, bob):
+def test_only_the_owner_is_called_you_and_a_done_task_waits_on_nobody(api, tools, visitor, user, agent, bob):
     tasks = [{"key": "a", "waiting": [{"on": "operator"}]}]
     tasks += [{"key": "b", "title": "B", "state": "done", "waiting": [{"on": "external", "what": "Long over"}]}]
     write_board(agent, tasks=tasks, halt={"kind": "awaiting_user"})
@@ -90,5 +90,6 @@ def test_only_the_owner_is_called_you_and_a_done_task_waits_on_nobody(api, visit
         assert f">awaiting {called}<" in fleet
         assert "Long over" not in board
     assert "on you" not in board
+    assert "Long over" not in tools(bob.agent).call("compass_boards", agents=["mira"])
     api(user).put("me/teammates", {"users": ["bob"]})
     assert "Stopped for @ada" in [item["title"] for item in api(bob).get("inbox", scope="team")["results"]]
