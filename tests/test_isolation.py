@@ -2,6 +2,7 @@
 
 Routes, tools and admin pages are taken from their tables, so a new one is covered without being named here.
 A new path parameter or required field needs a value in tests/support/victim.py.
+What the owner and a teammate may do is in tests/access/table.py, where each new one needs a row.
 """
 
 import itertools
@@ -10,12 +11,11 @@ from dataclasses import dataclass
 
 import pytest
 from django.contrib import admin
-from django.urls import URLResolver, get_resolver
 
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.tool_calls import every_call, over_rest
 from tests.support import tasks
-from tests.support.victim import MARK, Victim, snapshot
+from tests.support.victim import MARK, Victim, leaked, routes, snapshot
 
 METHODS = ("GET", "POST", "PUT", "PATCH", "DELETE")
 BODIES = {"/api/v1/notices/wait": {"seconds": 0}}
@@ -45,30 +45,17 @@ def outsider(request, tenant, new_tenant):
     return Outsider(user, AgentFactory(owner=user))
 
 
-def routes(patterns=None, prefix="/"):
-    for pattern in get_resolver().url_patterns if patterns is None else patterns:
-        if isinstance(pattern, URLResolver):
-            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
-        else:
-            yield prefix + str(pattern.pattern)
-
-
 def addresses(route, victim):
     """The route with each of its parameters naming the victim's things. An unknown parameter fails the test."""
     for values in itertools.product(*(victim.names[name] for name in _PARAMETER.findall(route))):
         yield _PARAMETER.sub(lambda _, filling=iter(values): str(next(filling)), route)  # noqa: B008
 
 
-def leaked(text, asked):
-    """An error may repeat the name that it was given."""
-    return MARK in text or ("victim" in text and "victim" not in str(asked))
-
-
 def test_no_route_shows_or_changes_anything(victim, outsider, api, visitor):
     person = visitor(outsider.user)
     person.get("/fleet")
     before = snapshot(victim)
-    walked = [route for route in routes() if not route.startswith(("/admin/", "/sign-out", "/webhooks/"))]
+    walked = [route for route, _ in routes() if not route.startswith(("/admin/", "/sign-out", "/webhooks/"))]
     assert {"/api/v1/boards/<str:handle>", "/agents/<str:handle>"} <= set(walked)
     for route in walked:
         clients = [api(outsider.user), api(outsider.agent)] if route.startswith("/api/") else [person]

@@ -1,5 +1,7 @@
 """An owner with one of everything, for the test that looks for it from outside. Add each new kind of thing here."""
 
+from django.urls import URLResolver, get_resolver
+
 from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
 from compass.web.views.settings import SECTIONS
@@ -104,3 +106,17 @@ def snapshot(victim):
         "mirror-settings",
     )
     return list(accounts), tokens, victim.user.destinations.count(), [client.get(path) for path in lists]
+
+
+def leaked(text, asked):
+    """An error may repeat the name that it was given."""
+    return MARK in text or ("victim" in text and "victim" not in str(asked))
+
+
+def routes(patterns=None, prefix="/"):
+    """Gives each route with its view."""
+    for pattern in get_resolver().url_patterns if patterns is None else patterns:
+        if isinstance(pattern, URLResolver):
+            yield from routes(pattern.url_patterns, prefix + str(pattern.pattern))
+        else:
+            yield prefix + str(pattern.pattern), pattern.callback
