@@ -21,7 +21,7 @@ from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 
 REMEMBERED_TITLE = 120
-_REMEMBERED = {"id", "kind", "agent", "ref", "title", "since", "urgent", "approval_id"}
+_REMEMBERED = {"id", "kind", "agent", "ref", "title", "since", "urgent", "approval_id", "mirror_id"}
 
 
 class Kept(NamedTuple):

@@ -58,7 +58,7 @@ class Row:
 
 
 def _asks(user: Account, layout: Layout, items: Sequence[Item]) -> Mapping[str, Any]:
-    asks = posts.asks_by_id(user, layout, [item.ask_id for item in items if item.ask_id])
+    asks = posts.asks_by_id(user, [item.ask_id for item in items if item.ask_id])
     return {item.id: asks.get(item.ask_id or 0) for item in items}
 
 
@@ -87,7 +87,7 @@ BODY_LOADERS: dict[Kind, BodyLoader] = {
     Kind.STOPPED: _stopped,
 }
 
-SHOW_THEIR_OUTCOME = {Kind.ASK, Kind.PERMISSION}
+SHOW_THEIR_OUTCOME = {Kind.ASK, Kind.PERMISSION, Kind.MIRROR}
 """The kinds whose template, with `row.left`, says who settled the item and offers to discard its draft."""
 
 

@@ -12,7 +12,6 @@ from asks.schemas import AskOut
 from compass.accounts.models import Account
 from compass.comms.blocks import AskState, Question
 from compass.comms.schemas import MessageOut
-from compass.web.layout import Layout
 from compass.web.mirror_status import MirrorStatus
 from mirroring.schemas import MirrorOut
 from mirroring.selectors import following_answers
@@ -27,11 +26,9 @@ def kept_ask_ids(request: HttpRequest) -> list[int]:
     return [int(each) for each in re.findall(r"\b[0-9]{1,18}\b", request.headers.get("Compass-Keep", ""))[:MOST_KEPT]]
 
 
-def from_messages(
-    user: Account, layout: Layout, messages: Sequence[MessageOut], mirrors: Sequence[MirrorOut]
-) -> list[Post]:
+def from_messages(user: Account, messages: Sequence[MessageOut], mirrors: Sequence[MirrorOut]) -> list[Post]:
     """`mirrors` are those that no ask carries. One of a set of messages is shown under the last of them."""
-    asks = asks_by_id(user, layout, [message.id for message in messages if message.ask])
+    asks = asks_by_id(user, [message.id for message in messages if message.ask])
     found = {message.id: {**dict(message), **asks.get(message.id, {}), "other_mirrors": []} for message in messages}
     for mirror in mirrors:
         if mirror.topic is None and (post := found.get(mirror.ask_id or mirror.message_ids[-1])):
@@ -40,18 +37,18 @@ def from_messages(
 
 
 def with_kept_asks(
-    user: Account, layout: Layout, shown: list[Post], ids: Collection[int], channel: str, topic: str | None
+    user: Account, shown: list[Post], ids: Collection[int], channel: str, topic: str | None
 ) -> list[Post]:
     """Adds to a page of posts those of the kept asks that are in the same channel and topic, but on another page."""
     kept = [
         {**post, "author": ask.agent, "by_agent": True, "topic": ask.topic, "posted_at": ask.posted_at}
-        for post in asks_by_id(user, layout, set(ids) - {each["id"] for each in shown}).values()
+        for post in asks_by_id(user, set(ids) - {each["id"] for each in shown}).values()
         if (ask := post["ask"]).channel == channel and (not topic or ask.topic == topic)
     ]
     return sorted([*shown, *kept], key=lambda post: post["id"])
 
 
-def asks_by_id(user: Account, layout: Layout, ids: Collection[int]) -> dict[int, Post]:
+def asks_by_id(user: Account, ids: Collection[int]) -> dict[int, Post]:
     asks = selectors.by_message(user, ids).values()
     still_open = [ask.id for ask in asks if ask.state == AskState.OPEN]
     awaited = selectors.answerable(user).filter(pk__in=still_open, agent__retired_at=None)

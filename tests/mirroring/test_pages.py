@@ -79,9 +79,15 @@ def test_a_failed_mirror_says_why_and_is_retried(on_github, request, api, user, 
     Mirror.objects.update(state="failed", error="GitHub answered 502.", due_at="2999-01-01T00:00Z", stuck_since=Now())
     page = request.getfixturevalue("open_page")(user, "/")
     expect(page.locator(".ask")).to_contain_text("GitHub answered 502.")
-    page.locator("[data-kind=mirror]").get_by_role("button", name="Retry").click()
-    expect(page.locator("[data-kind=mirror]")).to_have_count(0)
+    item = page.locator("[data-kind=mirror]")
+    item.get_by_text("Move or cancel").click()
+    item.get_by_label("Move from").fill("acme/api#")
+    item.get_by_role("button", name="Retry").click()
     expect(page.locator(".ask")).to_contain_text("mirrored")
+    expect(item).to_contain_text("no longer needs you")
+    expect(item.get_by_label("Move from")).to_have_value("acme/api#")
+    item.get_by_role("button", name="Discard").click()
+    expect(item).to_have_count(0)
 
 
 def test_a_board_write_drives_a_failed_mirror_again(on_github, api, tenant, agent):

@@ -1,8 +1,10 @@
 """The pages say what the issue really shows, and put a mirror that needs a person in the inbox."""
 
 import re
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils.html import strip_tags
 
 from forge.models import AuditEntry
@@ -10,8 +12,9 @@ from mirroring.models import Mirror
 from tests.asks.samples import answer, ask
 from tests.factories import AgentFactory, ChannelFactory
 from tests.fakes import faults
-from tests.mirroring.forges import sweep, when_next_due
+from tests.mirroring.forges import sweep, when_next_due, with_worker
 from tests.support.tasks import run_held
+from tests.support.threads import elsewhere
 
 
 @pytest.fixture
@@ -77,6 +80,26 @@ def test_a_topics_chip_counts_the_messages_in_its_comment(api, tenant, on_github
     person.post(f"/do/mirrors/{Mirror.objects.get().pk}/update")
     assert chips(person, "/channels/mira", topic="general") == ["1 of 6 messages mirrored", "updating"]
     assert (seen(), "3 earlier messages were dropped" in on_github.bodies[0]) == (["3 of 6 messages mirrored"], True)
+
+
+def test_an_agents_mirror_of_some_messages_shows_under_the_last(api, tools, on_github, person, agent):
+    ids = [api(agent).post("channels/mira/messages", {"text": text})["id"] for text in ("One", "Two", "Three")]
+    with_worker(lambda: tools(agent).call("forge_mirror_messages", ref=on_github.ref, message_ids=ids[:2]))
+    assert re.search(
+        f"Two mirrored ?comment on {on_github.ref} Move or cancel .* Three", shown(person, "/channels/mira")
+    )
+
+
+def test_a_mirror_from_before_the_upgrade_claims_no_more_than_it_shows(api, on_github, user, agent):
+    current, behind = (ask(api(agent), {"text": text}, ref=on_github.ref) for text in "ab")
+    answer(api(user), current)
+    run_held()
+    answer(api(user), behind)
+    expected = set(Mirror.objects.values_list("ask", "posted_message_ids__len"))
+    Mirror.objects.update(posted_message_ids=[], state="failed")
+    elsewhere(lambda: import_module("mirroring.migrations.0003_cancelling").fill_in(apps, None))
+    filled_in = set(Mirror.objects.exclude(stuck_since=None).values_list("ask", "posted_message_ids__len"))
+    assert filled_in == expected == {(current["id"], 2), (behind["id"], 1)}
 
 
 def test_a_failed_mirror_is_an_item_until_it_is_mended(

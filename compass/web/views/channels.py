@@ -44,10 +44,10 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
     current = selectors.describe_topic(channel, query.topic) if query.topic else None
     topic = current.name if current else query.topic  # In its stored spelling.
     tabs = selectors.topic_page(channel, ListQuery(limit=TOPIC_TABS))
-    layout, mirrors = Layout.for_user(request.user), of_threads(request.user, channel)
-    shown = posts.from_messages(request.user, layout, found.results[::-1], mirrors)
+    mirrors = of_threads(request.user, channel)
+    shown = posts.from_messages(request.user, found.results[::-1], mirrors)
     context = {
-        "layout": layout,
+        "layout": Layout.for_user(request.user),
         "channel": selectors.describe_channel(request.user, channel),
         "topics": [current, *tabs.results]
         if current and topic not in {tab.name for tab in tabs.results}
@@ -60,7 +60,7 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
             for mirror in mirrors
             if current and mirror.topic == topic
         ],
-        "posts": posts.with_kept_asks(request.user, layout, shown, posts.kept_ask_ids(request), channel.name, topic),
+        "posts": posts.with_kept_asks(request.user, shown, posts.kept_ask_ids(request), channel.name, topic),
         "older": found.next,
     }
     return render(request, "web/channel.html", context)
