@@ -1,3 +1,5 @@
+"""The tables of a board and its indexes."""
+
 from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.search import SearchVector, SearchVectorField
 from django.db import models

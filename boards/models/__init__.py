@@ -1,0 +1,3 @@
+from boards.models.boards import Board, IndexedTask, NamedRef, WorkedBranch
+
+__all__ = ["Board", "IndexedTask", "NamedRef", "WorkedBranch"]
