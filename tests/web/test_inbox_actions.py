@@ -59,6 +59,9 @@ def test_the_keyboard_alone_replies_snoozes_dismisses_and_undoes(open_page, user
     expect(page.locator("#keys")).to_contain_text("Snooze")
     page.keyboard.press("Escape")
     shows("ABC")
+    page.keyboard.type("rjust do it")  # No item is chosen, so this reply has nowhere to go.
+    expect(page.locator("#paused")).to_be_visible()
+    page.keyboard.press("Escape")
     page.keyboard.type("jjjj\n")
     shows("ABCDE")
 

@@ -1,10 +1,11 @@
 // The inbox page's own controls: opening a reply, unfolding an agent, the selection, and the note of what was done.
 
-import { finishWith } from "./aim.js";
+import { expectText, finishWith, isField } from "./aim.js";
 import { refresh } from "./live.js";
 import "./snooze.js";
 
 const OUTCOME_SHOWS_MS = 15_000;
+const KEYS_BEFORE_TEXT = ["r", "n", "h"]; // Reply, deny and hand over.
 
 let outcomeTimer;
 
@@ -33,6 +34,12 @@ document.addEventListener("click", ({ target }) => {
 // A reply closes only on Escape. Closing it whenever it lost the focus would move other items under a click.
 document.addEventListener("keydown", ({ key, target }) => {
   if (key === "Escape") delete target.closest("[data-item]")?.querySelector(".reply")?.dataset.opened;
+});
+
+// Text follows these keys, and must not act if they found no field, as when their item has just changed or gone.
+document.addEventListener("keydown", ({ key, target, ctrlKey, metaKey }) => {
+  const foundNoField = !isField(target) && !isField(document.activeElement);
+  if (KEYS_BEFORE_TEXT.includes(key) && !ctrlKey && !metaKey && foundNoField) expectText();
 });
 
 // A reply that showed only because it held a draft must not vanish when that is erased or sent.

@@ -75,7 +75,6 @@ function outsideFields({ key, target }) {
   if (key === "j" || key === "k") return () => move(key === "j" ? 1 : -1);
   if (form && /^\d$/.test(key)) return () => pick(question, (Number(key) + 9) % 10);
   if (key === "t") return () => write(question);
-  if (key === "r") return expectText; // The reply that follows must not act, though its item has gone.
   if (key !== "Enter" || !item || target.matches("a, button, summary")) return;
   if (form) return () => advance(question);
   return () => item.querySelector(":is(a, button)[data-open], [data-open] a")?.click();
