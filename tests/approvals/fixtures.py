@@ -23,10 +23,16 @@ class Decider:
         return [item["approval_id"] for item in self.items() if item["approval_id"]]
 
     def next_prompt(self):
-        return self.client.get(f"approvals/{eventually(self.open_ids, 60)[0]}")
+        return self.client.get(f"approvals/{eventually(self.open_ids, 90)[0]}")
 
     def decide(self, approval, decision, **more):
         return self.client.post(f"approvals/{approval['id']}/decide", {"decision": decision, **more})
+
+    def decide_next(self, decision, **more):
+        """Gives the prompt as it was shown."""
+        shown = self.next_prompt()
+        self.decide(shown, decision, **more)
+        return shown
 
     def look(self, approval):
         return self.client.get(f"approvals/{approval['id']}")

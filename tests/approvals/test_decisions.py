@@ -67,9 +67,9 @@ def test_of_two_decisions_at_once_one_counts_and_wakes_the_hook(prompted, api, u
 
 def test_a_denial_carries_its_message_and_questions_their_answers(prompted, decider):
     denied = prompted()
-    decider.decide(decider.next_prompt(), "Deny", message=" Use\r\nmake. ")
+    decider.decide_next("Deny", message=" Use\r\nmake. ")
     answered = prompted(questions())
-    decider.decide(decider.next_prompt(), "allow", answers=PICK)
+    decider.decide_next("allow", answers=PICK)
 
     assert denied.wait()["message"] == "Use\nmake."
     assert answered.wait()["answers"] == [{"options": [1], "text": ""}, {"options": [0, 1], "text": "And types."}]
@@ -167,7 +167,7 @@ def test_the_content_is_erased_a_day_after_and_the_record_stays(prompted, decide
 
 def test_under_another_secret_key_nothing_is_shown_allowed_or_given_out(prompted, decider, settings):
     decided = prompted()
-    decider.decide(decider.next_prompt(), "allow")
+    decider.decide_next("allow")
     prompted()
     settings.SECRET_KEY = "another"
 

@@ -46,7 +46,7 @@ def test_nobody_else_reads_or_decides_it(prompted, api, visitor, agent, user, te
 
 def test_only_the_hook_that_asked_learns_the_decision_or_ends_the_wait(prompted, decider, api, agent, user):
     hook = prompted()
-    decider.decide(decider.next_prompt(), "allow")
+    decider.decide_next("allow")
     without_the_key, another_agent = Hook(api(agent), None), Hook(api(AgentFactory(owner=user)), None)
     another_agent.key = hook.key
 

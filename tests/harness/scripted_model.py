@@ -41,7 +41,8 @@ class ScriptedModel(Loopback):
             step = self._next_step(request.body) if request.body.get("tools") else "A side question."
             chunks = [*map(json.dumps, _chat_chunks(step, request.body, len(self.requests))), "[DONE]"]
             return Response("".join(f"data: {chunk}\n\n" for chunk in chunks), content_type="text/event-stream")
-        step = self._next_step(request.body)
+        # Codex asks for a title as well, in a terminal.
+        step = "A side question." if request.body.get("tools") == [] else self._next_step(request.body)
         events = _gemini_events(step) if "GenerateContent" in request.path else _codex_events(step, len(self.requests))
         return Response("".join(f"data: {json.dumps(event)}\n\n" for event in events), content_type="text/event-stream")
 

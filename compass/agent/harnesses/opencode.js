@@ -10,7 +10,7 @@ export default async function compass({ client, directory }) {
   // A subagent has a session of its own. Its events belong to the conversation at the top of its parents.
   async function load(id) {
     const { data } = await client.session.get({ path: { id } });
-    const session = { id, title: data.title, untold: [], prompts: new Set() };
+    const session = { id, title: data.title, untold: [], prompts: new Map(), calls: new Map() };
     session.main = data.parentID ? (await find(data.parentID)).main : session;
     return session;
   }
@@ -23,10 +23,12 @@ export default async function compass({ client, directory }) {
   const isSubagent = (session) => session.main !== session;
   const conversation = (session) => ({ session_id: session.main.id, cwd: directory });
 
-  function report(name, session, fields) {
+  function eventOf(name, session, fields) {
     const agent_id = isSubagent(session) ? session.id : undefined;
-    return agent.report({ hook_event_name: name, ...conversation(session), agent_id, ...fields });
+    return { hook_event_name: name, ...conversation(session), agent_id, ...fields };
   }
+
+  const report = (name, session, fields) => agent.report(eventOf(name, session, fields));
 
   // Only a prompt or a tool's result can carry text to the model, so what other events bring is kept until then.
   async function reportAndKeep(name, session, fields) {
@@ -72,8 +74,14 @@ export default async function compass({ client, directory }) {
     return isSubagent(session) && (await report("tool.execute.before", session, { tool_name: tool })).deny;
   }
 
-  async function onToolResult({ tool, sessionID }, result) {
+  // A prompt names its tool call, but does not say all that the call would do.
+  async function noteCall({ tool, sessionID, callID }, { args }) {
+    (await find(sessionID)).calls.set(callID, { tool_name: tool, tool_input: args });
+  }
+
+  async function onToolResult({ tool, sessionID, callID }, result) {
     const session = await find(sessionID);
+    session.calls.delete(callID);
     await reportAndKeep("tool.execute.after", session, { tool_name: tool, todos: result.metadata?.todos });
     for (const text of session.untold.splice(0)) {
       if (result.content) result.content.push({ type: "text", text }); // From an MCP server.
@@ -92,7 +100,8 @@ export default async function compass({ client, directory }) {
     const { outcome } = session;
     if (!outcome) return; // The event is repeated, and also follows work that no prompt began.
     session.outcome = undefined;
-    session.prompts.clear();
+    session.calls.clear();
+    for (const [id, { asker }] of session.main.prompts) if ([asker, asker.main].includes(session)) closePrompt(asker, id);
     if (isSubagent(session)) return reportSubagent(session, outcome);
 
     const stopped = outcome === "completed" && !HEADLESS;
@@ -103,14 +112,29 @@ export default async function compass({ client, directory }) {
     else if (!HEADLESS) agent.onNotice(conversation(session), (text) => prompt(session, text));
   }
 
-  function onAsked(session, { id }) {
-    session.main.prompts.add(id);
+  function onAsked(session, request) {
+    const wait = new AbortController();
+    session.main.prompts.set(request.id, { asker: session, wait });
+    if (!HEADLESS) harmless(decideFromInbox)(session, request, wait.signal);
     return report("permission.asked", session);
   }
 
+  async function decideFromInbox(session, request, signal) {
+    const kind = request.questions ? "question" : "permission";
+    const unknownCall = { tool_name: request.permission ?? kind, tool_input: request.metadata };
+    const call = session.calls.get(request.tool?.callID) ?? unknownCall;
+    const body = await agent.decision(eventOf("permission.asked", session, { ...call, request }), signal);
+    // The client that plugins are given has no method for answering a question, or for rejecting with a message.
+    if (body && !signal.aborted) await client._client.post({ url: `/${kind}/${request.id}/reply`, body });
+  }
+
+  function closePrompt({ main: { prompts } }, id) {
+    prompts.get(id)?.wait.abort();
+    return prompts.delete(id);
+  }
+
   function onReplied(session, { requestID }) {
-    const { prompts } = session.main;
-    return prompts.delete(requestID) && !prompts.size && report("permission.replied", session);
+    return closePrompt(session, requestID) && !session.main.prompts.size && report("permission.replied", session);
   }
 
   const onEvent = {
@@ -145,7 +169,8 @@ export default async function compass({ client, directory }) {
     dispose: harmless(end),
     "chat.message": harmless(onMessage),
     "tool.execute.after": harmless(onToolResult),
-    "tool.execute.before": async (call) => {
+    "tool.execute.before": async (call, input) => {
+      await harmless(noteCall)(call, input);
       const reason = await harmless(refusal)(call);
       if (reason) throw new Error(reason); // The only way to refuse a tool.
     },

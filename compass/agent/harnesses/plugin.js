@@ -55,6 +55,11 @@ function compassAgent(harness) {
       run(["wait", harness], conversation, { signal: waiter.signal }).then(harmless((text) => text && wake(text)));
     },
 
+    // Gives the inbox's decision on a prompt, in the harness's own terms, or nothing. `signal` ends the wait.
+    decision: harmless(async (event, signal) =>
+      JSON.parse(await run(["approval", harness], event, { signal, killSignal: "SIGTERM" })),
+    ),
+
     stopWaiting: () => waiter?.abort(),
   };
 }

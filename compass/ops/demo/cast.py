@@ -258,6 +258,7 @@ CAST = [
     ),
     Role("spike-graphql", ENDED, 5 * DAY, "Try a GraphQL gateway", "Not worth it yet.", task={"state": "parked"}),
     Role("old-importer", ENDED, 9 * DAY, "Remove the CSV importer", task={"state": "done"}),
+    Role("pool-size", PERMISSION, 2, "Raise the pool's size", "Workers queue for connections at noon.", "platform"),
 ]
 
 ASKS: dict[str, dict[str, Any]] = {

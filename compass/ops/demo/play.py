@@ -21,7 +21,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, inbox, mirrors, stops, teams, waits
+from compass.ops.demo import forge_rows, inbox, mirrors, prompts, stops, teams, waits
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -71,6 +71,8 @@ def keep_changing(tenant_id: int) -> None:
             status.set_activity(agent, chance.choice(ACTIVITIES))
             patch_board(agent, Patch())
         with tenant_scope(tenant_id):
+            prompts.keep_waiting()
+        with tenant_scope(tenant_id):
             if step % 3 == 0:
                 gate = _LIFE_OF_A_PULL_REQUEST[step // 3 % len(_LIFE_OF_A_PULL_REQUEST)]
                 forge_rows.pull_request(
@@ -97,6 +99,7 @@ def _enter(owner: Account, role: Role, index: int) -> None:
     patch_board(agent, Patch.parse({"tasks": [main, *others], "focus": "main", "halt": role.halt}))
     status.set_run_state(agent, role.state)
     status.set_activity(agent, role.activity)
+    prompts.ask(agent)
     if role.handle in ASKS:
         asks.post_ask(agent, NewAsk.parse({"questions": [ASKS[role.handle]], "ref": str(issue)}))
 
@@ -128,6 +131,7 @@ def _keep_alive() -> None:
     for role in CAST:
         if role.state in (WORKING, PERMISSION) or role.minutes_ago < 100:
             status.set_run_state(Account.objects.get(handle=role.handle), role.state)
+    prompts.keep_waiting()
     rows.confirm(PullRequest.objects.all(), timezone.now())
     rows.confirm(Issue.objects.all(), timezone.now())
 
