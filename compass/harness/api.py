@@ -81,7 +81,6 @@ class PromptViewSet(TenantViewSet):
     """For the hook that waits while a prompt is in the inbox. These routes never give back what it asks."""
 
     permission_classes = [IsAgent]
-    records_presence = False
 
     @extend_schema(request=NewApproval, responses=Outcome)
     @action(detail=False, methods=["post"])
@@ -90,7 +89,7 @@ class PromptViewSet(TenantViewSet):
         return Response(Outcome(state=approvals.open_approval(self.caller, NewApproval.parse(request.data))))
 
     @extend_schema(request=WaitForDecision, responses=Outcome)
-    @action(detail=False, methods=["post"], records_presence=True)
+    @action(detail=False, methods=["post"])
     def wait(self, request: Request) -> DeferredResponse:
         """Gives the decision as soon as there is one, or `open` after `seconds`. Repeat it to keep the prompt open."""
         wait = WaitForDecision.parse(request.data)
@@ -99,7 +98,7 @@ class PromptViewSet(TenantViewSet):
         return DeferredResponse(partial(outcome, self.caller, approval, wait.seconds))
 
     @extend_schema(request=EndOfWait, responses=Outcome)
-    @action(detail=False, methods=["post"])
+    @action(detail=False, methods=["post"], records_presence=False)  # It may come after its conversation has ended.
     def close(self, request: Request) -> Response:
         """Ends the wait. After this the prompt cannot be decided, and its decision is not given out again."""
         end = EndOfWait.parse(request.data)

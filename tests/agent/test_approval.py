@@ -45,7 +45,7 @@ def test_a_day_of_prompts(machine, relay, agent, decider, start):
     relay.requests.clear()
     assert (printed(start()), relay.requests) == (None, [])
 
-    machine.connect("claude", relay.url, agent.token, "--share", "approvals")
+    assert "I am away" in machine.connect("claude", relay.url, agent.token, "--share", "approvals")
     first, together = start(), start(tool_input={"command": "make other"})
     eventually(lambda: len(decider.open_ids()) == 2)
     machine.hook("claude", "PostToolUse", **BASH)  # The terminal has allowed one of the two.

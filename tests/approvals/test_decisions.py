@@ -11,6 +11,7 @@ from compass.approvals import services, tasks
 from compass.approvals.models import Approval
 from compass.harness.tasks import close_silent_conversations
 from tests.approvals.hooks import Hook, command, questions
+from tests.factories import AgentFactory
 from tests.support.clients import eventually
 from tests.support.tasks import run
 from tests.support.threads import at_once
@@ -63,6 +64,24 @@ def test_of_two_decisions_at_once_one_counts_and_wakes_the_hook(prompted, api, u
         [won, lost] = sorted(sent, key=lambda response: response.status_code)
         assert (won.status_code, lost.status_code) == (200, 409)
         assert waiting.result()["state"] == won.json()["state"]
+
+
+def test_waiting_hooks_hold_no_thread_or_connection(prompted, user, database):
+    hooks = [prompted(of=agent) for agent in AgentFactory.create_batch(2, owner=user) for _ in range(15)]
+    opened = timezone.now()
+
+    def in_transaction():
+        busy = "SELECT count(*) FROM pg_stat_activity WHERE usename <> 'postgres' AND state <> 'idle'"
+        return database.execute(busy).fetchone()[0]
+
+    with ThreadPoolExecutor(len(hooks)) as pool:
+        waits = [pool.submit(hook.wait, 25) for hook in hooks]
+        # They are more than the server has threads, so they can all have begun only if none keeps one.
+        eventually(lambda: Approval.objects.filter(heard_at__gt=opened).count() == len(hooks))
+        eventually(lambda: in_transaction() == 0)
+        for hook in hooks:
+            hook.close()
+        assert {wait.result()["state"] for wait in waits} == {"closed"}
 
 
 def test_a_denial_carries_its_message_and_questions_their_answers(prompted, decider):

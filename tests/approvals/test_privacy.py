@@ -65,7 +65,7 @@ def test_it_does_not_pass_to_an_agents_next_owner(prompted, api, agent, user, te
     assert hook.wait()["state"] == "closed"
 
 
-def test_no_table_log_or_inbox_item_holds_its_text(api, agent, user, decider, caplog):
+def test_no_table_log_item_or_reply_holds_its_text(api, agent, user, decider, caplog):
     caplog.set_level(logging.DEBUG)
     once = {"headers": {"Idempotency-Key": "k"}}
     hook = Hook(api(agent), command(SECRET)).open(**once)
@@ -73,6 +73,7 @@ def test_no_table_log_or_inbox_item_holds_its_text(api, agent, user, decider, ca
         "POST", "prompts/open", hook.opening | {"content": {"kind": SECRET[::-1], "text": SECRET}}
     )
     items = decider.items()
+    api(user).post("inbox/reply", {"id": items[0]["id"], "text": "Why?"})  # It quotes the item in a channel.
     api(user).post(f"{hook.route}/decide", {"decision": "deny", "message": SECRET}, **once)
 
     tables = [model for model in apps.get_models() if issubclass(model, TenantModel) and model._meta.managed]

@@ -8,6 +8,7 @@ import pytest
 from compass.core.errors import InvalidArgument
 from compass.inbox import addresses, tasks
 from compass.inbox.models import Destination
+from tests.approvals.hooks import command
 from tests.factories import AgentFactory, write_board
 from tests.inbox.test_items import waits
 from tests.support.tasks import run, run_held
@@ -143,3 +144,12 @@ def test_the_link_to_a_folded_item_unfolds_it(after, visitor, user, agent, recei
     waits(agent, *({"what": what} for what in "ABCD"))
     after(1)
     assert "/?unfold=mira#waiting-" in receiver.received[0][1]
+
+
+def test_a_prompt_is_announced_without_what_it_asks(after, visitor, user, receiver, prompted):
+    visitor(user).post("/do/destinations", {"url": f"{receiver.url}/a"})
+    prompted(command("deploy --key hunter2"))
+    after(1)
+
+    [(_, message)] = receiver.received
+    assert ("mira, permission: Run a command" in message, "hunter2" in message) == (True, False)

@@ -1,21 +1,24 @@
+from datetime import timedelta
+
 from axe_playwright_python.sync_playwright import Axe
+from django.utils import timezone
 from playwright.sync_api import expect
 
 from compass.agent import prompts
+from compass.approvals.models import Approval
 from tests.approvals.hooks import command, questions
 from tests.factories import AgentFactory
-from tests.support.clients import eventually
 from tests.web.keyboard import confirm
 
 
-def test_prompts_are_decided_by_keyboard_and_never_by_one_key(open_page, user, prompted, decider):
+def test_prompts_are_decided_by_keyboard_and_never_by_one_key(open_page, user, prompted):
     def choose(hook):
         item = page.locator(f"#permission-{hook.approval.pk}:not([data-settling])")
         item.focus()
         return item
 
     def outcome(hook):
-        return eventually(lambda: (given := hook.wait())["state"] != "open" and given)
+        return hook.wait(20)
 
     contents = [
         command("echo '<b>\u202e</b>'"),
@@ -24,7 +27,8 @@ def test_prompts_are_decided_by_keyboard_and_never_by_one_key(open_page, user, p
         prompts.plan("# Plan\n[Tidy up](https://a.example/delete)", {}),
         command("x" * (prompts.MAX_LENGTH + 1)),
     ]
-    hooks = allowed, denied, answered, lost, long = [prompted(each, of=AgentFactory(owner=user)) for each in contents]
+    allowed, denied, answered, lost, long = [prompted(each, of=AgentFactory(owner=user)) for each in contents]
+    Approval.objects.update(heard_at=timezone.now() + timedelta(hours=1))  # As if their hooks kept calling.
     page = open_page(user, "/")
     expect(choose(allowed).locator("pre")).to_have_text("echo '<b>U+202E</b>'")
     expect(choose(lost)).to_contain_text("https://a.example/delete")
@@ -33,13 +37,12 @@ def test_prompts_are_decided_by_keyboard_and_never_by_one_key(open_page, user, p
     expect(page.locator(".approval")).to_have_count(4)
     assert Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"] == []
 
-    assert [hook.wait()["state"] for hook in hooks[:4]] == ["open"] * 4  # Which also keeps them listed.
     for key in ("Enter", "Control+Enter", "a"):
         choose(allowed).get_by_role("button", name="Allow").focus()
         page.keyboard.press(key)
         expect(page.get_by_role("alertdialog")).to_contain_text("run a command, this once?")
         page.keyboard.press("Enter")
-    assert [hook.wait()["state"] for hook in hooks[:4]] == ["open"] * 4
+    assert allowed.approval.state == "open"
     page.keyboard.press("a")
     confirm(page)
     assert outcome(allowed)["state"] == "allowed"

@@ -54,6 +54,8 @@ def connect(harness: str, url: str | None, token: str | None, git: bool, share: 
         print(f"{setup.title} in {where} becomes an agent of {who} on {server.url}.")
     print("\n".join(f"  {line}" for line in done or ["Nothing needed changing."]))
     print("\n".join(f"Shares {line}." for line in sharing.describe(connection["share"])))
+    if "approvals" in connection["share"]:
+        print(f"{setup.title}: {setup.prompts_note}")
     if worktree and git_host and (bypasses := git_bypasses.find(worktree.root, git_host)):
         print("Warning: git can still bypass Compass and use other credentials here:")
         print("\n".join(f"  {bypass}" for bypass in bypasses))

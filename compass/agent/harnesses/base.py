@@ -121,6 +121,8 @@ class Harness:
     call_id_key = ""  # Where an MCP call's `_meta` has the `tool_use_id` of its hooks.
     rejects_empty_server = False  # It fails an MCP server that lists nothing. The entry must set COMPASS_HARNESS.
     step_tools: tuple[str, ...] = ()  # The tools that change its own to-do list.
+    # What `connect --share approvals` tells the person to expect.
+    prompts_note = "Its prompts cannot be decided from the inbox, and stay in its terminal."
 
     can_wake = False  # `compass-agent wait NAME` can start a turn in an idle conversation.
     hook_starts_waiter = False  # It has no background hooks, so the hook that ends a turn starts `wait`.

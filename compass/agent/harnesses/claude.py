@@ -73,6 +73,7 @@ class ClaudeCode(Harness):
     resume = "claude --resume {}"
     call_id_key = "claudecode/toolUseId"
     step_tools = ("TaskCreate", "TaskUpdate", "TaskList", "TodoWrite")
+    prompts_note = 'The prompts of its subagents reach the inbox only while you have set "I am away" there.'
 
     can_wake = True
     wake_status = 2  # An `asyncRewake` hook that exits with 2 starts a turn with its stderr.

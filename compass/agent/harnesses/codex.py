@@ -50,6 +50,7 @@ class Codex(Harness):
     resume = "codex resume {}"
     call_id_key = "callId"
     step_tools = ("update_plan",)
+    prompts_note = 'The prompts of its terminal reach the inbox only while you have set "I am away" there.'
 
     can_wake = True
     hook_starts_waiter = True

@@ -37,6 +37,7 @@ class OpenCode(PluginHarness):
     }
     resume = "opencode --session {}"
     step_tools = ("todowrite",)
+    prompts_note = "Its prompts wait in the inbox and in its terminal, and the first answer wins."
 
     def settings(self, location: Location) -> list[Edit]:
         from compass.agent.connect import edits, entries
