@@ -98,11 +98,11 @@ def _require_reachable(successor: Account) -> None:
 
 def _possible_waiters(agent: Account, successor: Account) -> list[Account]:
     """Returns the other agents that wait on this one, except any to which the successor is unknown."""
-    waiting = IndexedTask.objects.filter(waiting_on__contains=[WaitingOn.AGENT.value]).values("agent")
-    others = Account.objects.filter(IN_USE, pk__in=waiting).exclude(pk__in=[agent.pk, successor.pk]).in_bulk()
+    others = Account.objects.filter(IN_USE).exclude(pk__in=[agent.pk, successor.pk]).in_bulk()
+    waiting = IndexedTask.objects.filter(agent__in=list(others), waiting_on__contains=[WaitingOn.AGENT.value])
     return [
         others[agent_id]
-        for agent_id, stored in storage.read(others).items()
+        for agent_id, stored in storage.read(set(waiting.values_list("agent", flat=True))).items()
         if any(moving.waits_on(entry, agent.handle) for task in stored.parsed().tasks for entry in task.waiting)
         if seen_one_by_one(others[agent_id]).filter(pk=successor.pk).exists()
     ]

@@ -78,7 +78,8 @@ def refs_of(tasks: Sequence[Task]) -> set[str]:
 
 
 def waits_on(entry: Waiting, handle: str) -> bool:
-    return (entry.on, entry.agent) == (WaitingOn.AGENT, handle)
+    """A wait that has cleared is over, and stays as it was."""
+    return (entry.on, entry.agent, entry.cleared_at) == (WaitingOn.AGENT, handle, None)
 
 
 def _with_waits(task: Task, waiting: list[Waiting]) -> Task:

@@ -77,6 +77,8 @@ def test_a_hidden_agent_is_refused_exactly_like_a_missing_one(victim, outsider, 
         ("GET", "roster?agent=NAME", None),
         ("PATCH", "agents/NAME", {"retired": True}),
         ("POST", "agents/NAME/token", None),
+        ("POST", "agents/NAME/hand-over", {"to": outsider.agent.handle}),
+        ("POST", f"agents/{outsider.agent}/hand-over", {"to": "NAME"}),
         ("POST", "agents", {"handle": "child", "parent": "NAME"}),
     ]:
         hidden, missing = (

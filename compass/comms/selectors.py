@@ -9,7 +9,7 @@ from django.db.models.functions import Concat
 from django.db.models.lookups import Regex
 
 from compass.accounts import channels
-from compass.accounts.models import Account, Channel, Membership, Teammate
+from compass.accounts.models import IN_USE, Account, Channel, Membership, Teammate
 from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.models import Message, Topic
 from compass.comms.schemas import (
@@ -30,17 +30,21 @@ from compass.core.fence import quoted
 MOST_MATCHING_TOPICS = 200
 
 
-def channel_page(viewer: Account, query: ListQuery) -> ChannelPage:
+def channel_page(viewer: Account, query: ListQuery, *, with_dormant: bool = True) -> ChannelPage:
     """Returns a page of the channels that the viewer can read, by name.
 
-    It leaves out a retired agent's home channel, and the direct channels of one that is retired or dormant.
+    It leaves out a retired agent's home channel, and the direct channels of one that is retired or dormant. Unless
+    `with_dormant`, it leaves out a dormant agent's home channel too.
     """
     gone = Membership.objects.filter(channel=OuterRef("pk")).exclude(
         account__retired_at=None, account__dormant_since=None
     )
-    rows = (
-        channels.readable(viewer).filter(home_of__retired_at=None).exclude(Exists(gone), direct=True).order_by("name")
-    )
+    rows = channels.readable(viewer).exclude(Exists(gone), direct=True).order_by("name")
+    if with_dormant:
+        rows = rows.filter(home_of__retired_at=None)
+    else:
+        in_use = list(Account.objects.filter(IN_USE).values_list("pk", flat=True))
+        rows = rows.filter(Q(home_of=None) | Q(home_of__in=in_use))
     if query.cursor:
         rows = rows.filter(name__gt=paging.read_cursor(query.cursor, str))
     page, cursor = paging.split(_described(viewer, rows[: query.size + 1]), query.size, lambda row: row.name)

@@ -61,8 +61,8 @@ def test_tools_and_the_inbox_leave_dormant_agents_out_and_can_search_them(api, t
     api(leaf).get("me")
 
     tree = tools(agent).call("compass_tree", scope="subtree")
-    assert ("@leaf" in tree, "@middle" in tree, "1 dormant" in tree) == (True, False, True)
-    assert "@middle" in tools(agent).call("compass_roster", dormant=True)
+    assert ("@leaf" in tree, "- @middle" in tree, "1 dormant" in tree) == (True, False, True)
+    assert "- @middle" in tools(agent).call("compass_roster", dormant=True)
     assert "1 dormant" in tools(agent).call("compass_boards", query="ledger")
     assert "Shard" in tools(agent).call("compass_boards", query="ledger", dormant=True)
     assert "Shard" in tools(agent).call("compass_boards", agents=["middle"])
@@ -121,7 +121,10 @@ def test_reads_touch_no_rows_of_thousands_of_dormant_and_retired_agents(database
     )
 
     reads = {
-        **{path: partial(page, user, path) for path in ("/", "/fleet", "/bridge", "/agents/mira", "/search?q=shard")},
+        **{
+            path: partial(page, user, path)
+            for path in ("/", "/fleet", "/bridge", "/channels", "/agents/mira", "/search?q=shard")
+        },
         "a user's roster": lambda: roster(user, RosterQuery(dormant=False)),
         "an agent's roster": lambda: roster(agent, RosterQuery(dormant=False)),
         "search": lambda: search(agent, Search(query="shard", dormant=False), []),

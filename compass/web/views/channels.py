@@ -27,7 +27,9 @@ TOPIC_TABS = 8
 @never_cache
 @signed_in
 def channel_list(request: SignedInRequest) -> HttpResponse:
-    listed = selectors.channel_page(request.user, ChannelQuery.parse(filled_in(request.GET, "cursor")))
+    listed = selectors.channel_page(
+        request.user, ChannelQuery.parse(filled_in(request.GET, "cursor")), with_dormant=False
+    )
     rows = sorted(listed.results, key=lambda channel: (channel.home, channel.direct))
     return render(
         request, "web/channels.html", {"layout": Layout.for_user(request.user), "channels": rows, "next": listed.next}

@@ -14,5 +14,7 @@ from compass.web.request import SignedInRequest
 @require_POST
 @signed_in
 def hand_over_work(request: SignedInRequest, handle: str) -> HttpResponse:
-    order = HandOver.parse({**filled_in(request.POST, "to", "retire"), "tasks": request.POST.getlist("tasks") or None})
+    # With `some`, no tasks is an error and never all of them: the ticked ones may just have left the page.
+    tasks = request.POST.getlist("tasks") if "some" in request.POST else None
+    order = HandOver.parse({**filled_in(request.POST, "to", "retire"), "tasks": tasks})
     return success(hand_over_text.summary(hand_over(request.user, handle, order)))
