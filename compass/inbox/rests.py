@@ -17,7 +17,8 @@ from compass.inbox.schemas import Item, Reply, ReplyState, Rest, RestReason
 def fingerprint(item: Item, reason: str, board_written_at: datetime | None) -> str:
     """Returns a hash of all whose change ends a rest. A cause that is replaced outright gives a new id instead."""
     written = board_written_at.timestamp() if board_written_at and reason == RestReason.REPLIED else None
-    return hashlib.blake2s(repr((item.title, item.detail, item.head_sha, written)).encode(), digest_size=16).hexdigest()
+    cause = (item.title, item.detail, item.head_sha, bool(item.cleared_at), written)
+    return hashlib.blake2s(repr(cause).encode(), digest_size=16).hexdigest()
 
 
 def mark(user: Account, items: Iterable[Item], written_at: Mapping[str, datetime | None], now: datetime) -> None:

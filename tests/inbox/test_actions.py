@@ -9,8 +9,9 @@ from compass.accounts.models import Teammate
 from compass.accounts.presence import RunState
 from compass.comms import notices
 from compass.core.tenancy import tenant_scope
-from compass.inbox import tasks
+from compass.inbox import rests, tasks
 from compass.inbox.models import ItemState
+from compass.inbox.schemas import Item
 from forge.models import PullRequest
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request
@@ -136,6 +137,13 @@ def test_a_rest_ends_when_the_cause_changes(me, tenant, agent, action):
     assert me.refused("POST", f"inbox/{action}", {"id": halt_id, **until})["code"] == "not_found"
     assert me.refused("POST", "inbox/reply", {"id": halt_id, "text": "Late"})["code"] == "not_found"
     assert (items(me, resting=True), posted(me)) == ([], [])
+
+
+@pytest.mark.parametrize("field", ["title", "detail", "head_sha", "cleared_at", "agent_offline", "observed_at"])
+def test_only_a_change_of_the_cause_changes_the_fingerprint(field):
+    item = Item(id="a", kind="waiting", agent="mira", title="A", since=timezone.now())
+    before, after = (rests.fingerprint(each, "snoozed", None) for each in (item, item.model_copy(update={field: "B"})))
+    assert (before == after) == (field in ("agent_offline", "observed_at"))
 
 
 def test_a_state_is_forgotten_a_day_after_its_item_but_outlasts_a_turn(me, tenant, user, agent, time_machine):
