@@ -45,7 +45,6 @@ class Head:
     sha: str
     base_branch: str
     state: ForgeState
-    author: str
     own: bool
     """The client's own identity opened it."""
     methods: tuple[MergeMethod, ...]

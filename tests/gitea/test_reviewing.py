@@ -1,6 +1,7 @@
 """Reviewing and merging as a person, on the real Gitea and on the GitHub fake alike."""
 
 import base64
+from dataclasses import replace
 
 import pytest
 
@@ -76,6 +77,9 @@ def test_a_person_reads_reviews_and_merges_exactly_the_head_that_they_saw(host, 
     assert client.post(MERGE, seen)["repeat"]
     merges = [each.reply for each in host.wire.log if is_a_merge(each.request) and b"try again" not in each.reply.body]
     assert ([reply.status for reply in merges], stored(pr).gate) == ([200], "merged")
+    merged = pr.head_sha
+    pr.push() if hasattr(host.wire, "site") else host.repo.push(pr.head)
+    assert client.get("pull-requests/diff", ref=pr.ref)["head_sha"] == merged
     outcomes = AuditEntry.objects.filter(tool="forge_merge_as_person", account=user).values_list("outcome", flat=True)
     assert (list(outcomes).count("ok"), list(outcomes).count("conflict")) == (1, 2)
 
@@ -118,6 +122,16 @@ def test_on_gitea_an_agent_replies_in_a_thread_and_an_owner_reads_a_log(
     Runner(gitea_repo, "b").fail_a_job(*["Fine"] * 100, "\x1b[31m<b>Broke</b>")
     pr.add_thread()
     assert sweep(tenant) == []
+
+    def behind(call):
+        reply = call.answer()
+        return replace(reply, body=reply.body.replace(pr.head_sha.encode(), b"0" * 40))
+
+    gitea.log.clear()
+    with gitea.inject(behind, when=lambda request: "/git/refs/" in request.path):
+        assert api(user).get("pull-requests/diff", ref=pr.ref)["head_sha"] == pr.head_sha
+    asked = [request.path.rpartition("/")[2] for request in gitea.log.requests()]
+    assert asked[-4:] == ["head", "head", "1.diff", "head"], "It waits until Gitea's diff is of that head."
 
     reply = {"ref": pr.ref, "thread_id": stored(pr).threads[0]["id"], "body": "Done", "resolve": True}
     with gitea.inject(faults.lose_reply(), when=lambda request: request.method == "POST"):

@@ -8,9 +8,11 @@ from playwright.sync_api import expect
 from compass.inbox.schemas import Kind
 from compass.web.views.settings import SECTIONS
 from forge.gates import Gate
+from tests.web.keyboard import confirm
 
 PAGES = [
     *("/", "/fleet", "/agents/invoices", "/agents/proration", "/bridge", "/bridge/issues", "/connect", "/sign-in"),
+    "/pull-requests/acme/api/404",
     *(
         "/channels",
         "/channels/payments/topics",
@@ -43,5 +45,11 @@ def test_the_demo_shows_every_state_and_each_page_is_accessible(installation, br
                         problems.append((path, scheme, violation["id"], violation["nodes"][0]["html"]))
                 if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                     problems.append((path, width, "scrolls sideways"))
+        page.goto("/pull-requests/acme/api/403#merge")
+        expect(page.locator(".diff").first).to_contain_text("skip_locked")
+        expect(page.get_by_role("button", name="Merge", exact=True)).to_be_focused()
+        page.keyboard.press("Enter"), confirm(page)
+        page.wait_for_url(lambda url: "/403" not in url)
+        assert page.request.get("/api/v1/pull-requests?ref=acme/api%23403").json()["results"][0]["gate"] == "merged"
     assert problems == [], json.dumps(problems, indent=1)
     assert "Traceback" not in server.output

@@ -8,10 +8,10 @@ from playwright.sync_api import expect
 
 from compass.core import diffs
 from compass.web import pull_requests
-from forge.models import Grant
+from forge.models import BranchRules, Grant
 from tests.factories import write_board
 from tests.fakes import faults
-from tests.forge.steps import sweep
+from tests.forge.steps import stored, sweep
 from tests.web.console import forget_refusal
 from tests.web.keyboard import confirm
 
@@ -55,6 +55,35 @@ def test_files_fold_by_name_and_size_and_those_past_the_budget_load_later(monkey
     files = [diffs.between(path, None, "x\n" * size) for path, size in sizes.items()]
     shown = pull_requests.shown_files(files, pull_requests.WHOLE_PAGE)
     assert [each.why_folded + "*" * (each.rows is None) for each in shown] == folds
+
+
+def test_a_stack_shows_what_lies_under_and_over_it_but_no_sibling(tenant, repo):
+    for head, base in {"a": "main", "b": "a", "sibling": "a", "c": "b", "x": "main", "y": "x"}.items():
+        repo.open_pull_request(head, head=head, base=base)
+    assert sweep(tenant) == []
+    assert [each.title for each in pull_requests.stack(stored("acme/api#2"))] == ["c", "b", "a"]
+
+
+def test_merging_is_offered_unapproved_but_not_against_a_rule(tenant, reviewer, repo, user, visitor):
+    pr, person = repo.open_pull_request(), visitor(user)
+
+    def offer():
+        assert sweep(tenant, full=True) == []
+        form = person.get(f"{PAGE}/merge", head_sha=pr.head_sha, base_branch="main").text
+        return " ".join(re.sub("<select.*</select>|<[^>]*>", "", form).split())
+
+    pr.check("optional", "failure")
+    assert offer() == "Merge"
+    repo.require_checks("main", "lint"), repo.require_approvals("main")
+    BranchRules.objects.all().delete()
+    assert offer() == "It cannot be merged now: the required check lint has not passed."
+    pr.check("lint")
+    assert offer() == "It cannot be merged now: the rules of main ask for an approval that it lacks."
+    pr.review("bob")
+    repo.has_merge_queue = True
+    assert offer() == "Enqueue"
+    pr.retarget("release")
+    assert offer().startswith("It has changed since you opened it.")
 
 
 def test_a_review_and_a_merge_by_keyboard_while_the_agent_pushes(tenant, reviewer, repo, user, agent, open_page):

@@ -1,4 +1,4 @@
-"""What GitHub and Linear would have said. The demo has no connection, so nothing is ever called."""
+"""What GitHub and Linear would have said. No real forge is ever called."""
 
 from typing import Any
 
@@ -10,6 +10,7 @@ from forge import observations as seen
 from forge.observations import Check, ForgeState, QueueEntry, QueueState, Review
 from forge.services import rows
 
+_HEAD, _EARLIER = "4f2c9e1b7a" * 4, "9d03b6c5e8" * 4
 _QUEUE = {"queued": QueueState.TESTING, "queue_failed": QueueState.FAILED, "queue_removed": QueueState.REMOVED}
 _CHECKS = {"checks_failed": "failure", "checks_pending": "in_progress", "draft": "in_progress"}
 _STATUS_TYPES = {"Backlog": "backlog", "Todo": "unstarted", "Done": "completed"}
@@ -20,18 +21,18 @@ def pull_request(ref: Ref, title: str, gate: str, owner: Account, base: str = "m
     now, branch = timezone.now(), f"{owner}/{ref.number}"
     verdict = "changes_requested" if gate == "changes_requested" else "approved"
     reviewed = gate in ("changes_requested", "stale_approval", "awaiting_enqueue", "merged", *_QUEUE)
-    commit = "earlier" if gate == "stale_approval" else "head"
+    commit = _EARLIER if gate == "stale_approval" else _HEAD
     observation = seen.PullRequestObservation(
         **_basics(ref, title, ForgeState(gate) if gate in ("merged", "closed") else ForgeState.OPEN),
         url=f"https://github.example/{ref.repo}/pull/{ref.number}",
         draft=gate == "draft",
-        head_sha="head",
+        head_sha=_HEAD,
         head_branch=branch,
         head_repo=ref.repo,
         base_branch=base,
         rules_branch="main",
         mergeable_state="dirty" if gate == "conflicts" else "clean",
-        checks=(Check(name="lint", result=_CHECKS.get(gate, "success")),),
+        checks=(Check(name="lint", result=_CHECKS.get(gate, "success"), check_run_id=1),),
         reviews=(Review(id="1", author="reviewer", state=verdict, commit=commit, submitted_at=now),) * reviewed,
         threads=(),
         force_pushed_at=None,
@@ -41,7 +42,7 @@ def pull_request(ref: Ref, title: str, gate: str, owner: Account, base: str = "m
     )
     row = rows.store_pull_request(observation, seen.MergeRules(), owner=owner)
     state = _QUEUE.get(gate)
-    entry = QueueEntry(state=state, provider_state=state, changed_at=now, head_sha="head") if state else None
+    entry = QueueEntry(state=state, provider_state=state, changed_at=now, head_sha=_HEAD) if state else None
     rows.set_queue_entry(row.pk, entry, now)
     return branch
 

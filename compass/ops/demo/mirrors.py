@@ -1,4 +1,4 @@
-"""Mirrors as a worker would have left them. None is due, since the demo has no forge to call."""
+"""Mirrors as a worker would have left them. None is due, since the demo's GitHub takes no comments."""
 
 from django.utils import timezone
 

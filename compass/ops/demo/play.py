@@ -21,7 +21,7 @@ from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import forge_rows, inbox, mirrors, prompts, stops, teams, waits
+from compass.ops.demo import code_host, forge_rows, inbox, mirrors, prompts, stops, teams, waits
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -36,6 +36,7 @@ _STATUSES = {"done": "Done", "parked": "Backlog", "blocked": "Blocked", "waiting
 
 
 def set_up(owner: Account) -> None:
+    code_host.connect(owner)
     for scope in ("acme/*", "ENG"):
         access.grant(owner, NewGrant.parse({"scope": scope, "level": "write"}))
     never = datetime.max.replace(tzinfo=UTC) - timedelta(days=1)

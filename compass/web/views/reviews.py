@@ -9,7 +9,7 @@ from django.views.decorators.http import require_POST
 
 from compass.accounts.sessions import signed_in
 from compass.core import payloads
-from compass.core.errors import FailedPrecondition
+from compass.core.errors import FailedPrecondition, InvalidArgument
 from compass.inbox import selectors as inbox
 from compass.inbox.priority import by_priority
 from compass.refs import Ref
@@ -47,6 +47,8 @@ def review(request: SignedInRequest, ref: Ref) -> HttpResponse:
         raise FailedPrecondition("The changes have not loaded yet, so there is nothing to review.")
     comments = payloads.read_json(request.POST.get("comments") or "[]")
     given = filled_in(request.POST, "head_sha", "verdict", "body")
+    if not (comments or "body" in given or given.get("verdict") == Verdict.APPROVE):
+        raise InvalidArgument("Write something first, here or on a line of the diff.")
     new = PersonalReview.parse({"ref": str(ref), "comments": comments, **given})
 
     def respond(written: Written) -> HttpResponse:

@@ -61,14 +61,14 @@ class GiteaCode:
 
     @classmethod
     def read(cls, api: GiteaApi, repository: Repository, number: int) -> Self:
-        pull = api.get(f"{repository.path}/pulls/{number}").read(PullRequest)
+        """Gitea gives the branch's tip as the head even after a merge, when later commits are no part of it."""
+        pull, ref = api.get(f"{repository.path}/pulls/{number}").read(PullRequest), Ref(repository.full_name, number)
         head = Head(
-            ref=Ref(repository.full_name, number),
+            ref=ref,
             url=pull.html_url,
-            sha=pull.head.sha,
+            sha=pull.head.sha if pull.state == "open" else _copied_head(api, ref),
             base_branch=pull.base.label,
             state=pull.forge_state,
-            author=pull.author,
             own=pull.post(api.own_id).own,
             methods=repository.merge_methods,
         )
@@ -127,5 +127,9 @@ class GiteaCode:
         return f"{self._repo}/pulls/{self.head.ref.number}"
 
     def _copy_is_at_head(self) -> bool:
-        found = self.api.unpaged(_GitRef, f"{self._repo}/git/refs/pull/{self.head.ref.number}/head")
-        return [each.object.sha for each in found] == [self.head.sha]
+        return _copied_head(self.api, self.head.ref) == self.head.sha
+
+
+def _copied_head(api: GiteaApi, ref: Ref) -> str:
+    found = api.unpaged(_GitRef, f"/repos/{ref.repo}/git/refs/pull/{ref.number}/head")
+    return found[0].object.sha if found else ""

@@ -35,7 +35,7 @@ query Head($owner: String!, $name: String!, $number: Int!) {{
   repository(owner: $owner, name: $name) {{
     {REPOSITORY} mergeCommitAllowed squashMergeAllowed rebaseMergeAllowed viewerDefaultMergeMethod
     pullRequest(number: $number) {{
-      id url state headRefOid baseRefOid baseRefName changedFiles viewerDidAuthor author {{ __typename login }}
+      id url state headRefOid baseRefOid baseRefName changedFiles viewerDidAuthor
       mergeStateStatus isMergeQueueEnabled isInMergeQueue
     }}
   }}
@@ -56,7 +56,6 @@ class _PullRequest(payloads.Identified):
     base_ref_name: str
     changed_files: int
     viewer_did_author: bool
-    author: payloads.Actor | None
     merge_state_status: payloads.Word
     is_merge_queue_enabled: bool
     is_in_merge_queue: bool
@@ -82,7 +81,6 @@ class _Repository(payloads.Repository):
             sha=pull.head_ref_oid,
             base_branch=pull.base_ref_name,
             state=ForgeState(pull.state.lower()),
-            author=pull.author.login if pull.author else "",
             own=pull.viewer_did_author,
             methods=allowed_methods(allowed, self.viewer_default_merge_method),
             has_queue=pull.is_merge_queue_enabled,
