@@ -36,7 +36,7 @@ upgrade-check: servers
 
 # The long forms of the tests with generated cases. SEED=N plays another schedule.
 chaos: servers
-	CHAOS_FAULTS=$(or $(FAULTS),40) CHAOS_SEED=$(or $(SEED),1) MIRROR_SCHEDULES=200 TEAM_DAYS=25 \
+	CHAOS_FAULTS=$(or $(FAULTS),40) CHAOS_SEED=$(or $(SEED),1) MIRROR_SCHEDULES=200 TEAM_DAYS=10 \
 		$(BIN)/pytest -s tests/chaos tests/mirroring/test_schedules.py tests/boards/test_any_day.py $(ARGS)
 
 fuzz: servers

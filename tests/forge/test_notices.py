@@ -1,8 +1,10 @@
 """What agents are told of their pull requests and issues, from the forge's reply to the text of the notice."""
 
 from datetime import timedelta
+from importlib import import_module
 
 import pytest
+from django.apps import apps
 from django.utils import timezone
 
 from compass.comms import notices
@@ -12,6 +14,7 @@ from tests.fakes import faults
 from tests.forge.factories import connect, grant, pull_request, review
 from tests.forge.steps import stored, sweep
 from tests.support.notices import told
+from tests.support.threads import elsewhere
 
 
 def name(agent, *refs):
@@ -150,9 +153,13 @@ def test_one_opened_since_the_last_poll_has_no_past(repo, pr, agent, news):
     assert (headline, "Quick look" in text) == (f"{later.ref} is now checks_failed (a person commented)", True)
 
 
-def test_a_row_from_before_remarks_were_followed_yields_only_what_is_newer(pr, agent, news):
-    pr.comment("Old"), pr.review("ann", body="Old"), news()
-    PullRequest.objects.update(heard=None, followed_since=None, fingerprint="")
+def test_an_upgrade_tells_only_what_is_newer_or_was_still_undelivered(pr, agent, news):
+    pr.comment("Old"), pr.review("ann", body="Old"), pr.convert_to_draft(), pr.status("lint", "failure"), news()
+    PullRequest.objects.update(heard=None, followed_since=None, failed_head="", fingerprint="")
+    agent.notices.create(kind="pull_request", ref="acme/api#9", gate="conflicts")
+    elsewhere(lambda: import_module("forge.migrations.0006_events").count_failures_as_told(apps, None))
+    elsewhere(lambda: import_module("compass.comms.migrations.0003_backlogs_and_wakes").name_the_gates(apps, None))
+    assert told(agent).headline == "acme/api#9 is now conflicts"
     pr.comment("New").created_at = timezone.now() + timedelta(seconds=1)
     assert news().headline == f"{pr.ref} (a person commented)"
 

@@ -8,7 +8,7 @@ from compass.inbox.items.base import Scope, agent_item
 from compass.inbox.schemas import Item, Kind
 
 TITLE = f"Other agents woke it {MOST_WAKES} times in {WITHIN.seconds // 60} minutes"
-DETAIL = "What they send now waits for its next turn. A message from you starts one."
+DETAIL = "What they send now waits for its next turn. A reply starts one."
 
 
 def find(scope: Scope) -> Iterator[Item]:
