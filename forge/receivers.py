@@ -2,21 +2,20 @@
 
 from collections.abc import Collection
 
+from django.db.models import Q
 from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
-from compass.accounts.models import Account, User
+from compass.accounts.models import Account, User, Visibility
 from compass.core import events
 from compass.core.tenancy import tenant_scope
 from forge.models import Grant, Subscription
 
 
 @receiver([post_save, post_delete], sender=Grant)
-@receiver(post_delete, sender=Subscription)
-def on_access_changed(instance: Account | Grant | Subscription, **_: object) -> None:
-    """It goes to everyone, since an agent's grant also decides what others see on its board."""
+def on_grant_changed(instance: Grant, **_: object) -> None:
     with tenant_scope(instance.tenant_id):
-        events.publish("resync", to=everyone, subject=instance.tenant_id)
+        events.publish("resync", to=affected_by_rights_of, subject=instance.account_id)
 
 
 @receiver(post_save, sender=Account)
@@ -24,7 +23,21 @@ def on_access_changed(instance: Account | Grant | Subscription, **_: object) -> 
 def on_account_saved(instance: Account, created: bool, update_fields: Collection[str] | None, **_: object) -> None:
     """A tenant admin reads without grants."""
     if not created and (update_fields is None or "is_admin" in update_fields):
-        on_access_changed(instance)
+        with tenant_scope(instance.tenant_id):
+            events.publish("resync", to=affected_by_rights_of, subject=instance.pk)
+
+
+@receiver(post_delete, sender=Subscription)
+def on_unsubscribed(instance: Subscription, **_: object) -> None:
+    with tenant_scope(instance.tenant_id):
+        events.publish("resync", to=everyone, subject=instance.tenant_id)
+
+
+@events.audience
+def affected_by_rights_of(account_id: int, among: Collection[int]) -> Collection[int]:
+    """An agent holds its owner's grants, and its grants also decide what others see on its board."""
+    boards = Visibility.objects.filter(Q(agent=account_id) | Q(agent__owner=account_id), viewer__in=among)
+    return {account_id, *boards.values_list("viewer", flat=True).distinct()}.intersection(among)
 
 
 @events.audience

@@ -4,6 +4,7 @@ from collections.abc import Collection, Sequence
 from typing import Any, NamedTuple
 
 from django.db.models import Case, Q, QuerySet, When
+from django.dispatch import Signal
 
 from compass.accounts import channels
 from compass.accounts.models import Account
@@ -18,6 +19,9 @@ MOST_CHARACTERS = 6000
 """The most characters in one delivery. It leaves room for a reminder within the harnesses' limits on hook text."""
 
 _WITHOUT_HOOKS = (RunState.NO_HOOKS, RunState.ENDED)
+
+delivered = Signal()
+"""Sent with `agent`, once it has been given some of its notices."""
 
 
 class Delivery(NamedTuple):
@@ -95,12 +99,12 @@ def undelivered(agent: Account, *, room: int = MOST_CHARACTERS) -> Delivery | No
 
 def mark_delivered(agent: Account, ids: Collection[int]) -> None:
     """Deletes these notices. Ids that are unknown, or another agent's, are ignored."""
-    agent.notices.filter(pk__in=ids).delete()
+    _delete_as_delivered(agent, Q(pk__in=ids))
 
 
 def mark_read(agent: Account, message_ids: Collection[int]) -> None:
     """Deletes the notices about messages that the agent has just read through a tool or route."""
-    agent.notices.filter(message__in=message_ids).delete()
+    _delete_as_delivered(agent, Q(message__in=message_ids))
 
 
 def deliver_without_hooks(agent: Account) -> str | None:
@@ -117,6 +121,12 @@ def deliver_without_hooks(agent: Account) -> str | None:
         wake_guard.end_streak(agent)
         return delivery.text
     return None
+
+
+def _delete_as_delivered(agent: Account, which: Q) -> None:
+    deleted, _ = agent.notices.filter(which).delete()
+    if deleted:
+        delivered.send(None, agent=agent)
 
 
 def _has_any(agent: Account) -> bool:

@@ -1,12 +1,15 @@
 from typing import Any
 
-from compass.comms.models import Notice, NoticeKind
+from django.dispatch import receiver
+
+from compass.accounts.models import Account
+from compass.comms import notices
 from compass.inbox import services
 from compass.inbox.models import ItemState
 
 
-def announce_delivered_reply(instance: Notice, **signal: Any) -> None:
-    """Delivering a notice deletes it. If it was of a reply from the inbox, that page can now say "delivered"."""
-    if instance.kind == NoticeKind.MESSAGE:
-        for user_id in ItemState.objects.filter(reply=instance.message_id).values_list("user", flat=True):
-            services.announce(user_id)
+@receiver(notices.delivered)
+def announce_delivered_replies(agent: Account, **signal: Any) -> None:
+    """The inbox of someone who replied to the agent may now say "delivered"."""
+    for user_id in set(ItemState.objects.filter(reply__channel__home_of=agent).values_list("user", flat=True)):
+        services.announce(user_id)

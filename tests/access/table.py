@@ -220,7 +220,7 @@ EVENTS = [
     Row("approvals_changed", "heard - - -", "-"),
     Row("inbox_changed", "heard - - -", "-"),
     Row("settings_changed", "heard - - -", "-"),
-    Row("resync", "heard heard heard -", "heard heard heard -"),  # It carries nothing.
+    Row("resync", "heard heard - -", "heard - - -"),
 ]
 
 NO_FLEET = {
