@@ -5,6 +5,7 @@ from django.db.models import Q
 from asks import questions, selectors, waiting
 from asks.models import OPEN, Ask
 from asks.schemas import NewAnswers, NewAsk
+from asks.signals import ask_changed
 from compass.accounts import channels, direct_channels, status
 from compass.accounts.models import Account
 from compass.accounts.services import lock_caller
@@ -29,7 +30,7 @@ def post_ask(agent: Account, new: NewAsk) -> Ask:
     ask = Ask.objects.create(message=message, agent=agent, to=to, header=header, ref=block.ref or "")
     if ask.ref:
         mirroring.mirror_new_ask(message, ask.ref)
-    return _publish_and_reload(ask)
+    return _publish_and_reload(ask, agent)
 
 
 def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
@@ -45,7 +46,7 @@ def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
     ask.state, ask.answer, ask.answered_at = AskState.ANSWERED, reply, reply.posted_at
     ask.save()
     mirroring.follow_ask(ask.message, reply)
-    return _publish_and_reload(ask)
+    return _publish_and_reload(ask, account)
 
 
 def answer_as_recipient(agent: Account, ask_id: int, new: NewAnswers) -> Ask:
@@ -70,7 +71,7 @@ def withdraw_ask(account: Account, ask_id: int) -> Ask:
     sentence = f"@{account} withdrew your ask {ask.pk}, so it will get no answer"
     key = waiting.topic(ask.pk)
     notices.queue_event(ask.agent, NoticeKind.ASK_WITHDRAWN, sentence, by=account, text=ask.header, key=key)
-    return _publish_and_reload(ask)
+    return _publish_and_reload(ask, account)
 
 
 def _lock_while_open(ask: Ask) -> None:
@@ -84,11 +85,12 @@ def _lock_while_open(ask: Ask) -> None:
         _lock_while_open(ask)
 
 
-def _publish_and_reload(ask: Ask) -> Ask:
+def _publish_and_reload(ask: Ask, by: Account) -> Ask:
     agent = ask.agent
     if ask.to is not None and ask.state != AskState.OPEN:
         notices.mark_read(ask.to, [ask.pk])  # It need not be woken for a question that is settled.
     status.asks_changed(agent, has_open_ask=Ask.objects.filter(OPEN, agent=agent).exists())
     status.announce_refresh(agent)
+    ask_changed.send(Ask, ask=ask, by=by)
     events.wake(waiting.topic(ask.pk))
     return selectors.in_detail(Ask.objects.all()).get(pk=ask.pk)

@@ -7,6 +7,7 @@ from asks.models import Ask
 from boards import hand_over_text, moving, peer_notices, queries, stops, storage
 from boards.board_refs import BoardRef
 from boards.events import publish_board_changed
+from boards.history.changes import Circumstances, Origin
 from boards.inputs import HandOver
 from boards.models import IndexedTask, WorkedBranch
 from boards.schemas import HandedOver, MovedTask, Task, TaskState, WaitingOn, WrittenBoard
@@ -56,10 +57,11 @@ def hand_over(actor: Account, handle: str, order: HandOver) -> HandedOver:
     asks = succession.hand_over(agent, successor, None if whole else refs)
 
     left = moving.without(board, tasks)
-    _replace(agent, left)
+    arrival = Circumstances(received_from=agent.pk, received=_origins(agent, tasks, given))
+    _replace(agent, left, Circumstances(given_to=successor.pk))
     waited_for = None if whole else refs
     theirs = moving.redirected(theirs, agent.handle, None, waited_for)
-    _replace(successor, theirs.model_copy(update={"tasks": [*theirs.tasks, *given]}))
+    _replace(successor, theirs.model_copy(update={"tasks": [*theirs.tasks, *given]}), arrival)
     for waiter in waiters:
         _replace(waiter, moving.redirected(storage.load(waiter.pk), agent.handle, successor.handle, waited_for))
     if not any(task.state == TaskState.ACTIVE for task in moving.unfinished(left)):
@@ -112,11 +114,17 @@ def _refs_on_board(agent: Account) -> list[BoardRef]:
     return queries.refs_by_agent(agent, [agent.pk])[agent.pk]
 
 
-def _replace(agent: Account, after: WrittenBoard) -> None:
+def _origins(agent: Account, tasks: Sequence[Task], given: Sequence[Task]) -> dict[str, Origin]:
+    """By the keys on the successor's board, so that each task's story goes on there."""
+    stored = {key: Origin(uid, start) for key, uid, start in agent.tasks.values_list("key", "uid", "started_at")}
+    return {new.key: stored[old.key] for old, new in zip(tasks, given, strict=True)}
+
+
+def _replace(agent: Account, after: WrittenBoard, known: Circumstances | None = None) -> None:
     stored = storage.read([agent.pk])[agent.pk]
     if after != (before := stored.parsed()):
         after = after.model_copy(update={"version": before.version + 1})
-        storage.save(agent.pk, stored, before, after)
+        storage.save(agent.pk, stored, before, after, known)
         publish_board_changed(agent, after)
         peer_notices.tell_the_awaited(agent, before, after)
 

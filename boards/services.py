@@ -9,6 +9,7 @@ from django.utils import timezone
 
 from boards import clearing, patching, peer_notices, storage, tasks
 from boards.events import publish_board_changed
+from boards.history.changes import Circumstances
 from boards.inputs import Patch
 from boards.models import Board, WorkedBranch
 from boards.schemas import WrittenBoard
@@ -48,7 +49,7 @@ def patch_board(agent: Account, patch: Patch) -> Change:
     if not patch.automatic:
         after, warnings = clearing.settle_a_patch(agent, before, after)
     if after is not before:
-        stored = storage.save(agent.pk, stored, before, after)
+        stored = storage.save(agent.pk, stored, before, after, Circumstances(removed=patch.remove))
         if not patch.automatic or _automatic_event_is_due(agent, now):
             publish_board_changed(agent, after)
     if not patch.automatic:

@@ -1,6 +1,7 @@
 """Records that an agent has stopped without its person's doing, and tells its parent if it had work in hand."""
 
 from boards import summaries
+from boards.history import services as history
 from compass.accounts import status
 from compass.accounts.models import Account
 from compass.comms import notices
@@ -12,7 +13,10 @@ def record(agent: Account, reason: str, resume_command: str) -> None:
     if _is_stopped(agent):
         return
     status.set_stopped(agent, reason, resume_command)
-    if agent.parent and _is_stopped(agent):
+    if not _is_stopped(agent):
+        return
+    history.record_stop(agent)
+    if agent.parent:
         sentence = f"@{agent} has stopped with an active task, which compass_hand_over can give to another agent"
         notices.queue_event(agent.parent, NoticeKind.CHILD, sentence, text=reason, key=_key(agent))
 

@@ -4,11 +4,14 @@ from collections.abc import Collection
 from datetime import datetime
 from typing import NamedTuple, Self
 
+from django.utils import timezone
 from pydantic import TypeAdapter
 from pydantic_core import to_json
 
 from boards import queries
 from boards.full_text import searchable
+from boards.history import changes
+from boards.history.changes import Circumstances, Origin
 from boards.schemas import Halt, Task, WrittenBoard
 from boards.summaries import summarize
 
@@ -66,21 +69,33 @@ def load(agent_id: int) -> WrittenBoard:
     return read([agent_id])[agent_id].parsed()
 
 
-def save(agent_id: int, old: StoredBoard, before: WrittenBoard, after: WrittenBoard) -> StoredBoard:
-    """Writes `after` in place of `old`, of which `before` is the parsed form. The caller holds the agent's lock."""
+def save(
+    agent_id: int, old: StoredBoard, before: WrittenBoard, after: WrittenBoard, known: Circumstances | None = None
+) -> StoredBoard:
+    """Writes `after`, and the history of the change, in place of `old`, of which `before` is the parsed form.
+
+    The caller holds the agent's lock.
+    """
+    now = timezone.now()
+    entries, origins, dropped = changes.between(before, after, now, known or Circumstances())
     new, unchanged = StoredBoard.of(after), {task.key: task for task in before.tasks}
     change = new._asdict() | {
         "summary": summarize(after),
-        "changed": [_indexed_task(task) for task in after.tasks if task is not unchanged.get(task.key)],
+        "changed": [
+            _indexed_task(task, origins.get(task.key)) for task in after.tasks if task is not unchanged.get(task.key)
+        ],
         "removed": {*old.task_keys} - {*new.task_keys},
         "named": {*new.named_refs} - {*old.named_refs},
         "forgotten": {*old.named_refs} - {*new.named_refs},
     }
-    queries.save_board(agent_id, new.tasks, to_json(change, exclude={"tasks"}).decode())
+    if entries:
+        change |= {"at": now, "entries": entries, "dropped": dropped}
+    as_json = to_json(change, exclude={"tasks"}).decode()
+    queries.save_board(agent_id, new.tasks, as_json, records=bool(entries), drops=bool(dropped))
     return new
 
 
-def _indexed_task(task: Task) -> dict[str, object]:
+def _indexed_task(task: Task, origin: Origin | None) -> dict[str, object]:
     wait_refs = [ref for entry in task.waits for ref in (entry.ref, *entry.blocks) if ref]
     return {
         "key": task.key,
@@ -91,4 +106,5 @@ def _indexed_task(task: Task) -> dict[str, object]:
         "wait_refs": wait_refs,
         "waiting_on": sorted({entry.on for entry in task.waits if not entry.cleared_at}),
         "words": searchable(task.title, task.note, *task.own_refs, *wait_refs, *(entry.what for entry in task.waits)),
+        **(origin._asdict() if origin else {}),
     }

@@ -2,11 +2,14 @@ from datetime import timedelta
 
 from boards import clearing, dormancy, storage
 from boards.events import publish_board_changed
+from boards.history import services as history
 from compass.accounts.models import Account
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
 
 _BATCH = 100
+_PRUNED_BATCHES = 25
+"""In one sweep, so that a much lower `HISTORY_DAYS` does not keep the worker from other tasks."""
 
 
 @app.task
@@ -29,3 +32,11 @@ def mark_dormant_agents(tenant_id: int) -> None:
 def clear_waits(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         clearing.settle_all()
+
+
+@sweep(every=timedelta(minutes=10))
+def prune_history(tenant_id: int) -> None:
+    for _ in range(_PRUNED_BATCHES):
+        with tenant_scope(tenant_id):
+            if not history.prune():
+                return

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import BaseModel, BeforeValidator, PositiveInt, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError, field_validator
 
 from compass.launcher import LaunchError
 from compass.launcher.daemon import Daemon
@@ -34,6 +34,7 @@ class Environment(BaseModel):
     log_requests: bool = False
     nudge_after_seconds: PositiveInt = 1200
     stale_after_seconds: PositiveInt = 1800
+    history_days: Annotated[PositiveInt, Field(le=36_500)] = 400
     rate_limit_per_minute: PositiveInt = 6000
     demo: bool = False
     """Set by `serve --demo` for its own processes."""

@@ -23,6 +23,7 @@ PUBLIC_URL = _environment.public_url
 BASE_URL = PUBLIC_URL or _home.last_address() or "http://127.0.0.1:8000"
 NUDGE_AFTER = timedelta(seconds=_environment.nudge_after_seconds)
 STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
+HISTORY_DAYS = _environment.history_days
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
 METRICS_TOKEN = _environment.metrics_token
 DEMO = _environment.demo

@@ -1,3 +1,4 @@
 from boards.models.boards import Board, IndexedTask, NamedRef, WorkedBranch
+from boards.models.history import Attendance, HistoryEntry, RemovedTask
 
-__all__ = ["Board", "IndexedTask", "NamedRef", "WorkedBranch"]
+__all__ = ["Attendance", "Board", "HistoryEntry", "IndexedTask", "NamedRef", "RemovedTask", "WorkedBranch"]

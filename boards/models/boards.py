@@ -1,6 +1,7 @@
 """The tables of a board and its indexes."""
 
 from django.contrib.postgres.fields import ArrayField
+from django.contrib.postgres.functions import RandomUUID
 from django.contrib.postgres.search import SearchVector, SearchVectorField
 from django.db import models
 
@@ -38,6 +39,10 @@ class IndexedTask(TenantModel):
 
     agent = models.ForeignKey(Account, models.CASCADE, related_name="tasks", db_index=False)
     key = models.TextField()
+    uid = models.UUIDField(null=True, db_default=RandomUUID())
+    """Names the task in history. It goes with the task in a hand-over, and a key that is used again gets a new one."""
+    started_at = models.DateTimeField(null=True)
+    """When it was first under way. Null until then, and for a task from before Compass kept history."""
     title = models.TextField()
     note = models.TextField()
     state = models.TextField()

@@ -22,6 +22,7 @@ from compass.approvals.schemas import (
     Outcome,
     Verdict,
 )
+from compass.approvals.signals import approval_decided
 from compass.core import events, tenancy
 from compass.core.encryption import encrypt
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, ResourceExhausted
@@ -94,6 +95,7 @@ def decide(user: Account, approval_id: int, decision: Decision) -> Approval:
     approval.state, approval.settled_at = outcome.state, timezone.now()
     approval.outcome = encrypt(outcome.model_dump_json())
     approval.save(update_fields=["state", "settled_at", "outcome"])
+    approval_decided.send(Approval, approval=approval)
     events.wake(topic(approval.pk))
     _announce(user.pk)
     return approval

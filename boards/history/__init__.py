@@ -1,0 +1,1 @@
+"""What has happened to agents' work: the entries, who may read them, and what a person missed."""
