@@ -14,6 +14,7 @@ from forge.services import rows
 CHANGES = {
     Change.CHECKS_FAILED: "a check failed",
     Change.CONFLICTS: "it has conflicts",
+    Change.BEHIND: "it is approved, but must be brought up to date with its base",
     Change.QUEUE_FAILED: "it failed in the merge queue",
     Change.QUEUE_REMOVED: "it was removed from the merge queue",
     Change.MERGED: "it was merged",

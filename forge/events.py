@@ -26,6 +26,7 @@ from forge.observations import (
 class Change(Choice):
     CHECKS_FAILED = "checks_failed"
     CONFLICTS = "conflicts"
+    BEHIND = "behind"
     QUEUE_FAILED = "queue_failed"
     QUEUE_REMOVED = "queue_removed"
     MERGED = "merged"
@@ -130,6 +131,7 @@ def outdated(before: Row, row: Row) -> set[Change]:
         holds = {
             Change.CHECKS_FAILED: row.checks_state not in (ChecksState.SUCCESS, ChecksState.NONE),
             Change.CONFLICTS: row.mergeable_state == "dirty",
+            Change.BEHIND: row.mergeable_state == "behind",
             Change.QUEUE_FAILED: row.gate == Gate.QUEUE_FAILED,
             Change.QUEUE_REMOVED: row.gate == Gate.QUEUE_REMOVED,
         }
@@ -148,8 +150,16 @@ def _troubles(before: PullRequest, row: PullRequest) -> Iterator[Changed]:
     known_conflict = before.is_open and (before.mergeable_state, before.head_sha) == ("dirty", row.head_sha)
     if row.mergeable_state == "dirty" and not known_conflict:
         yield Changed(Change.CONFLICTS, f"conflicts with {row.base_branch}")
+    if _only_behind(row) and not (_only_behind(before) and before.head_sha == row.head_sha):
+        yield Changed(Change.BEHIND, row.gate_reason)
     if (left := _left_the_queue(row)) and not _same_exit(left, _left_the_queue(before)):
         yield Changed(Change(row.gate), row.gate_reason)
+
+
+def _only_behind(row: PullRequest) -> bool:
+    """Whether it could be merged if it were up to date. Told sooner, its agent would chase a busy base all day."""
+    checked = row.checks_state in (ChecksState.SUCCESS, ChecksState.NONE)
+    return row.mergeable_state == "behind" and row.gate == Gate.CHECKS_PENDING and checked
 
 
 def _left_the_queue(row: PullRequest) -> QueueEntry | None:

@@ -145,6 +145,14 @@ def test_an_event_that_arrives_during_a_delivery_is_neither_lost_nor_repeats_the
     assert ("First" in text, "Second" in text) == (False, True)
 
 
+def test_being_behind_the_base_is_told_once_and_only_when_nothing_else_is_missing(pr, news):
+    pr.merge_state_override = "BEHIND"
+    assert news(full=True).headline == "", "the reviewer's move"
+    pr.review("ann", "approved")
+    assert "must be brought up to date" in news(full=True).headline
+    assert news(full=True).headline == ""
+
+
 def test_one_opened_since_the_last_poll_has_no_past(repo, pr, agent, news):
     later = repo.open_pull_request()
     later.created_at += timedelta(seconds=1)
