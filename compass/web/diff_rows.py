@@ -1,5 +1,6 @@
 """The lines of a diff as HTML, which diffs.css styles. A page has thousands, too many for a template's loop."""
 
+import sys
 from collections.abc import Iterator, Sequence
 
 from django.utils.safestring import SafeString, mark_safe
@@ -13,9 +14,9 @@ LONGEST_COLOURED_LINE = 1000
 _TAGS = {"added": "ins", "removed": "del", "context": "span", "note": "small"}
 
 
-def plain_rows(file: FileDiff) -> SafeString:
+def plain_rows(file: FileDiff, *, longest_line: int = sys.maxsize) -> SafeString:
     """Returns the whole of one file's changes, without colours for its syntax. It is quick enough for a live page."""
-    return _table([(hunk, [visible(line.text) for line in hunk.lines]) for hunk in file.hunks])
+    return _table([(hunk, [_cut(line.text, longest_line) for line in hunk.lines]) for hunk in file.hunks])
 
 
 def highlighted_rows(files: Sequence[FileDiff], *, longest_line: int) -> list[SafeString]:

@@ -10,7 +10,7 @@ from compass.accounts.models import Account
 from compass.accounts.selectors import visible_agents
 from compass.core import diffs
 from compass.core.diffs import FileDiff, Hunk
-from compass.web.diff_rows import highlighted_rows
+from compass.web.diff_rows import highlighted_rows, plain_rows
 from forge.checks import FAILING, PASSING
 from forge.models import PullRequest
 from forge.models.rows import CHECKS
@@ -19,6 +19,8 @@ from forge.observations import Check
 LARGE_FILE = 1500
 """Changed lines. A file with more starts folded."""
 LONGEST_LINE = 2000
+COLOURED_AT_ONCE = 1000
+"""Lines. Colouring more takes longer than all the rest, so a longer diff opens plain and its colours follow."""
 LOGS_OPEN = 2
 
 
@@ -61,7 +63,7 @@ def digest(*values: object) -> str:
     return hashlib.sha256(repr(values).encode()).hexdigest()[:12]
 
 
-def shown_files(files: list[FileDiff], budget: Budget) -> list[ShownFile]:
+def shown_files(files: list[FileDiff], budget: Budget, *, coloured: bool = True) -> list[ShownFile]:
     """Renders the files that fit, in their order. Call it outside a transaction."""
     lines, characters, fitting = budget.changed_lines, budget.characters, {}
     for index, whole in enumerate(files):
@@ -71,7 +73,10 @@ def shown_files(files: list[FileDiff], budget: Budget) -> list[ShownFile]:
         changed, size = file.additions + file.deletions, _size(file)
         if changed <= lines and size <= characters:
             lines, characters, fitting[index] = lines - changed, characters - size, file
-    rows = dict(zip(fitting, highlighted_rows(list(fitting.values()), longest_line=LONGEST_LINE), strict=True))
+    if coloured:
+        rows = dict(zip(fitting, highlighted_rows(list(fitting.values()), longest_line=LONGEST_LINE), strict=True))
+    else:
+        rows = {index: plain_rows(file, longest_line=LONGEST_LINE) for index, file in fitting.items()}
     return [ShownFile(fitting.get(index, file), rows.get(index)) for index, file in enumerate(files)]
 
 

@@ -89,6 +89,7 @@ def test_merging_is_offered_unapproved_but_not_against_a_rule(tenant, reviewer, 
 def test_a_review_and_a_merge_by_keyboard_while_the_agent_pushes(tenant, reviewer, repo, user, agent, open_page):
     pr, following = repo.open_pull_request("Round once", body="Why"), repo.open_pull_request("The next")
     pr.write({"app.py": "one\ntwo\nthree\n", "uv.lock": "pinned\n"})
+    following.write({"long.py": "pass\n" * 1001})
     write_board(
         agent,
         tasks=[
@@ -147,4 +148,5 @@ def test_a_review_and_a_merge_by_keyboard_while_the_agent_pushes(tenant, reviewe
     press("m"), confirm(page)
     expect(page.get_by_role("heading", level=1)).to_have_text("The next")
     expect(page.locator("#after")).to_contain_text("merged")
+    expect(page.locator(".diff i.k")).to_have_count(1001)
     assert (pr.merged_by, following.state) == (("ann", "squash"), "open")

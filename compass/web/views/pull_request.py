@@ -90,20 +90,22 @@ def pull_request(request: SignedInRequest, ref: Ref) -> HttpResponse:
 @never_cache
 @with_ref
 def diff(request: SignedInRequest, ref: Ref) -> HttpResponse:
-    """With `path`, it gives the lines of one folded file."""
+    """The page asks again with `head_sha` for the colours of a long diff, and with `path` too for a folded file."""
     given = filled_in(request.GET, "since", "head_sha")
     query = DiffQuery.parse({"ref": str(ref), "path": request.GET.get("path", ""), **given})
 
     def read() -> dict[str, Any]:
         found = perform(changes.get_diff, request.user, query)
-        shown = pull_requests.shown_files(
-            found.files, pull_requests.ONE_FILE if query.path else pull_requests.WHOLE_PAGE
-        )
+        length = sum(file.length for file in found.files if not file.generated)
+        coloured = bool(query.head_sha) or length <= pull_requests.COLOURED_AT_ONCE
+        budget = pull_requests.ONE_FILE if query.path else pull_requests.WHOLE_PAGE
+        shown = pull_requests.shown_files(found.files, budget, coloured=coloured)
         return {
             "ref": str(ref),
             "since": query.since or "",
             "changes": found,
             "files": shown,
+            "coloured": coloured,
             "additions": sum(file.additions for file in found.files),
             "deletions": sum(file.deletions for file in found.files),
             "left_out": sum(each.rows is None and not each.file.generated for each in shown),

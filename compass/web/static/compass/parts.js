@@ -37,7 +37,7 @@ async function fill(part, address) {
   for (const form of part.querySelectorAll("form")) htmx.process(form);
 }
 
-async function read(address) {
+export async function read(address) {
   const response = await fetch(address, { headers: { "HX-Request": "true" } }).catch(() => null);
   if (response?.headers.get("Content-Type") === "application/json") throw new Error((await response.json()).detail);
   if (!response?.ok) throw new Error("Compass could not be reached.");

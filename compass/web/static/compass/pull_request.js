@@ -3,7 +3,7 @@
 import { focusedItem, isField } from "./aim.js";
 import "./drafts.js";
 import { commentOn, focusRow, showComments } from "./line_comments.js";
-import { keepPartsFilled } from "./parts.js";
+import { keepPartsFilled, read } from "./parts.js";
 
 const ROWS = ".diff > div";
 const onScreen = () => document.querySelector("#changes > [data-head]")?.dataset;
@@ -52,12 +52,25 @@ document.addEventListener("click", (event) => {
   focusRow(row);
 });
 
+// A long diff opens plain. Only a line that reads the same takes its colours, so they can never change what is shown.
+async function addColours() {
+  const address = onScreen()?.colours;
+  if (!address) return;
+  delete onScreen().colours;
+  const coloured = await read(address).catch(() => null);
+  for (const file of coloured?.querySelectorAll(".file") ?? []) {
+    const lines = document.getElementById(file.id)?.querySelectorAll(`${ROWS} > *`) ?? [];
+    file.querySelectorAll(`${ROWS} > *`).forEach((line, at) => lines[at]?.textContent === line.textContent && lines[at].replaceWith(line));
+  }
+}
+
 // The inbox's Merge leads here, before the form exists. Someone who has begun to read is left where they are.
 let seeksMerge = location.hash === "#merge";
 for (const type of ["keydown", "pointerdown", "wheel"]) addEventListener(type, () => (seeksMerge = false), { once: true, passive: true });
 
 keepPartsFilled(addressOf, () => {
   showComments();
+  addColours();
   if (seeksMerge) document.querySelector("#merge button")?.focus();
 });
 showComments();
