@@ -9,7 +9,7 @@ from compass.comms.models import TEXT_LENGTH
 from compass.comms.schemas import ListQuery, RowId, TopicName
 from compass.core.fence import one_line
 from compass.core.paging import Page
-from compass.core.schemas import UNIX_LINES, Input, problem
+from compass.core.schemas import UNIX_LINES, Input, added_since_release, problem
 from mirroring.models import State
 from mirroring.schemas import MirrorOut
 
@@ -57,7 +57,7 @@ class NewAsk(Input):
     """Its issue or PR (ENG-12, owner/repo#12). The ask may be published there."""
     channel: str | None = None
     """Default: your home channel."""
-    to: Handle | None = None
+    to: Handle | None = added_since_release(None)
     """An agent to ask, in place of channel."""
     topic: TopicName = ""
 

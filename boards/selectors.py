@@ -46,7 +46,7 @@ def _board(
     grammar: Grammar,
 ) -> dict[str, Any]:
     untracked, presence = [row.ref for row in board_refs.untracked(on_board, stored.task_refs)], agent.presence
-    grantees = "this agent" if viewer.pk in (agent.pk, agent.owner_id) else "this agent and to you"
+    grantees = "this agent" if (viewer.owner_id or viewer.pk) == agent.owner_id else "this agent and to you"
     return {
         "version": stored.version,
         "focus": stored.focus,

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from compass.accounts.models import ACTIVITY_LENGTH, DISPLAY_NAME_LENGTH, HANDLE_LENGTH
 from compass.accounts.presence import Presence
 from compass.core.fence import one_line
-from compass.core.schemas import Input
+from compass.core.schemas import Input, added_since_release
 
 RESERVED = frozenset({"me", "compass", "everyone"})
 
@@ -75,7 +75,7 @@ class AgentPatch(AgentChange):
 class Enrolment(Input):
     name: str = Field(min_length=1, max_length=255)
     """Any text, such as a folder's name. The handle is made from it, with a suffix if that one is taken."""
-    parent: HandleOrEmpty = ""
+    parent: HandleOrEmpty = added_since_release("")
     """Another agent of the key's user, which becomes the new one's lead."""
 
 

@@ -37,7 +37,7 @@ class Dialog(Choice):
     NO_TERMINAL = "no_terminal"
 
 
-class Verdict(Choice):
+class AllowOrDeny(Choice):
     ALLOW = "allow"
     DENY = "deny"
 
@@ -123,7 +123,7 @@ class Outcome(BaseModel):
 
 
 class Decision(Input):
-    decision: Verdict
+    decision: AllowOrDeny
     message: Annotated[str, Field(max_length=MESSAGE_LENGTH), UNIX_LINES] = ""
     """With `deny`: what the agent is told."""
     answers: list[NewAnswer] = Field([], max_length=prompts.MAX_QUESTIONS)

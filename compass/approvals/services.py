@@ -12,6 +12,7 @@ from compass.accounts.selectors import only_the_account
 from compass.approvals import selectors
 from compass.approvals.models import SILENT_AFTER, UNERASED, Absence, Approval
 from compass.approvals.schemas import (
+    AllowOrDeny,
     ApprovalKind,
     ApprovalOut,
     ApprovalState,
@@ -20,7 +21,6 @@ from compass.approvals.schemas import (
     GivenAnswer,
     NewApproval,
     Outcome,
-    Verdict,
 )
 from compass.approvals.signals import approval_decided
 from compass.core import events, tenancy
@@ -91,7 +91,7 @@ def decide(user: Account, approval_id: int, decision: Decision) -> Approval:
         raise Conflict(f"You have already {shown.state} this.")
     if decision.digest and decision.digest != shown.digest:
         raise Conflict("This is not the request that you were shown. Look at it again.", "digest")
-    outcome = _allowed(shown, decision) if decision.decision is Verdict.ALLOW else _denied(shown, decision)
+    outcome = _allowed(shown, decision) if decision.decision is AllowOrDeny.ALLOW else _denied(shown, decision)
     approval.state, approval.settled_at = outcome.state, timezone.now()
     approval.outcome = encrypt(outcome.model_dump_json())
     approval.save(update_fields=["state", "settled_at", "outcome"])

@@ -9,7 +9,7 @@ from compass.comms.blocks import AnswerBlock, AskBlock
 from compass.comms.models import TEXT_LENGTH, TOPIC_LENGTH
 from compass.core.fence import one_line
 from compass.core.paging import Page
-from compass.core.schemas import UNIX_LINES, Input
+from compass.core.schemas import UNIX_LINES, Input, added_since_release
 
 DEFAULT_TOPIC = "general"
 LONGEST_PAGE = 200
@@ -56,7 +56,7 @@ class ToolMessage(NewMessage):
 
     channel: str | None = None
     """Default: your home channel."""
-    to: Handle | None = None
+    to: Handle | None = added_since_release(None)
     """An agent, in place of channel."""
 
 

@@ -7,7 +7,7 @@ from enum import StrEnum
 from functools import cache
 from typing import Any, Self
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, TypeAdapter, ValidationError, model_validator
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, TypeAdapter, ValidationError, model_validator
 from pydantic.fields import FieldInfo
 from pydantic_core import ErrorDetails, PydanticCustomError
 
@@ -89,6 +89,15 @@ def _is_optional_and_refuses_blank(field: FieldInfo) -> bool:
     except ValidationError:
         return not field.is_required()
     return False
+
+
+def added_since_release(default: object) -> Any:
+    """A new optional field of a released input that creates something.
+
+    A repeat is known by a hash of the input. So that a call from before an upgrade keeps its hash, the field is left
+    out of it unless it is given.
+    """
+    return Field(default, exclude_if=lambda value: value == default)
 
 
 def problem(field: str, detail: str) -> PydanticCustomError:

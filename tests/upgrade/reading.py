@@ -10,7 +10,7 @@ METRICS_TOKEN = "a token for metrics"
 
 _LISTS = ["me", "roster", "roster?scope=all", "boards", "boards?limit=1", "inbox", "channels", "asks", "conversations"]
 _LISTS += ["pull-requests", "pull-requests?state=all", "issues", "link-rules", "mirror-settings", "asks?state=open"]
-_LISTS += ["boards?query=schema", "boards?waiting_on=operator", "boards?ref=ENG-1", "boards/mira", "boards/nobody"]
+_LISTS += ["boards?query=write", "boards?waiting_on=operator", "boards?ref=ENG-1", "boards/mira", "boards/nobody"]
 _LISTS += [f"channels/{name}/{part}" for name in ("team", "mira") for part in ("messages", "topics")]
 
 _PAGES = ["/", "/connect", "/fleet", "/agents/mira", "/agents/kit", "/bridge", "/bridge/issues", "/channels"]
@@ -83,7 +83,7 @@ def _said(fleet, calls):
 
 
 def tools_on_stored(fleet):
-    calls = [("compass_boards", {}), ("compass_boards", {"agents": ["kit"]}), ("compass_boards", {"query": "schema"})]
+    calls = [("compass_boards", {}), ("compass_boards", {"agents": ["kit"]}), ("compass_boards", {"query": "write"})]
     calls += [("compass_roster", {}), ("compass_tree", {}), ("comms_list_messages", {"channel": "team"})]
     return _said(fleet, [*calls, ("comms_wait_for_answer", {"ask_id": fleet.asks[0]})])
 
