@@ -70,6 +70,7 @@ def test_tools_and_the_inbox_leave_dormant_agents_out_and_can_search_them(api, t
     assert api(user).get("inbox")["results"] == []
 
 
+FILLED = ("accounts_account", "accounts_channel", "accounts_membership", "boards_board", "boards_task")
 OLD_AGENTS = """
     WITH agent AS (
         INSERT INTO accounts_account
@@ -93,13 +94,18 @@ OLD_AGENTS = """
 
 
 def rows_read(tenant, read):
-    """The rows that PostgreSQL fetched, by table, where they are more than a few agents explain."""
+    """The rows that PostgreSQL fetched from the old agents' tables, where they are more than a few agents explain.
+
+    It is made to use indexes, as it would on larger tables. Left alone, it goes by what other tests have left behind.
+    """
 
     def counts():
         cursor.execute("SELECT relname, seq_tup_read + coalesce(idx_tup_fetch, 0) FROM pg_stat_xact_user_tables")
-        return dict(cursor.fetchall())
+        return {table: count for table, count in cursor.fetchall() if table in FILLED}
 
     with tenant_scope(tenant.pk), connection.cursor() as cursor:
+        for plan in ("seqscan", "hashjoin", "mergejoin"):
+            cursor.execute(f"SET LOCAL enable_{plan} = off")
         before = counts()
         read()
         return {table: count - before[table] for table, count in counts().items() if count - before[table] > 300}
@@ -116,9 +122,7 @@ def test_reads_touch_no_rows_of_thousands_of_dormant_and_retired_agents(database
     write_board(agent, tasks=[{"key": "a", "title": "Shard"}])
     AgentFactory(owner=UserFactory(tenant=tenant))
     database.execute(OLD_AGENTS, {"model": agent.pk})
-    database.execute(
-        "VACUUM ANALYZE accounts_account, accounts_channel, accounts_membership, boards_board, boards_task"
-    )
+    database.execute(f"VACUUM ANALYZE {', '.join(FILLED)}")
 
     reads = {
         **{

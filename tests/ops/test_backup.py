@@ -108,14 +108,15 @@ def test_an_older_schema_is_migrated_and_a_failed_restore_changes_nothing(
             manifest[part] = {name: value for name, value in manifest[part].items() if not name.startswith("inbox_")}
 
     def with_a_bad_row(manifest, members):
-        members["tables/comms_topic"] += b"nonsense\n"
+        manifest["migrations"] = [step for step in manifest["migrations"] if step[0] == "core"]
+        manifest["columns"] = {"core_tenant": manifest["columns"]["core_tenant"]}
+        members["tables/core_tenant"] += b"nonsense\n"
         members[archive.SECRET_KEY] = b"another"
 
-    database.execute("CREATE DATABASE own OWNER compass")
+    database.execute("CREATE DATABASE own OWNER compass TEMPLATE unused")  # Such a schema counts as empty.
     home = Environment.read().folder
     url = make_conninfo(Postgres(home).conninfo(), dbname="own")
     target = installation(COMPASS_DATABASE_URL=url, COMPASS_REDIS_URL=settings.REDIS_URL)
-    assert target.run("migrate").returncode == 0  # A schema that nobody has used counts as empty.
     applied = query(home.path, "TABLE django_migrations", "own")
     assert "nonsense" in refusal(target.run("restore", rewritten(sample, tmp_path / "bad", with_a_bad_row)))
     assert query(home.path, "TABLE django_migrations", "own") == applied

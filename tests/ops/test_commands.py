@@ -3,6 +3,7 @@ import os
 
 import pytest
 
+from tests.support import migrated
 from tests.support.clients import Api
 from tests.support.server import Server
 
@@ -48,6 +49,7 @@ def test_a_mistake_is_one_line_that_names_the_cause(compass, arguments, variable
 
 def test_a_command_starts_the_servers_for_its_own_duration(installation):
     server = installation()
+    migrated.copy_into(server.home)
     assert server.run("create_tenant", "acme").returncode == 0
     assert not (server.home / "postgres" / "postmaster.pid").exists()
 

@@ -42,7 +42,7 @@ def test_no_call_gets_a_server_error_or_a_reply_outside_the_schema(server, api, 
         def call(case, data):
             for name in set(case.path_parameters or ()) & set(real):
                 case.path_parameters[name] = data.draw(st.sampled_from([*real[name], case.path_parameters[name]]))
-            if case.path.endswith("/notices/wait") and isinstance(case.body, dict):
+            if case.path.endswith("/wait") and isinstance(case.body, dict):
                 case.body["seconds"] = 0
             for caller in (agent, user, tenant_admin):
                 headers = {"Authorization": f"Bearer {caller.token}"}

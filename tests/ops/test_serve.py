@@ -23,8 +23,10 @@ def ignoring(*signals):
 
 
 def test_the_first_start_prints_a_link_and_ctrl_c_leaves_no_process(installation):
+    server = installation()
+    migrated.copy_into(server.home)  # test_install.py starts from an empty folder.
     with ignoring(signal.SIGINT, signal.SIGHUP):  # As `nohup compass serve &` in a script hands them down.
-        server = installation().start()
+        server.start()
     server.process.send_signal(signal.SIGHUP)
     assert Http(url=server.url).request("GET", "/readyz").json() == {"ready": True, "redis": True}
     person = Visitor(url=server.url)

@@ -27,12 +27,16 @@ os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
 
 @pytest.fixture(scope="session")
 def database(django_db_blocker):
-    """Private servers and the schema. Gives an administrative connection, which no policy binds."""
+    """Private servers and the schema. Gives an administrative connection, which no policy binds.
+
+    The database `unused` is a copy that no test has touched.
+    """
     environment = Environment.read()
     migrated.copy_into(environment.folder.path)
     with servers.running(environment.folder, environment.private_servers()), django_db_blocker.unblock():
         with psycopg.connect(Postgres(environment.folder).conninfo("postgres"), dbname="compass") as admin:
             admin.autocommit = True
+            admin.execute("CREATE DATABASE unused TEMPLATE compass")
             admin.execute("ALTER DATABASE compass SET synchronous_commit = off")
             admin.execute("SET session_replication_role = replica")
             yield admin

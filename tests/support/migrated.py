@@ -41,7 +41,8 @@ def _make(template):
     for outdated in CACHE.path.glob("postgres-*"):
         shutil.rmtree(outdated)
     with tempfile.TemporaryDirectory(prefix="compass-") as home:
-        subprocess.run([COMPASS, "migrate", "--verbosity", "0"], env={**os.environ, "COMPASS_HOME": home}, check=True)
+        any_command = [COMPASS, "shell", "--verbosity", "0", "--command", "pass"]
+        subprocess.run(any_command, env={**os.environ, "COMPASS_HOME": home}, check=True)
         draft = template.with_suffix(".new")
         _copy(Postgres(Home.at(Path(home))).folder, draft)
         draft.rename(template)

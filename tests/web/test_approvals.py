@@ -1,6 +1,5 @@
 from datetime import timedelta
 
-from axe_playwright_python.sync_playwright import Axe
 from django.utils import timezone
 from playwright.sync_api import expect
 
@@ -8,6 +7,7 @@ from compass.agent import prompts
 from compass.approvals.models import Approval
 from tests.approvals.hooks import command, questions
 from tests.factories import AgentFactory
+from tests.web.accessibility import violations
 from tests.web.keyboard import confirm
 
 
@@ -35,7 +35,7 @@ def test_prompts_are_decided_by_keyboard_and_never_by_one_key(open_page, user, p
     expect(choose(long).get_by_role("button", name="Allow")).to_have_count(0)
     long.close()
     expect(page.locator(".approval")).to_have_count(4)
-    assert Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"] == []
+    assert violations(page) == []
 
     for key in ("Enter", "Control+Enter", "a"):
         choose(allowed).get_by_role("button", name="Allow").focus()

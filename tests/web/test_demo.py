@@ -2,12 +2,12 @@
 
 import json
 
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from compass.inbox.schemas import Kind
 from compass.web.views.settings import SECTIONS
 from forge.gates import Gate
+from tests.web.accessibility import violations
 from tests.web.keyboard import confirm
 
 PAGES = [
@@ -40,9 +40,9 @@ def test_the_demo_shows_every_state_and_each_page_is_accessible(installation, br
             for scheme, width in [("light", 1440), ("dark", 390)]:
                 page.emulate_media(color_scheme=scheme)
                 page.set_viewport_size({"width": width, "height": 900})
-                for violation in Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]:
+                for violation in violations(page):
                     if violation["impact"] in ("serious", "critical"):
-                        problems.append((path, scheme, violation["id"], violation["nodes"][0]["html"]))
+                        problems.append((path, scheme, violation["id"], violation["html"]))
                 if page.evaluate("document.documentElement.scrollWidth > innerWidth"):
                     problems.append((path, width, "scrolls sideways"))
         page.goto("/pull-requests/acme/api/403#merge")

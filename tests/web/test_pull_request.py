@@ -3,7 +3,6 @@
 import re
 
 import pytest
-from axe_playwright_python.sync_playwright import Axe
 from playwright.sync_api import expect
 
 from compass.core import diffs
@@ -12,6 +11,7 @@ from forge.models import BranchRules, Grant
 from tests.factories import write_board
 from tests.fakes import faults
 from tests.forge.steps import stored, sweep
+from tests.web.accessibility import violations
 from tests.web.console import forget_refusal
 from tests.web.keyboard import confirm
 
@@ -118,8 +118,7 @@ def test_a_review_and_a_merge_by_keyboard_while_the_agent_pushes(tenant, reviewe
     forget_refusal(page, 409)
     for scheme, width in [("dark", 390), ("light", 1440)]:
         page.emulate_media(color_scheme=scheme), page.set_viewport_size({"width": width, "height": 900})
-        found = Axe().run(page, options={"resultTypes": ["violations"]}).response["violations"]
-        assert [(each["id"], each["nodes"][0]["html"]) for each in found] == []
+        assert violations(page) == []
         assert page.evaluate("document.documentElement.scrollWidth <= innerWidth")
 
     with repo.fake.inject(faults.status(503), when=lambda request: "/git/trees/" in request.path):
