@@ -11,6 +11,7 @@ django.setup()
 
 from django.urls import get_resolver  # noqa: E402
 
+from compass.core import listening  # noqa: E402
 from compass.core.handler import Handler, Receive, Scope, Send  # noqa: E402
 from compass.live.consumer import EventConsumer  # noqa: E402
 from compass.mcp import transport  # noqa: E402
@@ -41,4 +42,5 @@ async def _lifespan(receive: Receive, send: Send) -> None:
     async with transport.sessions.run():
         await send({"type": "lifespan.startup.complete"})
         await receive()
+    listening.stop()
     await send({"type": "lifespan.shutdown.complete"})

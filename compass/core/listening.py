@@ -115,6 +115,14 @@ def listener() -> Listener:
     return _listener
 
 
+def stop() -> None:
+    """Called as the web process shuts down, so that it does not report the end of Redis as an outage."""
+    global _listener
+    if _listener is not None:
+        _listener._task.cancel()
+        _listener = None
+
+
 async def wait_for(tenant_id: int, topic: str, look: Callable[[], T | None], seconds: float) -> T | None:
     """Calls `look` in a tenant transaction until it finds something: now, and after each `events.wake(topic)`.
 
