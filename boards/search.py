@@ -40,8 +40,8 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
     A retired agent is found only if `handles` names it. `field` names `handles` in an error.
     """
     grammar = forge.grammar()
-    ids = _ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
-    refs = _refs_named(viewer, filters.ref, grammar)
+    ids = ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
+    refs = refs_named(viewer, filters.ref, grammar)
     found = _matches(viewer, ids, filters, refs, grammar, limit=filters.limit + 1)
     found, cursor = paging.split(found, filters.limit, lambda match: (match.written_at, match.agent.handle))
     stored = storage.read([match.agent.pk for match in found])
@@ -54,7 +54,7 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
 def among(viewer: Account, agent_ids: list[int], filters: Filters, grammar: Grammar) -> set[int]:
     """Returns those of these agents whose boards match. Here `ref` may also be a part of one, as while it is typed."""
     try:
-        refs = _refs_named(viewer, filters.ref, grammar)
+        refs = refs_named(viewer, filters.ref, grammar)
     except InvalidArgument:
         named = NamedRef.objects.filter(agent__in=Ids(agent_ids), ref__icontains=filters.ref.strip())
         refs = list(named.values_list("ref", flat=True).distinct())
@@ -97,7 +97,7 @@ def _visible_ids(which: Q) -> prepared.Query:
 _LISTED = {False: _visible_ids(IN_USE), True: _visible_ids(DORMANT), None: _visible_ids(IN_USE | DORMANT)}
 
 
-def _ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
+def ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:
     wanted = [tidy_handle(handle) for given in handles for handle in given.replace(",", " ").split()]
     wanted = [viewer.handle if handle == "me" and viewer.is_agent else handle for handle in wanted]
     found = dict(seen_one_by_one(viewer).filter(handle__in=wanted).values_list("handle", "pk"))
@@ -130,7 +130,7 @@ def _halt_condition(query: str, refs: list[str], grammar: Grammar) -> Q:
     return Q(board__halt__ref__in=refs) if refs else Q()
 
 
-def _refs_named(viewer: Account, text: str, grammar: Grammar) -> list[str]:
+def refs_named(viewer: Account, text: str, grammar: Grammar) -> list[str]:
     """Returns the ref and, if the viewer may read its pull request or issue, those from before or after a rename."""
     if not (ref := tidy_ref(text, grammar, "ref")):
         return []

@@ -3,6 +3,9 @@ from operator import attrgetter
 
 from boards import hand_over_text, selectors, services, summaries, tool_text
 from boards.hand_over import hand_over
+from boards.history import selectors as history
+from boards.history import tool_text as history_text
+from boards.history.schemas import HistoryQuery, ToolHistory
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolHandOver, ToolSearch
 from boards.roster import as_tree, roster
 from boards.schemas import RosterEntry
@@ -50,6 +53,14 @@ def compass_tree(call: Call, query: RosterQuery) -> str:
     """The roster, indented by parent. Default scope: owner."""
     query = query.model_copy(update={"scope": query.scope or Scope.OWNER})
     return _roster_text(call.agent, query, lambda entries: as_tree(entries, attrgetter("handle"), attrgetter("parent")))
+
+
+@tool(read_only=True)
+def compass_history(call: Call, asked: ToolHistory) -> str:
+    """What happened to agents' tasks, PRs, asks and halts, newest first. For a lead catching up."""
+    filters = {"agent": asked.agents, "since": asked.since or ("" if asked.ref else "24h")}
+    query = HistoryQuery.parse({**filters, "ref": asked.ref, "cursor": asked.cursor})
+    return history_text.describe(history.history(call.agent, query, "agents"))
 
 
 @tool(read_only=False)

@@ -8,6 +8,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 
 _api = [
     path("", include("boards.api")),
+    path("", include("boards.history.api")),
     path("", include("compass.harness.api")),
     path("", include("compass.inbox.api")),
     path("", include("compass.approvals.api")),

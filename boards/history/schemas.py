@@ -68,8 +68,8 @@ class HistoryQuery(PeriodQuery):
 class ToolHistory(Input):
     agents: list[str] = Field([], max_length=500)
     """Default: all that you see."""
-    since: str = "24h"
-    """A time, a date, or a span like 7d."""
+    since: str = ""
+    """A time, date or span like 7d. Default: 24h, or with ref all."""
     ref: str = ""
     cursor: str = ""
 

@@ -56,6 +56,9 @@ REST = [
     Row("GET boards?query={mark}", TEAM_LIST, OWNER_LIST),
     Row("GET boards/{agent}", TEAM, OWNER),
     Row("PATCH boards/{agent}", "403", OWNER_DOES, {}),
+    Row("GET history", TEAM_LIST, OWNER_LIST),
+    Row("GET history?agent={agent}", TEAM, OWNER),
+    Row("GET history?kind=approval_decided,pull_request_opened", OWNER_LIST, OWNER_LIST),
     # Hooks
     Row("POST hooks/claude", "403", "ok", {"hook_event_name": "SessionStart", "session_id": "mine"}),
     Row("GET conversations", "403", "ok"),
@@ -134,6 +137,10 @@ PAGES = [
     Row("GET /connect", TEAM_LIST),
     Row("GET /fleet", TEAM_LIST),
     Row("GET /agents/{agent}", TEAM),
+    Row("GET /history", TEAM_LIST),
+    Row("GET /history?agent={agent}", TEAM),
+    Row("POST /attendance", "ok"),
+    Row("POST /do/inbox/put-summary-away", "ok"),
     Row("GET /bridge", TEAM_LIST),
     Row("GET /bridge/issues", TEAM_LIST),
     Row("GET /pull-requests/acme/api/1", "shown 404 404 ok"),  # An admin needs no grant, in their own tenant.
@@ -194,6 +201,7 @@ TOOLS = [
     Row("compass_boards", agents=OWNER, body={"agents": ["{agent}"]}),
     Row("compass_roster", agents=OWNER_LIST, body={"scope": "all"}),
     Row("compass_tree", agents=OWNER, body={"agent": "{agent}"}),
+    Row("compass_history", agents=OWNER, body={"agents": ["{agent}"]}),
     Row("compass_hand_over", agents=OWNER_DOES, body={"agent": "{peer}", "to": "{agent}", "retire": True}),
     Row("comms_post_message", agents=OWNER_DOES, body={"to": "{peer}", **TEXT}),
     Row("comms_post_message", agents=OWNER_DOES, body={"channel": "{direct}", **TEXT}),

@@ -13,6 +13,7 @@ from tests.web.keyboard import confirm
 PAGES = [
     *("/", "/fleet", "/agents/invoices", "/agents/proration", "/bridge", "/bridge/issues", "/connect", "/sign-in"),
     "/pull-requests/acme/api/404",
+    "/history?ref=ENG-111",
     *(
         "/channels",
         "/channels/payments/topics",

@@ -13,16 +13,18 @@ from django.utils import timezone
 from asks import services as asks
 from asks.schemas import NewAnswers, NewAsk
 from boards import dormancy
+from boards.history import away
 from boards.inputs import Patch
 from boards.services import patch_board
 from compass.accounts import channels, services, status
 from compass.accounts.models import Account
 from compass.accounts.schemas import NewAgent
 from compass.comms import services as comms
+from compass.comms.models import Notice
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import code_host, forge_rows, inbox, mirrors, prompts, stops, teams, waits
-from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, PERMISSION, WORKING, Role
+from compass.ops.demo import code_host, forge_rows, inbox, mirrors, prompts, stops, teams, waits, week
+from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, DAY, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
 from forge.schemas import NewGrant
@@ -45,9 +47,18 @@ def set_up(owner: Account) -> None:
     )
     for name in ("In Review", "Blocked"):
         save_rule(StatusRule(), NewStatusRule.parse({"status": name, "issue_state": name}))
+    for role in CAST:
+        with _minutes_ago(role.minutes_ago + 7 * DAY):
+            services.create_agent(owner, NewAgent(handle=role.handle, parent=role.parent))
+    for minutes, step in week.steps(owner):
+        with _minutes_ago(minutes):
+            step()
+    Notice.objects.all().delete()  # The agents heard these at the time.
+    with _minutes_ago(180):
+        away.attend(owner)
     for index, role in enumerate(CAST):
         with _minutes_ago(role.minutes_ago):
-            _enter(owner, role, index)
+            _enter(role, index)
     _talk(owner)
     with _minutes_ago(40):
         teams.lead_and_worker()
@@ -86,8 +97,8 @@ def keep_changing(tenant_id: int) -> None:
                     asks.post_ask(quiet, NewAsk.parse({"questions": [ASKS[quiet.handle]]}))
 
 
-def _enter(owner: Account, role: Role, index: int) -> None:
-    agent = services.create_agent(owner, NewAgent(handle=role.handle, parent=role.parent))
+def _enter(role: Role, index: int) -> None:
+    agent = Account.objects.get(handle=role.handle)
     issue, refs, base = Ref("ENG", 140 + index * 3), [], "main"
     in_review = "In Review" if role.pull_requests and role.state != WORKING else "In Progress"
     forge_rows.issue(issue, role.title, _STATUSES.get(role.task.get("state", ""), in_review))

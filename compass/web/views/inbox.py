@@ -13,7 +13,7 @@ from compass.web import inbox_kept, inbox_rows
 from compass.web.inbox_list import arrange
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
-from compass.web.views import connect
+from compass.web.views import away, connect
 
 SHOWN = 50
 
@@ -52,6 +52,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         "resting": tabs["resting"],
         "rows": inbox_rows.rows(user, layout, listing, listed=listed, left=kept.left),
         "cut": listing.cut,
+        **({} if tab else away.summary_context(request)),
         **({} if listing.items or tab or has_team else connect.welcome_context(request, layout)),
     }
     return render(request, "web/inbox.html", context)

@@ -12,6 +12,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from boards import search_box, summaries
+from boards.history.selectors import removed_tasks
 from boards.summaries import AgentSummary
 from compass.accounts import channels
 from compass.accounts.models import Account, Channel
@@ -28,12 +29,13 @@ PAGES = [
     ("Fleet", "web:fleet", "layout-list"),
     ("Bridge", "web:bridge", "git-pull-request"),
     ("Issues", "web:bridge_issues", "circle-dot"),
+    ("History", "web:history", "history"),
     ("Channels", "web:channels", "hash"),
     ("Settings", "web:settings", "settings"),
     ("Connect an agent", "web:connect", "plug"),
 ]
 
-SHOWN_AT_FIRST = {"agents": 6, "places": 8, "tasks": 12, "halts": 4, "rows": 6, "topics": 6}
+SHOWN_AT_FIRST = {"agents": 6, "places": 8, "tasks": 12, "halts": 4, "rows": 6, "removed": 6, "topics": 6}
 MOST_SHOWN = 100
 """Of each kind, once the person has asked for more."""
 
@@ -53,6 +55,7 @@ def results(request: SignedInRequest) -> HttpResponse:
             "tasks": search_box.tasks(fleet, query, grammar, limits["tasks"] + 1),
             "halts": search_box.halted(fleet, query, grammar),
             "rows": search_box.rows(user, query, grammar, limits["rows"] + 1),
+            "removed": removed_tasks(user, [each.id for each in fleet], query, grammar, limits["removed"] + 1),
             "topics": matching_topics(user, query, limits["topics"] + 1),
         }
     context = {

@@ -1,6 +1,7 @@
 // Keyboard shortcuts. base.html loads this module, and it imports the others.
 
 import { expectText, focusedItem, hasJustChanged, isField } from "./aim.js";
+import "./attendance.js";
 import "./confirm.js";
 import "./forms.js";
 import "./options.js";

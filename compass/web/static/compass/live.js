@@ -51,7 +51,7 @@ function keepHeaders(kept) {
 async function fetchPage() {
   const address = location.pathname + location.search;
   const kept = itemsToKeep();
-  const response = await fetch(address, { headers: keepHeaders(kept), signal: AbortSignal.timeout(15_000) });
+  const response = await fetch(address, { headers: { "Compass-Refetch": "1", ...keepHeaders(kept) }, signal: AbortSignal.timeout(15_000) });
   // Signed out, or no longer visible. Leaving waits for a pause, or the rest of a sentence would go to another page.
   if (response.redirected || response.status === 404) return isTyping() ? void (outdated = true) : location.reload();
   if (!response.ok) throw new Error(response.statusText);

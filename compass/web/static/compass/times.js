@@ -6,8 +6,9 @@ const CLOCK = { hour: "numeric", minute: "2-digit" };
 // Names the day only as far as it is needed: not today, by weekday within a week, and else by date.
 export function localTime(moment) {
   const now = new Date();
-  const soon = moment - now < 6 * DAY_MS;
-  const day = moment.toDateString() === now.toDateString() ? {} : soon ? { weekday: "short" } : { month: "short", day: "numeric" };
+  const days = Math.abs(moment - now) / DAY_MS;
+  const date = { month: "short", day: "numeric", year: days > 300 ? "numeric" : undefined };
+  const day = moment.toDateString() === now.toDateString() ? {} : days < 6 ? { weekday: "short" } : date;
   return moment.toLocaleString([], { ...day, ...CLOCK });
 }
 

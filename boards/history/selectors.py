@@ -1,0 +1,149 @@
+"""Reads history for a viewer, under the visibility, channel and grant rules as they stand now."""
+
+from collections.abc import Collection, Sequence
+from typing import NamedTuple
+from uuid import UUID
+
+from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
+
+from boards import full_text, search
+from boards.history.schemas import PULL_REQUEST_KINDS, TASK_KINDS, Entry, EntryKind, HistoryPage, HistoryQuery
+from boards.inputs import Moment
+from boards.models import HistoryEntry, IndexedTask, NamedRef, RemovedTask
+from compass.accounts import channels
+from compass.accounts.models import Account
+from compass.accounts.selectors import seen_one_by_one, visible_agents
+from compass.core import paging
+from compass.core.prepared import Ids
+from compass.refs import Grammar
+from forge import selectors as forge
+from forge.grants import GrantScope
+from forge.models import Repository
+
+
+class FoundRemovedTask(NamedTuple):
+    agent: str
+    uid: UUID
+    title: str
+    state: str
+    refs: list[str]
+
+
+def readable(viewer: Account, agent_ids: Collection[int] | None = None) -> QuerySet[HistoryEntry]:
+    """Returns the entries that the viewer may read. `agent_ids` narrows them to some agents that it is known to see."""
+    if agent_ids is None:
+        agent_ids = _visible_ids(viewer)
+    granted = Repository.objects.filter(GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("name")))
+    return HistoryEntry.objects.filter(
+        Q(repository=None) | Q(repository__in=granted.values("pk")),
+        Q(channel=None) | Q(agent=viewer.pk) | channels.among(channels.readable(viewer), "channel"),
+        Q(only_for=None) | Q(only_for=viewer.pk),
+        agent__in=agent_ids,
+    )
+
+
+def history(viewer: Account, query: HistoryQuery, agent_field: str = "agent") -> HistoryPage:
+    return page(viewer, matching(viewer, query, agent_field), query.limit, query.cursor)
+
+
+def matching(viewer: Account, query: HistoryQuery, agent_field: str = "agent") -> QuerySet[HistoryEntry]:
+    """`agent_field` names the filter `agent` in an error."""
+    agent_ids = search.ids_of(viewer, query.agent, agent_field) if query.agent else _visible_ids(viewer)
+    entries = readable(viewer, agent_ids)
+    if not (query.ref or query.task_id):
+        entries = _up_to_their_latest(entries, agent_ids)
+    if query.ref:
+        entries = entries.filter(_story_of(viewer, search.refs_named(viewer, query.ref, forge.grammar())))
+    if query.task_id:
+        entries = entries.filter(task_id=query.task_id)
+    entries = entries.filter(kind__in=query.kind) if query.kind else entries.exclude(kind=EntryKind.TASK_LINKED)
+    return entries.filter(query.period().holds("at"))
+
+
+def timeline(viewer: Account, agent: Account, limit: int) -> HistoryPage:
+    """Returns the latest entries of an agent that the viewer sees."""
+    return page(viewer, readable(viewer, [agent.pk]).exclude(kind=EntryKind.TASK_LINKED), limit)
+
+
+def page(viewer: Account, entries: QuerySet[HistoryEntry], limit: int, cursor: str = "") -> HistoryPage:
+    """Returns some of the entries that the viewer may read, newest first."""
+    if cursor:
+        at, pk = paging.read_cursor(cursor, tuple[Moment, int])
+        entries = entries.filter(Q(at__lt=at) | Q(pk__lt=pk), at__lte=at)
+    found = list(entries.order_by("-at", "-pk")[: limit + 1])
+    rows, following = paging.split(found, limit, lambda row: (row.at, row.pk))
+    return HistoryPage(results=_described(viewer, rows), next=following)
+
+
+def cursor_after(entry: Entry) -> str:
+    return paging.cursor_at((entry.at, entry.id))
+
+
+def task_ids(agent: Account) -> dict[str, UUID | None]:
+    """Returns the id of each task on the agent's board, by key."""
+    return dict(agent.tasks.values_list("key", "uid"))
+
+
+def task_on_a_board(viewer: Account, task_id: UUID) -> IndexedTask | None:
+    tasks = IndexedTask.objects.filter(uid=task_id, agent__in=visible_agents(viewer).values("pk"))
+    return tasks.select_related("agent").first()
+
+
+def removed_tasks(
+    viewer: Account, in_use: Collection[int], query: str, grammar: Grammar, limit: int
+) -> list[FoundRemovedTask]:
+    """Searches the tasks that have left their boards as it would those on them, the latest to leave first.
+
+    `in_use` are agents that the viewer sees. The dormant and retired ones are looked up only once a task needs it.
+    """
+    seen = Q(agent__in=Ids(in_use)) | Q(agent__in=visible_agents(viewer).values("pk"))
+    found = RemovedTask.objects.filter(full_text.condition(query, grammar), seen)
+    rows = found.order_by("-removed_at").values_list("agent__handle", "uid", "title", "state", "refs")
+    return list(map(FoundRemovedTask._make, rows[:limit]))
+
+
+def _visible_ids(viewer: Account) -> list[int]:
+    """Returns ids and not a subquery, so that PostgreSQL can tell whether they have few of the entries or most."""
+    return list(visible_agents(viewer).values_list("pk", flat=True))
+
+
+def _up_to_their_latest(entries: QuerySet[HistoryEntry], agent_ids: list[int]) -> QuerySet[HistoryEntry]:
+    """For agents that went quiet long ago, this spares a walk back through all that others have done since."""
+    last = Subquery(HistoryEntry.objects.filter(agent=OuterRef("pk")).order_by("-at").values("at")[:1])
+    latest = Account.objects.filter(pk__in=Ids(agent_ids)).aggregate(at=Max(last))["at"]
+    return entries.filter(at__lte=latest) if latest else entries.none()
+
+
+def _story_of(viewer: Account, refs: Sequence[str]) -> Q:
+    """Returns the condition that an entry has one of these refs, or belongs to a task that has been about one."""
+    naming = readable(viewer).filter(ref__in=refs, kind__in=[*TASK_KINDS, *PULL_REQUEST_KINDS])
+    # A task from before Compass kept history has no entry that names its refs.
+    boards = NamedRef.objects.filter(ref__in=refs, agent__in=visible_agents(viewer).values("pk")).values("agent")
+    on_boards = IndexedTask.objects.filter(agent__in=boards, refs__overlap=refs)
+    tasks = {*naming.values_list("task_id", flat=True).distinct(), *on_boards.values_list("uid", flat=True)}
+    return Q(ref__in=refs) | Q(task_id__in=tasks - {None})
+
+
+def _described(viewer: Account, rows: Sequence[HistoryEntry]) -> list[Entry]:
+    handles = dict(Account.objects.filter(pk__in={row.agent_id for row in rows}).values_list("pk", "handle"))
+    if others := {row.other_id for row in rows if row.other_id} - {*handles}:
+        handles |= seen_one_by_one(viewer).filter(pk__in=others).values_list("pk", "handle")
+    return [
+        Entry(
+            id=row.pk,
+            at=row.at,
+            kind=row.kind,
+            agent=handles[row.agent_id],
+            task_key=row.task_key or None,
+            task_id=row.task_id,
+            ref=row.ref or None,
+            title=row.title,
+            state=row.state or None,
+            detail=row.detail,
+            other_agent=handles.get(row.other_id) if row.other_id else None,
+            ask_id=row.ask_id,
+            waited_on=row.waited_on,
+            waited_seconds=max(0, int((row.at - row.waited_since).total_seconds())) if row.waited_since else None,
+        )
+        for row in rows
+    ]

@@ -1,0 +1,48 @@
+"""The summary "While you were away" in the inbox, and the pages' word that the person is there."""
+
+from typing import Any
+
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from boards.history import away
+from compass.accounts.sessions import signed_in
+from compass.inbox.services import announce
+from compass.web.forms import success
+from compass.web.history_rows import history_url
+from compass.web.request import SignedInRequest
+
+_LOOKS = {
+    away.News.MERGED: ("merged", "merged"),
+    away.News.FINISHED: ("finished", "done"),
+    away.News.STUCK: ("newly stuck", "blocked"),
+    away.News.STOPPED: ("stopped", "stopped"),
+}
+
+
+def summary_context(request: SignedInRequest) -> dict[str, Any]:
+    """Opening the inbox shows that the person is there. The page's fetches of itself do not."""
+    if "Compass-Refetch" not in request.headers:
+        away.attend(request.user)
+    if (period := away.absence(request.user)) is None:
+        return {}
+    ends = {name: moment and moment.isoformat() for name, moment in period._asdict().items()}
+    lines = [
+        (line, *_LOOKS[line.news], history_url(news=line.news, **ends)) for line in away.summary(request.user, period)
+    ]
+    return {"absence": period, "missed": lines, "missed_url": history_url(**ends)}
+
+
+@require_POST
+@signed_in
+def attend(request: SignedInRequest) -> HttpResponse:
+    away.attend(request.user, sees_the_summary=request.POST.get("in_the_inbox") == "true")
+    return HttpResponse(status=204)
+
+
+@require_POST
+@signed_in
+def put_away(request: SignedInRequest) -> HttpResponse:
+    away.put_away(request.user)
+    announce(request.user.pk)
+    return success()
