@@ -124,6 +124,7 @@ class WakeStreak(TenantModel):
     agent = models.OneToOneField(Account, models.CASCADE, primary_key=True, related_name="wake_streak")
     times = ArrayField(models.DateTimeField(), default=list)
     last_notice_id = models.BigIntegerField(null=True)
+    """The newest notice of the latest wake, until the turn that it started has been reported."""
     held_since = models.DateTimeField(null=True)
     """From then on, other agents do not wake it."""
 

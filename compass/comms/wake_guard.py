@@ -36,6 +36,13 @@ def may_wake(agent: Account, notice_ids: Sequence[int]) -> bool:
     return streak.held_since is None
 
 
+def note_prompt(agent: Account) -> None:
+    """A person's prompt ends the streak. Harnesses report a wake as a prompt too, so the first after one does not."""
+    woken = WakeStreak.objects.filter(agent=agent, held_since=None).exclude(last_notice_id=None)
+    if not woken.update(last_notice_id=None):
+        end_streak(agent)
+
+
 def end_streak(agent: Account) -> None:
     """Starts the count again, once the agent has a turn that no other agent caused."""
     WakeStreak.objects.filter(agent=agent).delete()

@@ -78,6 +78,8 @@ def test_agents_cannot_keep_waking_each_other(conversation, api, user, agent, te
         ids = api(agent).post("notices/wait", IDLE_WAIT)["notices"]
         assert api(agent).post("notices/wait", IDLE_WAIT)["notices"] == ids, "an unconfirmed wake is not another"
         api(agent).post("notices/confirm", {"notices": ids})
+        if ids:  # As every harness reports the turn that a wake starts.
+            claude.send("UserPromptSubmit"), claude.send("Stop")
         return bool(ids)
 
     def items():
