@@ -23,7 +23,11 @@ class AccountForm(forms.ModelForm[Account]):
         self.initial["retired"] = self.instance.retired_at is not None
         if self.instance.pk and "owner" in self.fields:
             self.fields["owner"].required = False
-            self.fields["owner"].help_text = "A new owner reads its home channel, and it runs under their grants."
+            self.fields[
+                "owner"
+            ].help_text = (
+                "A change revokes its tokens. The new owner reads its home channel, and it runs under their grants."
+            )
 
 
 class AccountAdmin(ServiceAdmin[Account]):

@@ -1,17 +1,16 @@
 """Gives an agent to another owner."""
 
-from compass.accounts import channels, queries, services, status
+from compass.accounts import channels, queries, services, status, tokens
 from compass.accounts.models import Account, Channel, Membership
-from compass.accounts.schemas import AgentChange
 from compass.accounts.selectors import access_user
 from compass.core.errors import PermissionDenied
 
 
 def change_owner(actor: Account, agent: Account, handle: str) -> None:
-    """Only a tenant admin may, because the agent goes on running, with its tokens, under the new owner's grants.
+    """Only a tenant admin may, because the agent then holds the new owner's grants.
 
-    Its home channel goes with it, and so do the asks there. It leaves its place in the old owner's tree, and every
-    channel in which the new owner could not already post.
+    Its tokens are revoked, since the old owner has them. Its home channel goes with it, and so do the asks there.
+    It leaves its place in the old owner's tree, and every channel in which the new owner could not already post.
     """
     services.lock_accounts()
     agent = Account.objects.get(pk=agent.pk)
@@ -20,8 +19,10 @@ def change_owner(actor: Account, agent: Account, handle: str) -> None:
     if not actor.is_admin:
         raise PermissionDenied("Only a tenant admin can change an agent's owner, whose grants it holds.", "owner")
     owner, viewers = access_user(handle, "owner"), set(queries.viewers_of(agent.pk))
-    for child in agent.children.order_by("pk"):
-        services.change_agent(child, AgentChange(parent=""))
+    children = list(agent.children.order_by("pk"))
+    status.lock_all([agent, *children])
+    services.set_parent(children, None)
+    tokens.revoke(agent.tokens.all())
     _move_channels(agent, owner)
     agent.owner, agent.parent = owner, None
     agent.save(update_fields=["owner", "parent"])

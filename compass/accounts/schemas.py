@@ -69,7 +69,7 @@ class AgentChange(Input):
 
 class AgentPatch(AgentChange):
     owner: Handle | None = None
-    """A user to give the agent to. Only a tenant admin may, and for any agent."""
+    """A user to give the agent to. Only a tenant admin may, and for any agent. It revokes the agent's tokens."""
 
 
 class Enrolment(Input):

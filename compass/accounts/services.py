@@ -131,7 +131,10 @@ def set_parent(agents: Iterable[Account], parent: Account | None) -> list[Accoun
     if parent and parent.retired_at:
         raise FailedPrecondition(f"The parent @{parent} is retired.", "parent")
     change = AgentChange(parent=parent.handle if parent else "")
-    return [change_agent(agent, change) for agent in agents if agent != parent]
+    children = [agent for agent in agents if agent != parent]
+    lock(_ACCOUNTS)
+    status.lock_all(children)
+    return [change_agent(agent, change) for agent in children]
 
 
 def set_password(user: Account, password: str) -> None:

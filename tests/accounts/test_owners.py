@@ -31,6 +31,8 @@ def test_an_agent_takes_its_home_to_the_new_owner_and_nothing_of_the_old_ones(
 
     changed = api(tenant_admin).patch("agents/mira", {"owner": "bob", "parent": "boss"})
     assert (changed["owner"], changed["parent"], api(child).get("me")["parent"]) == ("bob", "boss", None)
+    assert api(mira).refused("GET", "pull-requests")["code"] == "unauthenticated"
+    mira.token = api(colleague).post("agents/mira/token")["token"]
     assert [each["ref"] for each in api(mira).get("pull-requests")["results"]] == ["acme/new#1"]
     assert [each["name"] for each in api(mira).get("channels")["results"]] == ["bobs", "mira"]
     for viewer, path in [
