@@ -8,6 +8,7 @@ from compass.accounts import status
 from compass.accounts.models import Account
 from compass.comms import services as comms
 from compass.comms.models import NoticeKind
+from mirroring import services as mirroring
 
 
 def hand_over(agent: Account, successor: Account, refs: Collection[str] | None) -> list[Ask]:
@@ -26,7 +27,9 @@ def hand_over(agent: Account, successor: Account, refs: Collection[str] | None) 
     if not given:
         return []
     unheard.filter(message__in=[ask.answer_id for ask in given if ask.answer_id]).update(agent=successor)
-    Ask.objects.filter(pk__in=[ask.pk for ask in given]).update(agent=successor)
+    ids = [ask.pk for ask in given]
+    Ask.objects.filter(pk__in=ids).update(agent=successor)
+    mirroring.hand_over(ids, successor)
     for ask in given:
         comms.announce_change(ask.message)
     for each in (agent, successor):

@@ -73,7 +73,7 @@ class Mirror(TenantModel):
     # The latest request.
     actor = models.ForeignKey(Account, models.PROTECT, related_name="+", db_index=False)
     agent = models.ForeignKey(Account, models.PROTECT, null=True, related_name="+", db_index=False)
-    """The asker, or else the actor if that is an agent."""
+    """The asker or its successor, or else the actor if that is an agent."""
     needs = models.TextField(choices=Mode.choices())
     note = models.TextField(blank=True)
     message_ids = ArrayField(models.BigIntegerField())

@@ -12,8 +12,34 @@ from mirroring.selectors import mode_of
 
 def require(actor: Account, channel_id: int, service: str, ref: Ref, needs: str) -> int:
     """Raises unless the actor may mirror there. Returns the id of the subscription whose mode allows it."""
+    _require_reader(actor, channel_id)
+    return _require_writer(actor, service, ref, needs)
+
+
+def require_still(mirror: Mirror, ref: Ref) -> int:
+    """Checks an existing mirror again. `ref` is where its issue is now."""
+    if mirror.subscription_id is None:  # Subscribing again must not publish old text.
+        raise FailedPrecondition(f"{Ref.from_stored(mirror.ref).repo} was unsubscribed.")
+    reader = writer = mirror.actor
+    if mirror.actor.retired_at and mirror.actor.owner and _shows_its_ask(mirror):
+        # The comment would otherwise show an open question for ever. Its successor, or else its owner, stands in.
+        reader = mirror.actor.owner
+        writer = mirror.agent if mirror.agent and mirror.agent.is_active else reader
+    _require_reader(reader, mirror.channel_id)
+    return _require_writer(writer, mirror.service, ref, mirror.needs)
+
+
+def _shows_its_ask(mirror: Mirror) -> bool:
+    """Whether what was requested has been posted, which leaves only an answer or a withdrawal to add."""
+    return mirror.ask_id is not None and mirror.posted_revision >= mirror.requested_revision > 0
+
+
+def _require_reader(actor: Account, channel_id: int) -> None:
     if not (actor.is_active and channels.readable(actor).filter(pk=channel_id).exists()):
         raise PermissionDenied(f"@{actor} can no longer read the channel.")
+
+
+def _require_writer(actor: Account, service: str, ref: Ref, needs: str) -> int:
     grants = GrantScope.of(actor)
     if not grants.allows(service, ref.repo):
         raise NotFound(f"There is no {ref} that @{actor} has a grant on.", "ref")
@@ -25,13 +51,6 @@ def require(actor: Account, channel_id: int, service: str, ref: Ref, needs: str)
     if not mode.allows(needs):
         raise FailedPrecondition(too_low(ref.repo, mode), "ref")
     return subscription_id
-
-
-def require_still(mirror: Mirror, ref: Ref) -> int:
-    """Checks an existing mirror again. `ref` is where its issue is now."""
-    if mirror.subscription_id is None:  # Subscribing again must not publish old text.
-        raise FailedPrecondition(f"{Ref.from_stored(mirror.ref).repo} was unsubscribed.")
-    return require(mirror.actor, mirror.channel_id, mirror.service, ref, mirror.needs)
 
 
 def require_to_cancel(actor: Account, mirror: Mirror) -> None:

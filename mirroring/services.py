@@ -1,5 +1,6 @@
 """Sets mirror modes, and creates, revises, moves and cancels mirrors."""
 
+from collections.abc import Collection
 from typing import Any
 
 from django.db.models import QuerySet
@@ -80,6 +81,11 @@ def follow_ask(ask: Message, answer: Message | None) -> None:
     else:
         mirror.message_ids += [answer.pk] if answer else []
         outbox.revise(mirror)
+
+
+def hand_over(ask_ids: Collection[int], successor: Account) -> None:
+    """Makes these asks' mirrors the successor's. The caller holds both agents' locks."""
+    Mirror.objects.filter(ask__in=ask_ids).update(agent=successor)
 
 
 def retry(actor: Account, mirror: Mirror) -> Mirror:

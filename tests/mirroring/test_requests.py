@@ -242,3 +242,19 @@ def test_every_request_is_on_the_audit_trail_even_a_refused_one(api, tools, on_g
         (agent, on_github.ref, "repeat"),
         (user, on_github.ref, "ok"),
     ]
+
+
+@pytest.mark.parametrize("handed_over", [True, False])
+def test_a_retired_askers_comment_still_gets_its_answer_or_withdrawal(api, on_github, user, agent, handed_over):
+    heir = AgentFactory(owner=user, handle="noor")
+    asked = ask(api(agent), ref=on_github.ref)
+    run_held()
+    if handed_over:
+        Grant.objects.all().delete(), grant(heir, "acme/api", "write")
+        api(user).post("agents/mira/hand-over", {"to": "noor", "retire": True})
+        answer(api(user), asked, "Take the second")
+    else:
+        api(user).patch("agents/mira", {"retired": True})
+    run_held()
+    (body,) = on_github.bodies
+    assert ("Take the second" if handed_over else "**withdrawn**") in body
