@@ -10,8 +10,7 @@ from typing import NamedTuple
 from django.db.models import Q
 from django.utils import timezone
 
-from boards import peer_notices, storage, waits
-from boards.events import publish_board_changed
+from boards import amendments, storage, waits
 from boards.models import Board, IndexedTask
 from boards.schemas import Halt, TaskState, Waiting, WrittenBoard
 from compass.accounts.models import Account
@@ -48,7 +47,7 @@ def settle_a_patch(agent: Account, before: WrittenBoard, after: WrittenBoard) ->
         for board in (before, after)
     )
     if dealt_with := {entry.ref for key, entry in old.items() if entry.cleared_at and key not in new}:
-        _forget(agent, dealt_with)
+        forget(agent, dealt_with)
     if not new.keys() - old.keys():
         return after, []
     after, turned, rows = settle(agent, after)
@@ -103,7 +102,8 @@ def _finished_refs(board: WrittenBoard) -> set[str]:
     return done - {ref for task in board.tasks if task.state != TaskState.DONE for ref in task.own_refs}
 
 
-def _forget(agent: Account, refs: Collection[str | None]) -> None:
+def forget(agent: Account, refs: Collection[str | None]) -> None:
+    """Withdraws the undelivered notices that its waits for these refs have cleared."""
     notices.withdraw(agent, *map(_key, refs))
 
 
@@ -111,20 +111,15 @@ def _settle_unless_busy(agent_id: int, just_changed: Collection[str]) -> None:
     agent = Account.objects.filter(pk=agent_id).select_for_update(no_key=True, skip_locked=True).first()
     if agent is None:
         return
-    stored = storage.read([agent_id])[agent_id]
-    before = stored.parsed()
-    after, turned, rows = settle(agent, before)
+    after, turned, rows = settle(agent, storage.load(agent_id))
     from_before_the_upgrade = Board.objects.filter(agent=agent, waits_checked=False).update(waits_checked=True)
     if not turned:
         return
-    after = after.model_copy(update={"version": before.version + 1})
-    storage.save(agent_id, stored, before, after)
-    publish_board_changed(agent, after)
-    peer_notices.tell_the_awaited(agent, before, after)
+    amendments.save(agent, after)
     for entry in turned:
         assert entry.ref
         if not entry.cleared_at:
-            _forget(agent, [entry.ref])
+            forget(agent, [entry.ref])
         elif entry.ref in just_changed or not from_before_the_upgrade:
             _tell(agent, entry, rows.get(entry.ref))
 

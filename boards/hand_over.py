@@ -4,9 +4,8 @@ from collections.abc import Collection, Sequence
 
 from asks import succession
 from asks.models import Ask
-from boards import hand_over_text, moving, peer_notices, queries, stops, storage
+from boards import amendments, clearing, hand_over_text, moving, queries, stops, storage, waits
 from boards.board_refs import BoardRef
-from boards.events import publish_board_changed
 from boards.history.changes import Circumstances, Origin
 from boards.inputs import HandOver
 from boards.models import IndexedTask, WorkedBranch
@@ -32,14 +31,7 @@ def hand_over(actor: Account, handle: str, order: HandOver) -> HandedOver:
 
     The caller must hold no agent's lock, not even by having recorded the actor's presence: the locks are taken here.
     """
-    accounts.lock_accounts()
-    lock_rows()
-    agent, successor = _parties(actor, handle, order.to)
-    waiters = _possible_waiters(agent, successor)
-    status.lock_all([agent, successor, *waiters, *([actor] if actor.is_agent else [])])
-    if actor.is_agent:
-        accounts.lock_caller(actor)
-        status.seen(successor if successor == actor else actor)
+    agent, successor, waiters = _lock_everyone(actor, handle, order.to)
     _require_reachable(successor)
     whole = order.tasks is None
 
@@ -56,16 +48,14 @@ def hand_over(actor: Account, handle: str, order: HandOver) -> HandedOver:
     _move_branches(agent, successor, [row for row in had if row.ref in refs])
     asks = succession.hand_over(agent, successor, None if whole else refs)
 
-    left = moving.without(board, tasks)
+    left, waited_for = moving.without(board, tasks), None if whole else refs
     arrival = Circumstances(received_from=agent.pk, received=_origins(agent, tasks, given))
-    _replace(agent, left, Circumstances(given_to=successor.pk))
-    waited_for = None if whole else refs
+    amendments.save(agent, left, Circumstances(given_to=successor.pk))
     theirs = moving.redirected(theirs, agent.handle, None, waited_for)
-    _replace(successor, theirs.model_copy(update={"tasks": [*theirs.tasks, *given]}), arrival)
+    amendments.save(successor, moving.with_tasks(theirs, given), arrival)
     for waiter in waiters:
-        _replace(waiter, moving.redirected(storage.load(waiter.pk), agent.handle, successor.handle, waited_for))
-    if not any(task.state == TaskState.ACTIVE for task in moving.unfinished(left)):
-        stops.clear(agent)
+        amendments.save(waiter, moving.redirected(storage.load(waiter.pk), agent.handle, successor.handle, waited_for))
+    _forget_what_left(agent, board, left)
     if order.retire:
         agent = accounts.change_agent(agent, AgentChange(retired=True))
 
@@ -76,6 +66,19 @@ def hand_over(actor: Account, handle: str, order: HandOver) -> HandedOver:
         _tell(actor, agent, successor, tasks, briefing)
     _move_notices(agent, successor, refs, new_to_it)
     return _outcome(actor, agent, successor, list(zip(tasks, given, strict=True)), rows, asks)
+
+
+def _lock_everyone(actor: Account, handle: str, to: str) -> tuple[Account, Account, list[Account]]:
+    """Returns the agent, its successor and those that wait on it."""
+    accounts.lock_accounts()
+    lock_rows()
+    agent, successor = _parties(actor, handle, to)
+    waiters = _possible_waiters(agent, successor)
+    status.lock_all([agent, successor, *waiters, *([actor] if actor.is_agent else [])])
+    if actor.is_agent:
+        accounts.lock_caller(actor)
+        status.seen(successor if successor == actor else actor)
+    return agent, successor, waiters
 
 
 def _parties(actor: Account, handle: str, to: str) -> tuple[Account, Account]:
@@ -120,13 +123,12 @@ def _origins(agent: Account, tasks: Sequence[Task], given: Sequence[Task]) -> di
     return {new.key: stored[old.key] for old, new in zip(tasks, given, strict=True)}
 
 
-def _replace(agent: Account, after: WrittenBoard, known: Circumstances | None = None) -> None:
-    stored = storage.read([agent.pk])[agent.pk]
-    if after != (before := stored.parsed()):
-        after = after.model_copy(update={"version": before.version + 1})
-        storage.save(agent.pk, stored, before, after, known)
-        publish_board_changed(agent, after)
-        peer_notices.tell_the_awaited(agent, before, after)
+def _forget_what_left(agent: Account, before: WrittenBoard, left: WrittenBoard) -> None:
+    """Neither a cleared wait nor a stop is news once the work has gone."""
+    had, has = ({entry.ref for entry in waits.entries(board)} for board in (before, left))
+    clearing.forget(agent, had - has)
+    if not any(task.state == TaskState.ACTIVE for task in moving.unfinished(left)):
+        stops.clear(agent)
 
 
 def _move_branches(agent: Account, successor: Account, rows: Sequence[BoardRef]) -> None:
@@ -149,7 +151,7 @@ def _move_notices(agent: Account, successor: Account, refs: Collection[str], new
 
 
 def _tell(actor: Account, agent: Account, successor: Account, tasks: Sequence[Task], briefing: str) -> None:
-    sentence = f"@{actor} handed you the work of @{agent}, which is now on your board"
+    sentence = f"@{actor} handed you the work of @{agent}, which is now on your board and yours to finish"
     notices.queue_event(successor, NoticeKind.HAND_OVER, sentence, by=actor, text=briefing)
     sentence = f"@{actor} handed work of yours to @{successor}, so it has left your board"
     titles = "\n".join(task.title for task in tasks)
@@ -176,6 +178,8 @@ def _outcome(
     ]
     if (tasks or rows or asks) and successor != actor and successor.presence == Presence.OFFLINE:
         warnings.append(f"@{successor} is offline, and will be told when it next runs.")
+    if agent.retired_at and (led := agent.children.filter(IN_USE).count()):
+        warnings.append(f"@{agent} led {led} agent{'s' * (led > 1)}. Only @{agent.owner} can appoint another lead.")
     return HandedOver(
         agent=agent.handle,
         to=successor.handle,

@@ -19,7 +19,8 @@ def briefing(tasks: Sequence[Task], rows: Sequence[BoardRef], asks: Sequence[Ask
         lines.append(f"it had halted as {halt.kind}: {halt.reason}")
     for task in tasks:
         for entry in task.waits:
-            lines.append(f"{quoted(task.key)} waits on {entry.agent or entry.on}: {entry.ref or entry.what}")
+            verb = "no longer waits" if entry.cleared_at else "waits"
+            lines.append(f"{quoted(task.key)} {verb} on {entry.agent or entry.on}: {entry.ref or entry.what}")
         if task.note:
             lines.append(f"note on {quoted(task.key)}: {task.note}")
     return "\n".join(map(one_line, lines))

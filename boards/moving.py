@@ -59,6 +59,12 @@ def received(board: WrittenBoard, tasks: Sequence[Task], handle: str) -> list[Ta
     return joined
 
 
+def with_tasks(board: WrittenBoard, tasks: Sequence[Task]) -> WrittenBoard:
+    """An agent that is given work is no longer done, and that halt would hide it if it then stopped."""
+    resumed = board.halt and board.halt.kind == HaltKind.DONE and any(task.state != TaskState.DONE for task in tasks)
+    return board.model_copy(update={"tasks": [*board.tasks, *tasks], "halt": None if resumed else board.halt})
+
+
 def redirected(board: WrittenBoard, old: str, new: str | None, refs: Collection[str] | None) -> WrittenBoard:
     """Turns waits on `old`, about these refs or about anything, into waits on `new`. Without `new`, drops them."""
     tasks = []

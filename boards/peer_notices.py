@@ -45,7 +45,7 @@ def tell_the_parent(agent: Account, before: WrittenBoard, after: WrittenBoard) -
     if old and old.kind == HaltKind.BLOCKED:
         notices.withdraw(agent.parent, f"{old.kind} {agent.pk}")
     if new and new.kind in (HaltKind.DONE, HaltKind.BLOCKED):
-        sentence, key = f"your child @{agent} has halted as {new.kind}", f"{new.kind} {agent.pk}"
+        sentence, key = f"your worker @{agent} has halted as {new.kind}", f"{new.kind} {agent.pk}"
         notices.queue_event(
             agent.parent, NoticeKind.CHILD, sentence, by=agent, text=new.reason, ref=new.ref or "", key=key
         )

@@ -65,7 +65,7 @@ def compass_history(call: Call, asked: ToolHistory) -> str:
 
 @tool(read_only=False)
 def compass_hand_over(call: Call, order: ToolHandOver) -> Result:
-    """Give your or your child's tasks, with their PRs and asks, to another agent of your owner."""
+    """Give your or your worker's tasks, with their PRs and asks, to another agent of your owner."""
 
     def run() -> str:
         done = hand_over(call.agent, order.agent, order)

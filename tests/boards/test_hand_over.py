@@ -44,7 +44,7 @@ def test_all_unfinished_work_moves_and_the_successor_is_told(api, tenant, user, 
     tasks = [task("locks", primary_ref="ENG-12", refs=["acme/api#7"], note="Half done", waiting=waiting)]
     tasks += [task("old", state="done"), task("locks-2", state="parked", subagents=[{"id": "a1"}])]
     write_board(agent, tasks=tasks, focus="locks", halt={"kind": "blocked", "reason": "No disk"})
-    write_board(heir, tasks=[task("locks")])
+    write_board(heir, tasks=[task("locks")], halt={"kind": "done"})
     issue(tenant, owner=agent), pull_request(tenant, owner=agent), pull_request(tenant, "acme/api#8", owner=agent)
     branch = {"hook_event_name": "SessionStart", "session_id": "s", "repository": "acme/api", "branch": "change-9"}
     api(agent).post("hooks/claude", branch), pull_request(tenant, "acme/api#9")
@@ -59,6 +59,7 @@ def test_all_unfinished_work_moves_and_the_successor_is_told(api, tenant, user, 
     old, new = api(user).get("boards/mira"), api(user).get("boards/noor")
     assert (keys(agent), old["focus"], old["halt"], old["refs"], old["asks"]) == (["old"], None, None, [], [])
     assert (new["untracked_refs"], new["tasks"][2]["subagents"]) == (["acme/api#8", "acme/api#9"], [])
+    assert new["halt"] is None
     assert new["tasks"][1]["waiting"][0]["ref"] == "acme/lib#1"
     assert {item["agent"] for item in api(user).get("inbox")["results"]} == {"noor"}
     told = heard(api(heir))
@@ -82,6 +83,40 @@ def test_the_successor_can_change_the_pull_request_even_after_retirement(api, to
     assert "no write grant on acme/api" in api(user).post(ROUTE, {"to": "noor"})["warnings"][0]
     grant(heir, level="write")
     assert "Set the title" in tools(heir).call("forge_update_pull_request", ref="acme/api#1", title="Row locks")
+
+
+def test_the_open_pull_requests_of_a_retired_or_dormant_agent_are_its_owners_move(api, tenant, user, agent, heir):
+    def items():
+        return {(each["ref"], each["kind"], each["agent"]) for each in api(user).get("inbox")["results"]}
+
+    grant(user)
+    pull_request(tenant, owner=agent), pull_request(tenant, "acme/api#8", gate="checks_failed", owner=agent)
+    left = {("acme/api#7", "review", "mira"), ("acme/api#8", "unattended", "mira")}
+    with tenant_scope(tenant.pk):
+        status.make_dormant(agent)
+    assert items() == left
+
+    pull_request(tenant, "acme/api#9"), write_board(agent, tasks=[task("a", refs=["acme/api#9"], state="done")])
+    api(user).patch("agents/mira", {"retired": True})
+    assert items() == left
+    api(heir).get("me"), api(user).post(ROUTE, {"to": "noor"})
+    assert items() == {("acme/api#7", "review", "noor")}
+
+
+def test_news_of_a_cleared_wait_or_a_halt_goes_with_the_work(api, tenant, user, agent, heir):
+    lead = AgentFactory(owner=user, handle="lead")
+    api(user).patch("agents/mira", {"parent": "lead"}), api(user).patch("agents/noor", {"parent": "mira"})
+    grant(user), pull_request(tenant)
+    waiting = [{"on": "external", "ref": "acme/api#7"}]
+    api(agent).patch("boards/me", {"tasks": [task("a", waiting=waiting)], "halt": {"kind": "blocked"}})
+    pull_request(tenant, gate="merged")
+
+    api(user).post(ROUTE, {"to": "noor"})
+
+    assert "no longer waits on external: acme/api#7" in heard(api(heir))
+    assert ("cleared" in heard(api(agent)), heard(api(lead))) == (False, "")
+    warnings = api(user).post(ROUTE, {"to": "noor", "retire": True})["warnings"]
+    assert warnings == ["@mira led 1 agent. Only @ada can appoint another lead."]
 
 
 def test_named_tasks_take_only_their_own_refs_asks_and_waits(api, tools, tenant, user, agent, heir):

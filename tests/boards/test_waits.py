@@ -157,7 +157,7 @@ def test_a_parent_hears_once_that_its_child_is_done_or_blocked(user, agent):
     assert told(agent).headline == ""
     write_board(child, halt={"kind": "done", "reason": "All green"})
     headline, text = told(agent)
-    assert (headline, "All green" in text) == ("your child @kit has halted as done", True)
+    assert (headline, "All green" in text) == ("your worker @kit has halted as done", True)
     write_board(child, halt={"kind": "done", "reason": "All green"}), write_board(child)
     assert told(agent).headline == ""
 

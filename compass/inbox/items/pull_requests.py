@@ -5,7 +5,7 @@ from collections.abc import Iterable, Sequence
 
 from boards import queries
 from boards.board_refs import BoardRef
-from compass.accounts.models import DORMANT
+from compass.accounts.models import IN_USE, Account
 from compass.inbox.items.base import Scope, item_id
 from compass.inbox.schemas import Action, Item, Kind
 from forge.gates import Gate
@@ -23,11 +23,8 @@ KIND_BY_GATE = {
 def find(scope: Scope) -> Iterable[Item]:
     handles = {agent.id: agent.handle for agent in scope.agents}
     own = {agent.id for agent in scope.agents if agent.owner_id == scope.viewer.pk}
-    waiting = queries.pull_requests_needing_a_person(scope.viewer, KIND_BY_GATE)
-    if not scope.team and (others := {row.agent_id for row, _ in waiting} - handles.keys()):
-        # An agent whose worktree was removed is dormant at once, and its pull requests still need their person.
-        dormant = dict(scope.viewer.agents.filter(DORMANT, pk__in=others).values_list("pk", "handle"))
-        handles, own = handles | dormant, own | dormant.keys()
+    waiting, unused = at_gates(scope, KIND_BY_GATE)
+    handles, own = handles | {pk: agent.handle for pk, agent in unused.items()}, own | unused.keys()
     rows = [
         row if readable else without_forge_text(row)
         for row, readable in waiting
@@ -37,11 +34,23 @@ def find(scope: Scope) -> Iterable[Item]:
     above = _stacked_on(rows)
     heads = dict(PullRequest.objects.filter(OPEN, ref__in=granted).values_list("ref", "head_sha"))
     by_ref: dict[str, Item] = {}
-    for row in sorted(rows, key=_credit_order):
+    for row in sorted(rows, key=lambda row: (row.agent_id in unused, _credit_order(row))):
         if row.ref not in by_ref:
             by_ref[row.ref] = _item(row, handles[row.agent_id], above[row.ref], heads.get(row.ref))
         scope.about[handles[row.agent_id], row.named_as or row.ref] = by_ref[row.ref]
     return by_ref.values()
+
+
+def at_gates(scope: Scope, gates: Iterable[Gate]) -> tuple[list[tuple[BoardRef, bool]], dict[int, Account]]:
+    """Returns `pull_requests_needing_a_person`, and by id the viewer's dormant and retired agents that have any.
+
+    Their pull requests still need their person, but for those that a retired agent only named.
+    """
+    found = queries.pull_requests_needing_a_person(scope.viewer, gates)
+    others = set() if scope.team else {row.agent_id for row, _ in found} - {agent.id for agent in scope.agents}
+    unused = scope.viewer.agents.exclude(IN_USE).in_bulk(others) if others else {}
+    retired = {pk for pk, agent in unused.items() if agent.retired_at}
+    return [(row, readable) for row, readable in found if not (row.named_as and row.agent_id in retired)], unused
 
 
 def without_forge_text(row: BoardRef) -> BoardRef:

@@ -3,13 +3,12 @@
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from boards import queries
 from boards.board_refs import BoardRef
 from boards.schemas import WaitingOn
 from boards.summaries import AgentSummary
 from compass.accounts.presence import Presence
 from compass.inbox.items.base import Scope, item_id
-from compass.inbox.items.pull_requests import without_forge_text
+from compass.inbox.items.pull_requests import at_gates, without_forge_text
 from compass.inbox.schemas import Item, Kind
 from forge.gates import Gate
 from forge.models import RefName
@@ -25,8 +24,7 @@ def find(scope: Scope) -> Iterator[Item]:
         for agent in scope.agents
         if agent.last_seen_at and scope.presence[agent.handle] == Presence.OFFLINE and agent.handle not in covered
     }
-    if gone:
-        yield from _pull_requests(scope, gone, covered)
+    yield from _pull_requests(scope, gone, covered)
     for agent in gone.values():
         for entry in agent.summary["cleared_waits"]:
             if entry["on"] != WaitingOn.OPERATOR:  # That has an item of its own.
@@ -41,14 +39,17 @@ def _pull_requests(scope: Scope, gone: dict[int, AgentSummary], covered: set[str
     }
     has_an_item = {item.ref for item in scope.found.values() if item.kind == Kind.REVIEW}
     by_ref: dict[str, list[BoardRef]] = {}
-    for row, shown in queries.pull_requests_needing_a_person(scope.viewer, AUTHORS_MOVE):
+    found, unused = at_gates(scope, AUTHORS_MOVE)
+    absent = {pk: (agent.handle, "offline") for pk, agent in gone.items()}
+    absent |= {pk: (agent.handle, "retired" if agent.retired_at else "dormant") for pk, agent in unused.items()}
+    for row, shown in found:
         if (shown or not scope.team) and row.ref not in has_an_item:
             by_ref.setdefault(row.ref, []).append(row if shown else without_forge_text(row))
     for rows in by_ref.values():
         authors = [row for row in rows if row.named_as is None] or _working_on(rows, scope.fleet)
-        left = [row for row in authors if row.agent_id in gone]
+        left = [row for row in authors if row.agent_id in absent]
         if left and present.isdisjoint(row.agent_id for row in authors):
-            yield _pull_request_item(gone[left[0].agent_id], left[0])
+            yield _pull_request_item(left[0], *absent[left[0].agent_id])
 
 
 def _working_on(rows: list[BoardRef], agents: Sequence[AgentSummary]) -> list[BoardRef]:
@@ -73,15 +74,15 @@ def _waits_on_the_absent(scope: Scope, covered: set[str]) -> Iterator[Item]:
             yield _wait_item(agent, entry, entry["since"], f"it waits on @{entry['agent']}, which is {where}")
 
 
-def _pull_request_item(agent: AgentSummary, row: BoardRef) -> Item:
+def _pull_request_item(row: BoardRef, handle: str, absence: str) -> Item:
     assert row.gate_since
     return Item(
         id=item_id(Kind.UNATTENDED, row.ref, row.gate_since.timestamp()),
         kind=Kind.UNATTENDED,
-        agent=agent.handle,
+        agent=handle,
         ref=row.ref,
         title=row.title,
-        detail=f"{row.gate_reason} · its agent is offline",
+        detail=f"{row.gate_reason} · its agent is {absence}",
         since=row.gate_since,
         observed_at=row.observed_at,
     )
