@@ -32,7 +32,7 @@ def handle(connection: Connection, own_name: str) -> str:
     ]
     if namesakes := [each for name, each in enrolled if name == named]:
         return named if named in namesakes else namesakes[0]
-    return "" if named == own_name.lower() else named
+    return "" if named == own_name.lower().removeprefix("@") else named
 
 
 def refusal(folder: Path, error: Refused) -> NoLead:

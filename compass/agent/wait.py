@@ -14,11 +14,14 @@ from typing import Any
 from compass.agent import AgentError, conversations, harnesses, identity, state
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Harness, Kind, look_up
+from compass.agent.lead import NoLead
 from compass.agent.server import Refused, Server, Unavailable
 
 LIFETIME_SECONDS = 24 * 3600  # A harness that was killed never says that its conversation has ended.
 POLL_SECONDS = 25
 RETRY_SECONDS = 3
+START_SECONDS = 5
+"""A conversation needs this long to report its start, list its tools and take a prompt from its command line."""
 
 
 def run(harness: str | None) -> int:
@@ -53,23 +56,25 @@ def _after(harness: Harness, event: dict[str, Any]) -> int:
         return 0
     # An extension may name only the conversation.
     kind = look_up(harness.events, event) if "hook_event_name" in event else Kind.STOP
-    if kind is Kind.STOP and harness.can_wake:
-        return _wake(harness, seat.server(), event["session_id"])
+    if kind in (Kind.START, Kind.STOP) and harness.can_wake:
+        return _wake(harness, seat, event["session_id"], after=START_SECONDS if kind is Kind.START else 0)
     if kind is Kind.PERMISSION_ASKED and (closed := harness.watch_permission_prompt(event)):
         seat.server().post(f"hooks/{harness.name}", disclose(harness.name, closed))
     return 0
 
 
-def _wake(harness: Harness, server: Server, session: str) -> int:
+def _wake(harness: Harness, seat: identity.Seat, session: str, *, after: float) -> int:
     # Every stop starts a waiter. The newest takes over, and the others leave when the claim is not theirs or gone.
     claim, me = state.waiter_note(session), str(os.getpid())
     state.leave_note(claim, me)
     give_up_at = time.monotonic() + LIFETIME_SECONDS
-    answer = _next_notices(
-        server,
-        {"harness": harness.name, "session_id": session},
-        wanted=lambda: claim.read_text() == me and time.monotonic() < give_up_at,
-    )
+
+    def wanted() -> bool:
+        return claim.read_text() == me and time.monotonic() < give_up_at
+
+    time.sleep(after)
+    server = _once_enrolled(seat, wanted)
+    answer = _next_notices(server, {"harness": harness.name, "session_id": session}, wanted=wanted)
     if claim.read_text() == me:
         claim.unlink()
     if answer is None:
@@ -78,6 +83,15 @@ def _wake(harness: Harness, server: Server, session: str) -> int:
     if harness.wake(session, answer["text"]):
         _confirm(server, answer)
     return harness.wake_status
+
+
+def _once_enrolled(seat: identity.Seat, wanted: Callable[[], bool]) -> Server:
+    """A worker that starts before its lead, or before the server, has no agent yet."""
+    while wanted():
+        with suppress(NoLead, Unavailable):
+            return seat.server()
+        time.sleep(RETRY_SECONDS)
+    raise AgentError("It has no agent to wait for.")
 
 
 def _next_notices(server: Server, conversation: dict[str, str], *, wanted: Callable[[], bool]) -> dict[str, Any] | None:

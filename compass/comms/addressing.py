@@ -8,6 +8,7 @@ from django.db.models import QuerySet
 
 from compass.accounts import channels
 from compass.accounts.models import HANDLE_LENGTH, Account, Channel
+from compass.accounts.presence import Presence
 from compass.accounts.selectors import visible_agents
 from compass.comms.models import Message
 
@@ -53,11 +54,7 @@ def warnings(message: Message) -> list[str]:
         *_not_told([each for each in outside if not each.retired_at], f"not in {channel}", _how_to_reach(message)),
         *_not_told(unknown, f"not the name of anyone in {channel}", _nearest(unknown, message)),
         *_not_notified(people, message),
-        *(
-            f"@{each} is dormant, and is told only if it is started again."
-            for each in agents
-            if each.dormant_since and not each.retired_at
-        ),
+        *_told_later([each for each in agents if not each.retired_at], channel),
         *_everyone_is_nobody(message, agents),
     ]
 
@@ -81,6 +78,14 @@ def _not_told(who: Collection[object], reason: str, advice: str = "") -> Iterato
     if who:
         names = ", ".join(sorted(f"@{each}" for each in who))
         yield f"{names} {'was' if len(who) == 1 else 'were'} not told: {reason}. {advice}".strip()
+
+
+def _told_later(agents: list[Account], channel: Channel) -> Iterator[str]:
+    for agent in agents:
+        if agent.dormant_since:
+            yield f"@{agent} is dormant, and is told only if it is started again."
+        elif channel.direct and agent.presence == Presence.OFFLINE:  # A lead would take its work to have begun.
+            yield f"@{agent} is offline, and will be told when it next runs."
 
 
 def _how_to_reach(message: Message) -> str:

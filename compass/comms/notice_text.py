@@ -36,7 +36,8 @@ def write(agent: Account, notices: Sequence[Notice], *, more: bool) -> str:
             _write_text(fence, notice)
     if more:
         fence.mark("more", "Further notices follow with your next call.")
-    return f"News for you: {', '.join(dict.fromkeys(map(_headline, groups.values())))}.\n{fence}"
+    news = f"News for you: {', '.join(dict.fromkeys(map(_headline, groups.values())))}."
+    return news if fence.is_empty else f"{news}\n{fence}"
 
 
 def _write_text(fence: Fence, notice: Notice) -> None:

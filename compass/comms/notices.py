@@ -50,21 +50,21 @@ def queue_event(
     ref: str = "",
     message: Message | None = None,
     key: str = "",
+    wakes: bool = True,
 ) -> None:
     """Queues a notice that something happened, unless the agent did it itself or is retired.
 
     `sentence` is given outside the fence, so it holds only Compass's words, handles, refs and numbers, with no full
     stop: "@kit handed you 2 tasks". What anyone wrote, even a task's key, goes in `text`. A `message` is shown in full.
-    With a `key` it replaces any undelivered notice that has the same one.
+    With a `key` it replaces any undelivered notice that has the same one. Without `wakes` it waits for a turn.
     """
     if by == agent or agent.retired_at:
         return
     if key:
         withdraw(agent, key)
     cause, author = (Cause.of(by), by.handle) if isinstance(by, Account) else (by, "")
-    agent.notices.create(
-        kind=kind, sentence=sentence, cause=cause, author=author, text=text, ref=ref, message=message, key=key
-    )
+    about = {"text": text, "ref": ref, "message": message}
+    agent.notices.create(kind=kind, sentence=sentence, cause=cause, author=author, key=key, wakes=wakes, **about)
     events.wake(topic(agent))
 
 

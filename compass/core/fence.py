@@ -46,6 +46,10 @@ class Fence:
     def line(self, text: str) -> None:
         self._lines.append(one_line(text))
 
+    @property
+    def is_empty(self) -> bool:
+        return len(self._lines) == 1
+
     def __str__(self) -> str:
         return "\n".join(self._lines)
 

@@ -7,6 +7,9 @@ from django.db.models import QuerySet
 
 from asks.selectors import sent_to
 from compass.accounts.models import Account, Channel
+from compass.comms import notices
+from compass.comms.models import NoticeKind
+from compass.harness.models import Conversation
 
 MOST_NAMED = 8
 
@@ -16,9 +19,17 @@ def introduce(agent: Account) -> str:
     return " ".join(_sentences(agent))
 
 
+def introduce_to_its_lead(agent: Account) -> None:
+    """For a new conversation. A lead starts before its workers, so its own introduction could not name them."""
+    if agent.parent is not None and not Conversation.objects.filter(agent=agent)[1:].exists():
+        sentence = f"@{agent} has started as your worker"
+        notices.queue_event(agent.parent, NoticeKind.CHILD, sentence, by=agent, wakes=False)
+
+
 def _sentences(agent: Account) -> Iterator[str]:
     if agent.parent is not None and agent.parent.retired_at is None:
         yield f"Your owner made @{agent.parent} your lead, so it may assign you work."
+        yield "It hears when you halt as done or blocked."
     children = agent.children.filter(retired_at=None, dormant_since=None).order_by("handle")
     if names := _some(children.values_list("handle", flat=True), "@"):
         yield f"You lead {names}; compass_tree shows what they do."

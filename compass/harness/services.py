@@ -20,7 +20,7 @@ from compass.harness import board_steps, board_subagents, selectors, stopping, w
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
-from compass.harness.introduction import introduce
+from compass.harness.introduction import introduce, introduce_to_its_lead
 from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 from compass.harness.schemas import Harness, HookAnswer, HookReport
@@ -38,6 +38,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
         conversation = Conversation.objects.create(
             agent=agent, harness=harness, session_id=report.session_id, last_heard_at=now
         )
+        introduce_to_its_lead(agent)
     stored, before = _stored(conversation), conversation.progress
 
     event = adapter.read(report, subagent_running=bool(conversation.ledger.running))
@@ -62,7 +63,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
         events.wake(notices.topic(agent))  # Its waiter may now deliver, or leave.
 
     if event.kind is Kind.PROMPT and not event.in_subagent:
-        wake_guard.end_streak(agent)
+        wake_guard.note_prompt(agent)
 
     told = delivery if Say.NOTICES in say else None
     reply = _reply(agent, event, say, facts, told)

@@ -16,6 +16,7 @@ ENROLLED = {"/src/Api": {"": {"handle": "api-3"}, "boss": {"handle": "boss-2"}},
         ("api", "w2", "api-3"),
         ("api-3", "w2", "api-3"),
         ("lead", "Lead", ""),
+        ("@Lead", "@lead", ""),
         ("boss", "boss", "boss-2"),
     ],
 )

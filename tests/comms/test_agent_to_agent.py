@@ -35,7 +35,8 @@ def asks_in_inbox(client):
 def test_a_message_to_an_agent_goes_into_a_channel_of_the_two_that_their_owners_read(
     api, tools, user, agent, kit, bobs
 ):
-    assert tools(agent).call("comms_post_message", to=" @Zed", text="Rebase").endswith(" in mira+zed.")
+    posted = tools(agent).call("comms_post_message", to=" @Zed", text="Rebase")
+    assert posted.endswith(" in mira+zed. @zed is offline, and will be told when it next runs.")
     assert "the agent @mira wrote to you" in news(tools(bobs))
     assert api(bobs).post("messages", {"to": "mira", "text": "Done"})["channel"] == "mira+zed"
     for owner in (user, bobs.owner):

@@ -112,8 +112,9 @@ class Claude(Cli):
             Call("TaskUpdate", {"taskId": "2", "status": "in_progress"}, None),
         ]
 
-    def terminal(self, *flags):
-        return Terminal([self.program, "--permission-mode", "default", *flags], self.machine.project, self.variables)
+    def terminal(self, *flags, cwd=None):
+        command = [self.program, "--permission-mode", "default", *flags]
+        return Terminal(command, cwd or self.machine.project, self.variables)
 
 
 class Codex(Cli):

@@ -22,6 +22,8 @@ if TYPE_CHECKING:
     from compass.agent.prompts import Content
 
 _OUR_TOOLS = "mcp__compass__"
+# Without the two texts, the model reads of a "blocking error" and the person of "Stop hook feedback".
+_WAKES = {"asyncRewake": True, "rewakeMessage": "A notice has arrived.", "rewakeSummary": "News from Compass"}
 _PROMPT_APPEARS_SECONDS = 2
 _POLL_SECONDS = 0.2
 _TAIL_BYTES = 256 * 1024
@@ -84,7 +86,7 @@ class ClaudeCode(Harness):
         folder = location.folder("CLAUDE_CONFIG_DIR", Path.home() / ".claude")
         hook = entries.hook(self.name)
         waiter = {**entries.waiter(self.name), "async": True}
-        events = ["SessionStart", "UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
+        events = ["UserPromptSubmit", "PostToolUse", "PostToolUseFailure"]
         events += ["SubagentStart", "SubagentStop", "StopFailure", "SessionEnd"]
         settings = [
             *(entries.on(event, hook) for event in events),
@@ -94,7 +96,8 @@ class ClaudeCode(Harness):
             entries.on("PermissionRequest", hook, waiter),
             entries.on("PermissionRequest", entries.approval(self.name)),
             entries.on("Notification", hook, waiter),
-            entries.on("Stop", hook, {**waiter, "asyncRewake": True}),
+            # At the start too, or a worker that nobody has prompted would never hear its lead.
+            *(entries.on(event, hook, {**waiter, **_WAKES}) for event in ("SessionStart", "Stop")),
             edits.Entry(("permissions", "allow"), None, f"{_OUR_TOOLS}*"),
         ]
         servers = location.folder("CLAUDE_CONFIG_DIR", Path.home()) / ".claude.json"
