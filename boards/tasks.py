@@ -3,6 +3,7 @@ from datetime import timedelta
 from boards import clearing, dormancy, storage
 from boards.events import publish_board_changed
 from boards.history import services as history
+from boards.usage import services as usage
 from compass.accounts.models import Account
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
@@ -38,5 +39,5 @@ def clear_waits(tenant_id: int) -> None:
 def prune_history(tenant_id: int) -> None:
     for _ in range(_PRUNED_BATCHES):
         with tenant_scope(tenant_id):
-            if not history.prune():
+            if not any([history.prune(), usage.prune()]):
                 return

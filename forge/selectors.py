@@ -91,6 +91,22 @@ def rows_by_ref(refs: Collection[str], *, viewer: Account | None = None) -> dict
     return {name.ref: row for name in names if (row := name.pull_request or name.issue)}
 
 
+def readable_names(viewer: Account, refs: Collection[str]) -> dict[str, str]:
+    """Returns the present name of each stored ref, leaving out those that the viewer lacks a grant on."""
+    columns = {name: Coalesce(f"pull_request__{name}", f"issue__{name}") for name in ("service", "repo", "ref")}
+    allowed = grants.GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("repo"))
+    names = RefName.objects.filter(ref__in=refs).alias(service=columns["service"], repo=columns["repo"])
+    stored = {
+        ref: name if may_read else ""
+        for ref, name, may_read in names.values_list("ref", columns["ref"], ExpressionWrapper(allowed, BooleanField()))
+    }
+    repos = {ref: Ref.from_stored(ref).repo for ref in refs if ref not in stored}
+    refused = without_a_grant([viewer], set(repos.values()))
+    return {ref: name for ref, name in stored.items() if name} | {
+        ref: ref for ref in repos if repos[ref] not in refused
+    }
+
+
 def without_a_grant(accounts: Sequence[Account], repos: Collection[str]) -> dict[str, Account]:
     """Returns, by subscribed repository or team, the first of these accounts that may not read it, if any."""
     may_read = (grants.GrantScope.of(each).covers(OuterRef("service"), OuterRef("repo")) for each in accounts)

@@ -9,6 +9,8 @@ from tests.sources import ROOT, product_modules
 
 PLUMBING = {
     "compass/agent/harnesses/copilot.py": "reads Copilot CLI's own SQLite file, where there is no Django",
+    "compass/agent/usage/ledger.py": "keeps the tokens that a machine has counted in an SQLite file",
+    "compass/agent/usage/opencode.py": "reads OpenCode's own SQLite file",
     "compass/core/isolation.py": "creates the row-level security policies",
     "compass/core/prepared.py": "runs the statements of the queries.py modules",
     "compass/launcher/postgres.py": "creates the private server's role and database",

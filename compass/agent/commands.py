@@ -27,6 +27,12 @@ def run(arguments: list[str]) -> int:
         return 130
 
 
+def _collect_usage(harness: str) -> None:
+    from compass.agent.usage import collector  # It needs `sqlite3`, which a Python may have been built without.
+
+    collector.run(harness)
+
+
 def _parser() -> argparse.ArgumentParser:
     parser = _Parser(prog="compass-agent", description="Connects a coding agent to its Compass board.")
     add = parser.add_subparsers(required=True, metavar="COMMAND").add_parser
@@ -64,6 +70,10 @@ def _parser() -> argparse.ArgumentParser:
     command = add("watch", help="report the conversations of a harness's process if it has died")
     command.add_argument("pid", type=int)
     command.set_defaults(command=processes.watch)
+
+    command = add("usage", help="count and send the tokens of the conversation on stdin")
+    command.add_argument("harness", choices=harnesses.NAMES)
+    command.set_defaults(command=_collect_usage)
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
     add("hook", help="answer one hook event on stdin").add_argument("harness", choices=harnesses.NAMES)

@@ -25,6 +25,7 @@ if TYPE_CHECKING:
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
 PAUSE_SECONDS = 15
 _ANSWER = {"reply": dict, "notices": list, "idle": bool}
+_USAGE_MOMENTS = {Kind.START: "start", Kind.STOP: "turn", Kind.INTERRUPTED: "turn", Kind.END: "end"}
 
 
 def run(harness: str) -> NoReturn:
@@ -36,6 +37,11 @@ def run(harness: str) -> NoReturn:
     with suppress(OSError):
         if call.reply({}) and call.url:
             state.leave_note(failure_note(call.url), call.failure or f"{call.url} did not answer in time.")
+    if call.usage:  # Even if the server is down, since the end of a conversation does not come again.
+        from compass.agent import background
+
+        with suppress(OSError):
+            background.start("usage", harness, call.usage)
     os._exit(0)
 
 
@@ -49,6 +55,7 @@ class _Call:
         self.harness = harness
         self.url = ""  # Set while a failure would be that server's.
         self.failure = ""
+        self.usage: dict[str, object] = {}  # What the collector is told, if it is to run.
         self._replied = False
         self._printing = threading.Lock()
 
@@ -96,6 +103,9 @@ class _Call:
         if not wakeable:  # Before the report, or an earlier turn's waiter would wake the agent on hearing of it.
             state.waiter_note(event["session_id"]).unlink(missing_ok=True)
         closed_prompts = _closed_prompts(harness, event) if "approvals" in seat.shared else []
+        if "usage" in seat.shared and kind in _USAGE_MOMENTS and not event.get("agent_id"):
+            self.usage = {name: event.get(name) for name in ("session_id", "transcript_path", "source")}
+            self.usage |= {"cwd": str(seat.folder), "at": time.time(), "moment": _USAGE_MOMENTS[kind]}
         if _paused(seat.url):
             return
         if all(each.url.startswith("http:") for each in (seat, left) if each):
@@ -103,9 +113,9 @@ class _Call:
             sys.modules["ssl"] = None  # type: ignore[assignment]
         idle = self._send(seat, report | branch_cache.report_fields(seat.folder) | ({"moved": "in"} if left else {}))
         if idle and wakeable and harness.hook_starts_waiter:
-            from compass.agent import wait
+            from compass.agent import background
 
-            wait.in_background(self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
+            background.start("wait", self.harness, {"session_id": report["session_id"], "cwd": str(seat.folder)})
         for key in closed_prompts:  # Their own hooks say so too, unless the harness has killed them.
             seat.server().post("prompts/close", {"key": key})
         if left:
@@ -127,6 +137,8 @@ class _Call:
             raise
         if not all(isinstance(answer.get(field), kind) for field, kind in _ANSWER.items()):
             raise Unavailable(f"{seat.url} did not answer like Compass.")
+        if answer["reply"] and not answer["idle"] and self.usage.get("moment") == "turn":
+            self.usage = {}  # The turn goes on, and may yet set the focus.
         if not self.reply(answer["reply"]):
             return False
         if answer["notices"]:

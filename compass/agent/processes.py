@@ -60,6 +60,10 @@ def _report(running: dict[str, Any]) -> None:
         with suppress(AgentError):  # The server then finds the conversation silent.
             report = {"hook_event_name": "died", "session_id": running["session_id"], "died": True}
             seat.server().post(f"hooks/{running['harness']}", report)
+        if "usage" in seat.shared:
+            from compass.agent.usage import collector
+
+            collector.collect(seat, running["harness"], {**running, "at": time.time(), "moment": "end"})
 
 
 def _conversations_of(pid: int) -> list[dict[str, Any]]:

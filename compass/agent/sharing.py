@@ -8,6 +8,7 @@ from compass.agent import AgentError
 CHOICES = {
     "steps": "the title and state of each item on the agent's own to-do list",
     "approvals": "the command, change, plan or question of each permission prompt, for only you to decide in the inbox",
+    "usage": "how many tokens each model used and when, from the harness's own record, and none of its text",
 }
 
 

@@ -31,6 +31,7 @@ def show() -> None:
         _show_version(seat)
     finally:  # These need no server, and matter no less while it is down.
         _show_installation(seat)
+        _show_usage(seat)
         _show_git()
 
 
@@ -91,6 +92,18 @@ def _show_installation(seat: identity.Seat) -> None:
                     print(f"Setup   missing or out of date: {edit.what} in {short_path(edit.path)}. {_UPDATE}")
             except AgentError as error:
                 print(f"Setup   {error}")
+
+
+def _show_usage(seat: identity.Seat) -> None:
+    if "usage" not in seat.shared:
+        return
+    try:
+        from compass.agent.usage import problems
+    except ImportError as error:
+        print(f"Usage   not counted, because this Python cannot load {error.name}")
+        return
+    for problem in problems.find(seat):
+        print(f"Usage   {problem}")
 
 
 def _show_git() -> None:

@@ -4,7 +4,6 @@ from __future__ import annotations
 
 import json
 import os
-import subprocess
 import sys
 import time
 from collections.abc import Callable
@@ -36,17 +35,6 @@ def run(harness: str | None) -> int:
         return _after(harnesses.get(harness), json.loads(sys.stdin.buffer.read()))
     except Exception:
         return 0  # Like any hook it fails open. The notice stays undelivered, and the next hook brings it.
-
-
-def in_background(harness: str, event: dict[str, str]) -> None:
-    """Starts a waiter that outlives this hook, for a harness that has no background hooks of its own."""
-    command = [sys.executable, "-E", sys.argv[0], "wait", harness]
-    waiter = subprocess.Popen(
-        command, stdin=subprocess.PIPE, stdout=subprocess.DEVNULL, stderr=subprocess.DEVNULL, start_new_session=True
-    )
-    assert waiter.stdin
-    with waiter.stdin:
-        waiter.stdin.write(json.dumps(event).encode())
 
 
 def _after(harness: Harness, event: dict[str, Any]) -> int:

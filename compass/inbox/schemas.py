@@ -27,6 +27,7 @@ class Kind(Choice):
     DEADLOCK = "deadlock"
     WAKE_LOOP = "wake_loop"
     UNATTENDED = "unattended"
+    BUDGET = "budget"
 
 
 class Action(Choice):
@@ -73,7 +74,7 @@ class Item(BaseModel):
     """The same for as long as its cause lasts."""
     kind: Kind
     agent: str
-    """Empty for a mirror of messages that a person requested."""
+    """Empty for a mirror of messages that a person requested, and for the fleet's budget."""
     ref: str | None = None
     title: str
     detail: str = ""

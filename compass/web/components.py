@@ -53,6 +53,7 @@ STATE_STYLES = {
     "enqueue": ("circle-arrow-right", "good"),
     "queue": ("list-x", "bad"),
     "deadlock": ("refresh-cw-off", "bad"),
+    "budget": ("wallet", "warn"),
     "wake_loop": ("repeat", "warn"),
     "unattended": ("user-round-x", "warn"),
     "cleared": ("check", "good"),

@@ -16,10 +16,11 @@ from django.utils.safestring import SafeString, mark_safe
 
 from boards.schemas import RefState
 from boards.summaries import AgentSummary, is_stale
+from boards.usage.schemas import Spent
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.refs import Ref
-from compass.web import components
+from compass.web import components, costs
 from compass.web.layout import Layout
 from compass.web.links import EXTERNAL_LINK, WEB_SCHEMES, linked
 from forge.gates import Gate
@@ -31,9 +32,18 @@ def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current:
     return mark_safe("".join(_tree_row(depth, agent, layout, current) for depth, agent in tree))
 
 
-def fleet_rows(agents: Iterable[AgentSummary], layout: Layout, user: Account, handles: Mapping[int, str]) -> SafeString:
-    """`handles` has, by id, the agents that may be named as a parent."""
-    rows = (_fleet_row(each, layout, handles.get(each.parent_id or 0), own=each.owner_id == user.pk) for each in agents)
+def fleet_rows(
+    agents: Iterable[AgentSummary],
+    layout: Layout,
+    user: Account,
+    handles: Mapping[int, str],
+    spent: Mapping[int, Spent] | None = None,
+) -> SafeString:
+    """`handles` has, by id, the agents that may be named as a parent. Cost has a column only if any has `spent`."""
+    rows = (
+        _fleet_row(each, layout, handles.get(each.parent_id or 0), spent, own=each.owner_id == user.pk)
+        for each in agents
+    )
     return mark_safe("".join(rows))
 
 
@@ -80,7 +90,9 @@ def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> 
     )
 
 
-def _fleet_row(agent: AgentSummary, layout: Layout, parent: str | None, *, own: bool) -> str:
+def _fleet_row(
+    agent: AgentSummary, layout: Layout, parent: str | None, spent: Mapping[int, Spent] | None, *, own: bool
+) -> str:
     handle, summary, presence = agent.handle, agent.summary, agent.presence(layout.now)
     written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
@@ -89,6 +101,7 @@ def _fleet_row(agent: AgentSummary, layout: Layout, parent: str | None, *, own: 
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
         "waiting": components.count_badge(layout.waiting[handle]),
         "halt": _standstill(agent, presence, "you" if own else f"@{agent.owner}"),
+        **({"cost": costs.cost(spent.get(agent.id), brief=True)} if spent else {}),
         "updated": f"{components.chip('stale')} {written}"
         if is_stale(presence, agent.unwritten_since, layout.now)
         else written,

@@ -10,6 +10,7 @@ from tests.asks.samples import ask
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.support.victim import MARK, Victim
+from tests.usage.reports import report
 
 PRIVATE = "plugh"
 """In the text that not even a teammate may read: private and direct channels, approvals, and what needs a grant."""
@@ -74,6 +75,7 @@ class World:
     def cause_every_event(self):
         owner, agent = self.victim.api(self.victim.user), self.victim.api(self.victim.agent)
         write_board(self.victim.agent)
+        report(agent, conversation="another", input=1)
         agent.put("me/activity", {"activity": "Something else"})
         agent.post(f"asks/{ask(agent)['id']}/withdraw")
         pull_request(self.victim.user.tenant, self.victim.ref, gate="conflicts", owner=self.victim.agent)

@@ -42,14 +42,14 @@ def shared(machine, relay, enrolment_key):
     machine.command = [str(machine.installed)]
 
 
-@pytest.mark.parametrize(("text", "chosen"), [(" Steps, ", ["steps"]), ("ALL", ["steps", "approvals"]), ("none", [])])
+@pytest.mark.parametrize(("text", "chosen"), [(" Steps, ", ["steps"]), ("ALL", [*sharing.CHOICES]), ("none", [])])
 def test_the_list_is_read_as_people_type_it(text, chosen):
     assert sharing.parse(text) == chosen
 
 
 @pytest.mark.parametrize("text", ["", "step", "steps,none", "all,prompts"])
 def test_any_other_list_is_refused_with_the_choices(text):
-    with pytest.raises(AgentError, match="takes any of steps, approvals, or else all or none"):
+    with pytest.raises(AgentError, match=r"takes any of steps, approvals, .*or else all or none"):
         sharing.parse(text)
 
 

@@ -6,7 +6,7 @@ from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 9, "board": 7, "all": 8, "search": 9, "roster": 5, "fleet page": 15, "agent page": 23}
+PINNED = {"patch": 9, "board": 7, "all": 8, "search": 9, "roster": 5, "fleet page": 18, "agent page": 31}
 
 
 @pytest.mark.parametrize("size", [2, pytest.param(40, marks=pytest.mark.slow)])

@@ -8,6 +8,7 @@ from compass.web.views.settings import SECTIONS
 from tests.approvals.hooks import Hook, command
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.forge.factories import grant, pull_request
+from tests.usage.reports import report
 
 MARK = "xyzzy"
 """In all of the victim's text. Its names start with "victim"."""
@@ -21,6 +22,7 @@ class Victim:
         "message_posted",
         "forge_changed",
         "approvals_changed",
+        "usage_changed",
     }
 
     def __init__(self, request, user):
@@ -34,6 +36,7 @@ class Victim:
         task = {"key": MARK, "title": MARK, "primary_ref": self.ref, "waiting": [{"on": "operator", "what": MARK}]}
         patch = {"tasks": [task], "focus": MARK, "halt": {"kind": "blocked", "reason": MARK}}
         self.version = api(self.agent).patch("boards/me", patch)["version"]
+        report(api(self.agent), model=MARK, input=1)
         grant(user, "acme/api", "write")
         repo = request.getfixturevalue("repo")
         self.github, on_github = repo.fake, repo.open_pull_request(MARK, body=MARK)
@@ -99,6 +102,8 @@ def snapshot(victim):
     lists = (
         f"approvals/{victim.names['approval_id'][0]}",
         "me/away",
+        "me/budget",
+        "usage",
         "boards",
         "asks",
         "channels",

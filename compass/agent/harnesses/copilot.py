@@ -109,7 +109,7 @@ class CopilotCli(Harness):
         from contextlib import closing
 
         # The model keeps its list with SQL of its own, so only the table says what the list now is.
-        address = f"{(_session_folder(event) / 'session.db').absolute().as_uri()}?mode=ro"
+        address = f"{(session_folder(event) / 'session.db').absolute().as_uri()}?mode=ro"
         try:
             with closing(sqlite3.connect(address, uri=True, timeout=0.2)) as database:
                 rows = database.execute("SELECT id, title, status FROM todos ORDER BY rowid").fetchall()
@@ -127,7 +127,7 @@ class CopilotCli(Harness):
 
         asked: set[str] = set()
         outcome = None
-        for entries in _follow_log(_session_folder(event)):
+        for entries in _follow_log(session_folder(event)):
             # An abort comes a moment after the answer that caused it, so the log must have gone quiet on the subject.
             if outcome and not asked and not entries:
                 return {**event, "notification_type": outcome}
@@ -146,7 +146,7 @@ def _noted(note: Path) -> str:
     return note.read_text(encoding="utf-8") if note.exists() else ""
 
 
-def _session_folder(event: dict[str, Any]) -> Path:
+def session_folder(event: dict[str, Any]) -> Path:
     return Path(os.environ.get("COPILOT_HOME") or "~/.copilot", "session-state", event["session_id"]).expanduser()
 
 

@@ -19,7 +19,7 @@ export default function compass(pi) {
     const inSession = (event, ctx) => {
       const id = ctx.sessionManager.getSessionId();
       if (subagent || (id !== main.session_id && isSubagent(ctx))) subagent = { agent_id: id };
-      else Object.assign(main, { session_id: id, cwd: ctx.cwd });
+      else Object.assign(main, { session_id: id, cwd: ctx.cwd, transcript_path: ctx.sessionManager.getSessionFile?.() });
       return handler(event, name, ctx);
     };
     pi.on(name, harmless(inSession));

@@ -6,6 +6,7 @@ docs/internals/pages.md says how to add a kind of item.
 from compass.accounts.presence import Presence
 from compass.inbox.items import (
     asks,
+    budgets,
     deadlocks,
     halts,
     mirrors,
@@ -31,6 +32,7 @@ RULES = [
     Rule(wake_loops.find, urgent=True),
     Rule(unattended.find, urgent=False),
     Rule(stale.find, urgent=False),
+    Rule(budgets.find, urgent=False),
     Rule(mirrors.find, urgent=False),
 ]
 """They run in this order, and each sees the items of those before it."""

@@ -4,7 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
-from compass.web import approval_content, components, diff_rows, links, markdown, pull_requests, rows, visible
+from compass.web import approval_content, components, costs, diff_rows, links, markdown, pull_requests, rows, visible
 
 register = template.Library()
 
@@ -24,6 +24,9 @@ for _filter in (components.spaced, components.age, components.ago, components.re
 register.filter(visible.visible)
 register.filter(diff_rows.plain_rows)
 register.filter(components.local_time)
+register.filter(costs.cost)
+register.simple_tag(costs.cost)
+register.filter(costs.short_count)
 for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
 register.filter(components.option_label)

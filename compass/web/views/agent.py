@@ -8,6 +8,7 @@ from django.views.decorators.http import require_safe
 from boards import moving, selectors
 from boards.history import selectors as history
 from boards.schemas import RefState, Task
+from boards.usage import selectors as usage
 from compass.accounts.models import Account
 from compass.accounts.selectors import access_agent, shared_with
 from compass.accounts.sessions import signed_in
@@ -15,6 +16,7 @@ from compass.refs import Ref
 from compass.web import history_rows, successors
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from compass.web.views import cost
 from forge import selectors as forge
 
 IN_THE_TIMELINE = 10
@@ -29,6 +31,7 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
     refs = {state.ref: state for state in board.refs}
     ungranted = _ungranted(request.user, agent, board.refs)
     timeline, task_ids = history.timeline(request.user, agent, IN_THE_TIMELINE), history.task_ids(agent)
+    costs = usage.of_tasks(request.user, agent)
     context = {
         "layout": layout,
         "agent": agent,
@@ -36,7 +39,8 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "person": "you" if agent.owner_id == request.user.pk else f"@{agent.owner}",
         "shared": agent.owner_id != request.user.pk and agent.owner_id in shared_with(request.user),
         "ungranted": ungranted,
-        "tasks": [(*_with_refs(task, refs), task_ids.get(task.key)) for task in board.tasks],
+        "tasks": [(*_with_refs(task, refs), task_ids.get(task.key), costs.get(task.key)) for task in board.tasks],
+        "spent": cost.lately(request, agent),
         "timeline": history_rows.rows(timeline.results),
         "untracked": [refs[ref] for ref in board.untracked_refs],
         "stopped": any(each.id == agent.pk and each.is_stopped for each in layout.fleet),

@@ -6,6 +6,7 @@ from django.http import HttpResponse
 from django.views.decorators.http import require_POST
 
 from boards.history import away
+from boards.usage import selectors as usage
 from compass.accounts.sessions import signed_in
 from compass.inbox.services import announce
 from compass.web.forms import success
@@ -30,7 +31,8 @@ def summary_context(request: SignedInRequest) -> dict[str, Any]:
     lines = [
         (line, *_LOOKS[line.news], history_url(news=line.news, **ends)) for line in away.summary(request.user, period)
     ]
-    return {"absence": period, "missed": lines, "missed_url": history_url(**ends)}
+    spent = usage.of_own_agents(request.user, period)
+    return {"absence": period, "missed": lines, "missed_cost": spent, "missed_url": history_url(**ends)}
 
 
 @require_POST

@@ -1,6 +1,6 @@
 """The Fleet page: a table of agents, with filters and sorting, and the actions on a selection of them."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Mapping
 from typing import Any
 
 from django.http import HttpResponse
@@ -10,6 +10,8 @@ from django.views.decorators.http import require_POST, require_safe
 
 from boards import summaries
 from boards.summaries import AgentSummary
+from boards.usage import selectors as usage
+from boards.usage.schemas import Spent
 from compass.accounts import services
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
@@ -20,6 +22,7 @@ from compass.web import fleet_filters
 from compass.web.forms import success
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from compass.web.time_zones import start_of_today
 
 DORMANT_SHOWN = 200
 NO_PARENT = "-"
@@ -39,7 +42,8 @@ def fleet(request: SignedInRequest) -> HttpResponse:
     except CompassError as error:
         rows, problem = [], error.detail
     sort = request.GET.get("sort", "agent").lower()
-    rows.sort(key=_sort_key(sort.removeprefix("-"), layout), reverse=sort.startswith("-"))
+    spent = usage.by_agent_since([agent.id for agent in listed], start_of_today(request))
+    rows.sort(key=_sort_key(sort.removeprefix("-"), layout, spent), reverse=sort.startswith("-"))
     shown = rows[:DORMANT_SHOWN] if dormant and not whole else rows
     context = {
         "layout": layout,
@@ -48,6 +52,10 @@ def fleet(request: SignedInRequest) -> HttpResponse:
         "total": len(listed),
         "matching": len(rows),
         "rows": shown,
+        "spent": spent,
+        "spent_in_all": usage.added_up(parts)
+        if (parts := [spent[row.id] for row in rows if row.id in spent])
+        else None,
         "hidden": len(rows) - len(shown),
         "handles": {agent.id: agent.handle for agent in known},
         "selectable": any(agent.owner_id == user.pk for agent in shown),
@@ -61,13 +69,14 @@ def fleet(request: SignedInRequest) -> HttpResponse:
     return render(request, "web/fleet.html", context)
 
 
-def _sort_key(column: str, layout: Layout) -> Callable[[AgentSummary], Any]:
+def _sort_key(column: str, layout: Layout, spent: Mapping[int, Spent]) -> Callable[[AgentSummary], Any]:
     """Returns a column's sort key. In ascending order, the agents that most need attention come first."""
     orders: dict[str, Callable[[AgentSummary], Any]] = {
         "presence": lambda agent: list(Presence).index(agent.presence(layout.now)),
         "tasks": lambda agent: -agent.summary["task_count"],
         "waiting": lambda agent: -layout.waiting[agent.handle],
         "halt": lambda agent: (0, halt["kind"]) if (halt := agent.summary["halt"]) else (2 - agent.is_stopped, ""),
+        "cost": lambda agent: (-(each.cost_usd or 0), -each.tokens) if (each := spent.get(agent.id)) else (0, 0),
         "updated": lambda agent: -agent.written_at.timestamp() if agent.written_at else 0,
     }
     return orders.get(column, lambda agent: agent.handle)

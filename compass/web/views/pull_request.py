@@ -13,6 +13,7 @@ from django.shortcuts import redirect, render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
+from boards.usage import selectors as usage
 from compass.accounts.sessions import View, signed_in
 from compass.core.errors import InvalidArgument, NotFound
 from compass.refs import Ref
@@ -78,6 +79,7 @@ def pull_request(request: SignedInRequest, ref: Ref) -> HttpResponse:
             "checks": pull_requests.checks(row),
             "stack": pull_requests.stack(row),
             "tasks": pull_requests.tasks(request.user, row),
+            "spent": usage.of_pull_request(request.user, row),
             "discussion_version": pull_requests.digest(row.updated_at, row.reviews, row.threads, login),
             "merge_version": pull_requests.digest(
                 *(row.head_sha, row.base_branch, row.gate, row.gate_reason, row.mergeable_state, row.checks_state)

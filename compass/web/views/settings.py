@@ -23,6 +23,7 @@ from compass.inbox.schemas import NewDestination
 from compass.web.forms import filled_in, success
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from compass.web.views import cost
 from forge import grants, identities
 from forge.models import Connection, Subscription
 from mirroring import selectors as mirroring
@@ -34,6 +35,7 @@ SECTIONS = {
     "forge-accounts": "Forge accounts",
     "agents": "My agents",
     "teammates": "Teammates",
+    "cost": "Cost",
     "tokens": "My tokens",
     "notifications": "Notifications",
     "password": "Password",
@@ -60,6 +62,7 @@ def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpRe
         "subscriptions": lambda: _subscriptions(request.user),
         "forge_accounts": lambda: identities.by_code_host(request.user),
         "team": lambda: teammates.describe(request.user),
+        "spent": lambda: cost.settings_section(request),
         "agents": lambda: _agents(request.user, request.GET),
         "tokens": tokens.usable().filter(account=request.user).exclude(kind=Token.Kind.SIGN_IN).order_by("-created_at"),
         "destinations": request.user.destinations.order_by("pk"),

@@ -16,5 +16,9 @@ export function localiseTimes(root) {
   for (const time of root.querySelectorAll("time[data-local]")) time.textContent = localTime(new Date(time.dateTime));
 }
 
+// The server needs it to tell where today begins.
+const zone = encodeURIComponent(Intl.DateTimeFormat().resolvedOptions().timeZone);
+document.cookie = `compass_tz=${zone}; path=/; max-age=31536000; samesite=lax`;
+
 document.addEventListener("htmx:afterSwap", ({ target }) => localiseTimes(target));
 localiseTimes(document);

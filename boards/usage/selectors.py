@@ -1,0 +1,163 @@
+"""Sums of usage, for a viewer. Only that of agents whom the viewer sees is counted."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from datetime import datetime, tzinfo
+from typing import Any, NamedTuple
+from uuid import UUID
+
+from django.db.models import F, Q, QuerySet, Sum
+from django.db.models.functions import TruncDate
+from django.db.models.lookups import IsNull
+
+from boards.models import IndexedTask, RemovedTask, Usage
+from boards.usage.prices import cost_of_usage
+from boards.usage.schemas import GroupBy, Spent, UsageQuery, UsageRow
+from compass.accounts.models import Account
+from compass.accounts.selectors import access_agent, seen_one_by_one, visible_agents
+from compass.core.periods import Period
+from forge import selectors as forge
+from forge.models import PullRequest
+
+Sums = Mapping[str, Any]
+"""The fields of `Spent`."""
+
+
+class _Task(NamedTuple):
+    title: str
+    refs: list[str]
+
+
+def rows(viewer: Account, query: UsageQuery) -> list[UsageRow]:
+    """Returns days in order, and anything else with the dearest first."""
+    agent = access_agent(viewer, query.agent, "agent") if query.agent else None
+    return grouped(viewer, query.group_by, query.period(), query.zone, agent)
+
+
+def grouped(
+    viewer: Account, group_by: GroupBy, period: Period, zone: tzinfo, agent: Account | None = None
+) -> list[UsageRow]:
+    usage = (Usage.objects.filter(agent=agent) if agent else visible(viewer)).filter(period.holds("at"))
+    match group_by:
+        case GroupBy.DAY:
+            days = _sums(usage.annotate(day=TruncDate("at", tzinfo=zone)), "day")
+            return [UsageRow(key=str(sums["day"]), **sums) for sums in sorted(days, key=lambda sums: sums["day"])]
+        case GroupBy.MODEL:
+            found = [UsageRow(key=sums["model"], **sums) for sums in _sums(usage, "model")]
+        case GroupBy.AGENT:
+            handles = _handles(by_agent := _sums(usage, "agent_id"))
+            found = [UsageRow(key=handles[sums["agent_id"]], **sums) for sums in by_agent]
+        case GroupBy.TASK:
+            found = _by_task(usage, _tasks(viewer, period.since))
+        case GroupBy.REF:
+            found = _by_ref(viewer, usage, _tasks(viewer, period.since))
+    return sorted(found, key=lambda row: (-(row.cost_usd or 0), -row.unpriced_tokens, row.key or ""))
+
+
+def visible(viewer: Account) -> QuerySet[Usage]:
+    return Usage.objects.filter(agent__in=visible_agents(viewer).values("pk"))
+
+
+def total(usage: QuerySet[Usage]) -> Spent | None:
+    """None if there is no such usage."""
+    sums = usage.aggregate(**_columns())
+    return None if sums["input_tokens"] is None else Spent(**_rounded(sums))
+
+
+def by_agent_since(agent_ids: list[int], since: datetime) -> dict[int, Spent]:
+    """The caller has checked who may see these agents."""
+    usage = Usage.objects.filter(agent__in=agent_ids, at__gte=since)
+    return {sums["agent_id"]: Spent(**sums) for sums in _sums(usage, "agent_id")}
+
+
+def of_own_agents(owner: Account, period: Period) -> Spent | None:
+    return total(Usage.objects.filter(period.holds("at"), agent__owner=owner))
+
+
+def of_tasks(viewer: Account, agent: Account) -> dict[str, Spent]:
+    """Returns the cost of each task on the agent's board by key, with what was spent on it before a hand-over."""
+    keys = dict(IndexedTask.objects.filter(agent=agent).exclude(uid=None).values_list("uid", "key"))
+    usage = _on_tasks(viewer, keys)
+    return {keys[sums["task_id"]]: Spent(**sums) for sums in _sums(usage, "task_id")}
+
+
+def of_pull_request(viewer: Account, row: PullRequest) -> Spent | None:
+    """Returns the cost of the tasks that name it. The caller has checked the viewer's grant."""
+    names = list(row.names.values_list("ref", flat=True))
+    return total(_on_tasks(viewer, _tasks(viewer, row.created_at, Q(refs__overlap=names))))
+
+
+def added_up(parts: Iterable[Spent]) -> Spent:
+    return Spent(**_added([vars(part) for part in parts]))
+
+
+def _on_tasks(viewer: Account, uids: Iterable[UUID | None]) -> QuerySet[Usage]:
+    """Few agents have worked on a few tasks, so only those are checked."""
+    usage = Usage.objects.filter(task_id__in=uids)
+    workers = set(usage.values_list("agent", flat=True).distinct())
+    return usage.filter(agent__in=list(seen_one_by_one(viewer).filter(pk__in=workers).values_list("pk", flat=True)))
+
+
+def _columns() -> dict[str, Any]:
+    cost, written = cost_of_usage(), F("cache_write") + F("cache_write_1h")
+    return {
+        "input_tokens": Sum("input"),
+        "output_tokens": Sum("output"),
+        "cache_read_tokens": Sum("cache_read"),
+        "cache_write_tokens": Sum(written),
+        "cost_usd": Sum(cost),
+        "unpriced_tokens": Sum(
+            F("input") + F("output") + F("cache_read") + written, filter=Q(IsNull(cost, True)), default=0
+        ),
+    }
+
+
+def _sums(usage: QuerySet[Any], *by: str) -> list[Sums]:
+    return [_rounded(sums) for sums in usage.values(*by).annotate(**_columns())]
+
+
+def _rounded(sums: dict[str, Any]) -> Sums:
+    """The last digits of a sum of floats depend on its order."""
+    sums["cost_usd"] = sums["cost_usd"] and round(sums["cost_usd"], 9)
+    return sums
+
+
+def _added(parts: list[Sums]) -> Sums:
+    sums = {name: sum(part[name] or 0 for part in parts) for name in Spent.model_fields}
+    return _rounded(sums | ({"cost_usd": None} if all(part["cost_usd"] is None for part in parts) else {}))
+
+
+def _handles(sums: list[Sums]) -> dict[int, str]:
+    return dict(Account.objects.filter(pk__in={each["agent_id"] for each in sums}).values_list("pk", "handle"))
+
+
+def _tasks(viewer: Account, since: datetime | None, *conditions: Q) -> dict[UUID | None, _Task]:
+    """Returns the tasks in the viewer's sight that have been on a board at any time from `since` on."""
+    seen = Q(*conditions, agent__in=visible_agents(viewer).values("pk"))
+    removed = RemovedTask.objects.filter(seen, Period(since, None).holds("removed_at"))
+    found = [tasks.values_list("uid", "title", "refs") for tasks in (removed, IndexedTask.objects.filter(seen))]
+    return {uid: _Task(title, refs) for tasks in found for uid, title, refs in tasks if uid}
+
+
+def _by_task(usage: QuerySet[Usage], tasks: Mapping[UUID | None, _Task]) -> list[UsageRow]:
+    handles = _handles(by_task := _sums(usage, "agent_id", "task_id", "task_key"))
+    return [
+        UsageRow(
+            key=sums["task_key"] or None,
+            agent=handles[sums["agent_id"]],
+            title=task.title if (task := tasks.get(sums["task_id"])) else None,
+            **sums,
+        )
+        for sums in by_task
+    ]
+
+
+def _by_ref(viewer: Account, usage: QuerySet[Usage], tasks: Mapping[UUID | None, _Task]) -> list[UsageRow]:
+    """A task counts in full for each of its refs, so these rows do not add up to the total."""
+    by_task = [(task.refs, sums) for sums in _sums(usage, "task_id") if (task := tasks.get(sums["task_id"]))]
+    shown = forge.readable_names(viewer, {ref for refs, _ in by_task for ref in refs})
+    parts = defaultdict(list)
+    for refs, sums in by_task:
+        for ref in {shown[ref] for ref in refs if ref in shown}:
+            parts[ref].append(sums)
+    return [UsageRow(key=ref, **(_added(sums) if sums[1:] else sums[0])) for ref, sums in parts.items()]
