@@ -35,7 +35,17 @@ def test_every_field_that_an_agent_or_a_forge_writes_stays_text(open_page, api, 
     issue(tenant, status=MARKUP, **forged)
 
     page = open_page(user, "/")
-    for path in ("/", "/fleet", "/agents/mira", "/bridge", "/bridge/issues", "/channels/mira", "/settings/agents"):
+    histories = ("/history", "/history?ref=ENG-12")
+    for path in (
+        "/",
+        "/fleet",
+        "/agents/mira",
+        "/bridge",
+        "/bridge/issues",
+        "/channels/mira",
+        "/settings/agents",
+        *histories,
+    ):
         page.goto(path)
         expect(page.locator("main")).to_contain_text("<script>ran=1")
         page.keyboard.type("/script")
