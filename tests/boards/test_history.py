@@ -125,6 +125,15 @@ def test_a_story_follows_a_task_through_a_hand_over_to_its_merge(api, visitor, t
     assert "Lock the period" not in visitor(UserFactory(tenant=tenant)).get("/search", q="lock").text
 
 
+def test_a_task_from_before_the_upgrade_gets_a_story_from_now_on_and_no_start(api, user, agent):
+    write_board(agent, tasks=[{**A_TASK, "refs": ["acme/api#7"]}])
+    HistoryEntry.objects.all().delete(), IndexedTask.objects.update(started_at=None)
+    write_board(agent, **edit(note="Still at it"))
+    write_board(agent, **edit(state="done"))
+    assert kinds(api(user), ref="acme/api#7") == ["task_done"]
+    assert HistoryEntry.objects.get().task_started_at is None
+
+
 def test_a_pull_request_has_one_entry_that_is_no_copy_and_no_invented_past(api, tenant, user, agent):
     grant(user)
     reviewer, long_ago = AgentFactory(owner=user), timezone.now() - timedelta(days=9)
