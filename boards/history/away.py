@@ -1,6 +1,6 @@
 """Knows when a user was away from the pages, and sums up what their own agents did meanwhile."""
 
-from datetime import datetime, timedelta
+from datetime import UTC, datetime, timedelta
 from typing import NamedTuple
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value, Window
@@ -11,6 +11,8 @@ from boards.history import selectors
 from boards.history.schemas import PULL_REQUEST_KINDS, TASK_KINDS, EntryKind
 from boards.models import Attendance, HistoryEntry
 from boards.schemas import HaltKind, TaskState
+from boards.usage import selectors as usage
+from boards.usage.schemas import GroupBy, UsageRow
 from compass.accounts.models import Account
 from compass.core.periods import Period
 from compass.core.prepared import Ids
@@ -79,6 +81,12 @@ def summary(user: Account, period: Period) -> list[Line]:
 def entries(user: Account, period: Period, news: News) -> QuerySet[HistoryEntry]:
     """Returns the entries that a line of the summary counts."""
     return HistoryEntry.objects.filter(pk__in=Ids(_select(_of_own_agents(user, period), news)))
+
+
+def spent_by_task(user: Account, period: Period) -> list[UsageRow]:
+    """Returns what the user's own agents spent, the dearest task first."""
+    own = set(user.agents.values_list("handle", flat=True))
+    return [row for row in usage.grouped(user, GroupBy.TASK, period, UTC) if row.agent in own]
 
 
 def _absent_since(attendance: Attendance, now: datetime) -> datetime | None:

@@ -52,6 +52,7 @@ _pages = [
     path("channels/<str:name>/topics", channels.topic_list, name="topics"),
     path("messages/<int:message_id>", channels.message_permalink, name="message"),
     path("history", history.history, name="history"),
+    path("history/spent", away.spending, name="spent"),
     path("attendance", away.attend, name="attend"),
     path("search", search.results, name="search"),
     path("settings", settings.show_section, name="settings"),

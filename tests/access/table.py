@@ -146,6 +146,7 @@ PAGES = [
     Row("GET /agents/{agent}", TEAM),
     Row("GET /history", TEAM_LIST),
     Row("GET /history?agent={agent}", TEAM),
+    Row("GET /history/spent", TEAM_LIST),
     Row("POST /attendance", "ok"),
     Row("POST /do/inbox/put-summary-away", "ok"),
     Row("GET /bridge", TEAM_LIST),

@@ -13,6 +13,7 @@ from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.support.clients import eventually
+from tests.usage.reports import report
 
 
 def pass_time(minutes):
@@ -55,6 +56,17 @@ def test_the_summary_counts_each_thing_once_and_each_line_opens_its_entries(visi
     assert lines(pages.get("/")) == summary
     for words, address in summary.items():
         assert pages.request("GET", address).text.count('id="entry-') == int(words[0])
+
+
+def test_what_was_spent_is_that_of_the_absence_and_opens_by_task(api, visitor, user, agent):
+    pages = visitor(user)
+    write_board(agent, tasks=[{"key": "a", "title": "Lock the period"}], focus="a")
+    pages.get("/"), pass_time(60)
+    for minutes in (120, 20):
+        report(api(agent), at=timezone.now() - timedelta(minutes=minutes), output=100_000)
+    ((words, address),) = lines(pages.get("/")).items()
+    assert "$1.50" in words
+    assert re.search(r"\$1\.50.*Lock the period", pages.request("GET", address).text)
 
 
 def test_a_summary_gives_way_to_the_next_only_once_it_was_seen(visitor, user, agent):

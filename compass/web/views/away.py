@@ -3,14 +3,19 @@
 from typing import Any
 
 from django.http import HttpResponse
-from django.views.decorators.http import require_POST
+from django.shortcuts import render
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
 
 from boards.history import away
 from boards.usage import selectors as usage
 from compass.accounts.sessions import signed_in
+from compass.core.periods import PeriodQuery
+from compass.core.rest import parse_query
 from compass.inbox.services import announce
 from compass.web.forms import success
 from compass.web.history_rows import history_url
+from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 
 _LOOKS = {
@@ -32,7 +37,16 @@ def summary_context(request: SignedInRequest) -> dict[str, Any]:
         (line, *_LOOKS[line.news], history_url(news=line.news, **ends)) for line in away.summary(request.user, period)
     ]
     spent = usage.of_own_agents(request.user, period)
-    return {"absence": period, "missed": lines, "missed_cost": spent, "missed_url": history_url(**ends)}
+    return {"absence": period, "ends": ends, "missed": lines, "missed_cost": spent, "missed_url": history_url(**ends)}
+
+
+@require_safe
+@never_cache
+@signed_in
+def spending(request: SignedInRequest) -> HttpResponse:
+    period = parse_query(PeriodQuery, request.GET).period()
+    rows = away.spent_by_task(request.user, period)
+    return render(request, "web/spent.html", {"layout": Layout.for_user(request.user), "period": period, "rows": rows})
 
 
 @require_POST
