@@ -33,7 +33,7 @@ class Total(Input):
     model: str = Field(pattern=f"^{MODEL_PATTERN}$")
     context_over: Count = 0
     """The prompt of each request had more tokens than this. Some models charge more for long prompts."""
-    tier: Literal["", "fast", "priority", "flex"] = ""
+    tier: Annotated[Literal["", "fast", "priority", "flex"], BeforeValidator(lambda given: str(given).strip())] = ""
     earlier: bool = False
     """It was used before this turn, and so not for the task that has the focus."""
     tokens: TokenCounts

@@ -28,7 +28,7 @@ def test_the_empty_inbox_leads_to_a_connected_agent(open_page, user, tmp_path):
     shell("git init -q && " + page.locator(".copyable code:visible").inner_text())
     expect(page.get_by_text("The key has reached Compass.")).to_be_visible()
 
-    (installed,) = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
+    installed, _waiter = json.loads((home / ".claude/settings.json").read_text())["hooks"]["SessionStart"][0]["hooks"]
     start = {"hook_event_name": "SessionStart", "session_id": "s", "source": "startup", "cwd": str(repository)}
     shell(installed["command"], json.dumps(start))
     expect(page.get_by_text("@checkout-flow is connected.")).to_be_visible()
