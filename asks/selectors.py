@@ -76,6 +76,8 @@ def ask_page(viewer: Account, query: AskQuery) -> AskPage:
 
 def by_message(viewer: Account, message_ids: Collection[int]) -> dict[int, AskOut]:
     """Returns the asks among these messages, by id."""
+    if not message_ids:
+        return {}  # The usual case for kept asks, and building the query takes longer than running it.
     return {ask.pk: describe(ask) for ask in in_detail(readable(viewer)).filter(pk__in=message_ids)}
 
 

@@ -42,6 +42,7 @@ class BoardRef(NamedTuple):
     merge_queue_state: str | None
     head_repo: str
     head_branch: str
+    head_sha: str
     base_branch: str
     stack_position: int | None
     stack_size: int | None

@@ -13,7 +13,7 @@ from django.utils import timezone
 from boards import amendments, storage, waits
 from boards.models import Board, IndexedTask
 from boards.schemas import Halt, TaskState, Waiting, WrittenBoard
-from compass.accounts.models import Account
+from compass.accounts.models import IN_USE, Account
 from compass.accounts.selectors import visible_agents
 from compass.comms import notices
 from compass.comms.models import Cause, NoticeKind
@@ -73,7 +73,7 @@ def after_finishing(agent: Account, before: WrittenBoard, after: WrittenBoard) -
 def settle_all() -> None:
     """Catches what a busy lock, a race with a patch or a new grant has left."""
     waiting = Q(pk__in=IndexedTask.objects.exclude(wait_refs=[]).values("agent")) | Q(board__halt__has_key="ref")
-    agent_ids = list(Account.objects.filter(waiting, retired_at=None, dormant_since=None).values_list("pk", flat=True))
+    agent_ids = list(Account.objects.filter(waiting, IN_USE).values_list("pk", flat=True))
     boards = {agent_id: stored.parsed() for agent_id, stored in storage.read(agent_ids).items()}
     # One look without regard to grants leaves very few boards to look at one by one.
     facts, _ = _facts([entry for board in boards.values() for entry in waits.entries(board)], None)

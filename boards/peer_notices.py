@@ -7,7 +7,7 @@ from difflib import get_close_matches
 
 from boards import waits
 from boards.schemas import Halt, HaltKind, WrittenBoard
-from compass.accounts.models import Account
+from compass.accounts.models import IN_USE, Account
 from compass.accounts.presence import Presence
 from compass.accounts.selectors import visible_agents
 from compass.comms import notices
@@ -57,7 +57,7 @@ def _as_written(halt: Halt | None) -> object:
 
 def _warning(agent: Account, handle: str, other: Account | None) -> str | None:
     if other is None:
-        peers = visible_agents(agent).filter(retired_at=None, dormant_since=None).exclude(pk=agent.pk)
+        peers = visible_agents(agent).filter(IN_USE).exclude(pk=agent.pk)
         nearest = get_close_matches(handle, peers.values_list("handle", flat=True), n=1, cutoff=0)
         hint = f"The nearest handle is @{nearest[0]}." if nearest else "You can see no other agent."
         return f"There is no agent @{handle} that you can see, so nobody was told of that wait. {hint}"

@@ -153,11 +153,12 @@ _SHARED_COLUMNS = SQL(
 )
 _PULL_REQUEST_COLUMNS = _SHARED_COLUMNS + SQL("""
     NULL::text, NULL::text, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
-    merge_queue_state, head_repo, head_branch, base_branch, stack_position, stack_size, stack_tip_ref
+    merge_queue_state, head_repo, head_branch, head_sha, base_branch, stack_position, stack_size, stack_tip_ref
 """)
-_ISSUE_COLUMNS = _SHARED_COLUMNS + SQL(
-    "issue_state, NULLIF(tracker_status, ''), NULL, NULL, NULL, false, NULL, false, NULL, '', '', '', NULL, NULL, NULL"
-)
+_ISSUE_COLUMNS = _SHARED_COLUMNS + SQL("""
+    issue_state, NULLIF(tracker_status, ''), NULL, NULL, NULL, false, NULL, false,
+    NULL, '', '', '', '', NULL, NULL, NULL
+""")
 
 _FROM_AGENTS = """
     FROM unnest(%(agents)s::bigint[]) wanted,

@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 
 from asks.selectors import sent_to
-from compass.accounts.models import Account, Channel
+from compass.accounts.models import IN_USE, Account, Channel
 from compass.comms import notices
 from compass.comms.models import NoticeKind
 from compass.harness.models import Conversation
@@ -30,7 +30,7 @@ def _sentences(agent: Account) -> Iterator[str]:
     if agent.parent is not None and agent.parent.retired_at is None:
         yield f"Your owner made @{agent.parent} your lead, so it may assign you work."
         yield "It hears when you halt as done or blocked."
-    children = agent.children.filter(retired_at=None, dormant_since=None).order_by("handle")
+    children = agent.children.filter(IN_USE).order_by("handle")
     if names := _some(children.values_list("handle", flat=True), "@"):
         yield f"You lead {names}; compass_tree shows what they do."
     shared = Channel.objects.filter(memberships__account=agent, home_of=None, direct=False).order_by("name")

@@ -6,10 +6,10 @@ from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 9, "board": 7, "all": 8, "search": 9, "roster": 5, "fleet page": 18, "agent page": 31}
+PINNED = {"patch": 9, "board": 7, "all": 8, "search": 9, "roster": 5, "fleet page": 17, "agent page": 30}
 
 
-@pytest.mark.parametrize("size", [2, pytest.param(40, marks=pytest.mark.slow)])
+@pytest.mark.parametrize("size", [2, pytest.param(200, marks=pytest.mark.slow)])
 def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, tenant, user, size, time_machine):
     time_machine.move_to("2030-01-01", tick=False)
     grant(user, "a/b")

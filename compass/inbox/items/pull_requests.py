@@ -30,9 +30,8 @@ def find(scope: Scope) -> Iterable[Item]:
         for row, readable in waiting
         if row.agent_id in (handles if readable else own)
     ]
-    granted = {row.ref for row, readable in waiting if readable and row.agent_id in handles}
+    heads = {row.ref: row.head_sha for row, readable in waiting if readable and row.agent_id in handles}
     above = _stacked_on(rows)
-    heads = dict(PullRequest.objects.filter(OPEN, ref__in=granted).values_list("ref", "head_sha"))
     by_ref: dict[str, Item] = {}
     for row in sorted(rows, key=lambda row: (row.agent_id in unused, _credit_order(row))):
         if row.ref not in by_ref:
