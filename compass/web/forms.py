@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from django.http import HttpResponse, QueryDict
+from django.template.loader import render_to_string
 from django.utils.html import conditional_escape
 from django_htmx.http import HttpResponseClientRedirect, trigger_client_event
 
@@ -28,6 +29,11 @@ def success(message: str = "") -> HttpResponse:
     To refuse an action, raise a `CompassError`. The form then shows its message and keeps what was typed.
     """
     return trigger_client_event(HttpResponse(conditional_escape(message)), "done")
+
+
+def shown_once(what: str, secret: str) -> HttpResponse:
+    """A success that shows a new token or link, with a button that copies it."""
+    return success(render_to_string("web/partials/secret.html", {"what": what, "secret": secret}))
 
 
 def success_at(address: str) -> HttpResponse:

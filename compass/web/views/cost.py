@@ -30,12 +30,13 @@ def lately(request: SignedInRequest, agent: Account | None = None) -> dict[str, 
 
 
 def settings_section(request: SignedInRequest) -> dict[str, Any]:
-    return {
+    spent = {
         **lately(request),
         "budget": budgets.describe(request.user),
         "tz": zone_of(request).key,
         "overridden": set(ModelPrice.objects.values_list("model", flat=True)),
     }
+    return {"spent": spent}
 
 
 @require_POST

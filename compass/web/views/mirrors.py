@@ -1,5 +1,6 @@
 """The actions on a mirror. None waits for the forge: the page follows the mirror's state live."""
 
+from typing import Any
 from uuid import UUID
 
 from django.http import HttpResponse
@@ -10,8 +11,12 @@ from compass.web.forms import filled_in, success
 from compass.web.request import SignedInRequest
 from forge.services import audit
 from mirroring import calls, selectors, services, sources
-from mirroring.models import Mirror
+from mirroring.models import Mirror, Mode
 from mirroring.schemas import ModeChange, NewMirror, NewTarget
+
+
+def settings_section(request: SignedInRequest) -> dict[str, Any]:
+    return {"modes": selectors.settings(request.user).results, "mode_names": list(Mode)}
 
 
 @require_POST

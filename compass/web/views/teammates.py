@@ -1,4 +1,6 @@
-"""The actions of Settings > Teammates."""
+"""Settings > Teammates, and its actions."""
+
+from typing import Any
 
 from django.http import HttpResponse
 from django.views.decorators.http import require_POST
@@ -9,6 +11,10 @@ from compass.accounts.sessions import signed_in
 from compass.core.errors import InvalidArgument
 from compass.web.forms import success
 from compass.web.request import SignedInRequest
+
+
+def settings_section(request: SignedInRequest) -> dict[str, Any]:
+    return {"team": teammates.describe(request.user)}
 
 
 @require_POST

@@ -1,0 +1,18 @@
+"""Settings > Password, and its action."""
+
+from django.contrib.auth import update_session_auth_hash
+from django.http import HttpResponse
+from django.views.decorators.http import require_POST
+
+from compass.accounts import services
+from compass.accounts.sessions import signed_in
+from compass.web.forms import success
+from compass.web.request import SignedInRequest
+
+
+@require_POST
+@signed_in
+def set_password(request: SignedInRequest) -> HttpResponse:
+    services.set_password(request.user, request.POST.get("password", ""))
+    update_session_auth_hash(request, request.user)
+    return success("Saved. Your other sessions have ended.")
