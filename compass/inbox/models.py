@@ -1,4 +1,6 @@
+from django.contrib.postgres.fields import ArrayField
 from django.db import models
+from django.db.models.functions import Now
 from django.utils import timezone
 
 from compass.accounts.models import Account
@@ -8,21 +10,38 @@ from compass.inbox.schemas import RestReason
 
 
 class Destination(TenantModel):
-    """An address to which a user's new inbox items are sent."""
+    """Where a user's new inbox items are sent: an Apprise address, or a browser by web push."""
 
     user = models.ForeignKey(Account, models.CASCADE, related_name="destinations")
     url = models.TextField()
-    """An Apprise address, encrypted."""
+    """An Apprise address, or a browser's push subscription as JSON. Encrypted."""
     label = models.TextField()
-    """The address with its secrets masked."""
+    """The address without its secrets, or the browser's name."""
+    session_key = models.TextField(blank=True, default="", db_default="")
+    """For a browser, its session. It gets pushes only while that lasts."""
+    endpoint_digest = models.TextField(blank=True, default="", db_default="")
+    """For a browser, the SHA-256 of its subscription's endpoint."""
+
+    muted_kinds = ArrayField(models.TextField(), blank=True, default=list, db_default=[])
+    """The kinds of item that it does not get, so that it does get a kind which is added later."""
+    quiet_hours_start = models.TimeField(null=True)
+    quiet_hours_end = models.TimeField(null=True)
+    time_zone = models.TextField(default="UTC", db_default="UTC")
+
     quiet_until = models.DateTimeField(default=timezone.now)
-    """Nothing more is sent before this time."""
+    """Only a prompt is sent before this time."""
+    busy_until = models.DateTimeField(default=timezone.now, db_default=Now())
+    """Nothing is sent before this time: a worker has claimed it, or has just sent to it, or has failed to."""
     last_sent_at = models.DateTimeField(null=True)
     failed_at = models.DateTimeField(null=True)
     """Null again after a success."""
 
     def __str__(self) -> str:
         return self.label
+
+    @property
+    def is_browser(self) -> bool:
+        return bool(self.session_key)
 
 
 class SentNotification(TenantModel):
@@ -60,3 +79,12 @@ class ItemState(TenantModel):
 
     def __str__(self) -> str:
         return self.item_id
+
+
+class ClosedChecklist(TenantModel):
+    """Marks a user who no longer sees the first-run checklist, having finished it or put it away."""
+
+    user = models.OneToOneField(Account, models.CASCADE, related_name="+")
+
+    def __str__(self) -> str:
+        return str(self.user)

@@ -78,7 +78,8 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
             return
         waiting = selectors.own_items(destination.user)
         unsent = _unsent(destination, waiting)
-    if unsent and _send(destination, f"Compass: {len(unsent)} new in your inbox", _body(unsent, waiting)):
+    title = f"Compass: {len(unsent)} new in your inbox"
+    if unsent and send(destination, title, _body(unsent), url=_item_url(unsent[0], waiting)):
         with tenant_scope(tenant_id):
             if Destination.objects.select_for_update(no_key=True).filter(pk=destination_id).exists():
                 _record_sent(destination, unsent)
@@ -90,7 +91,7 @@ def send_test(tenant_id: int, destination_id: int) -> None:
     with tenant_scope(tenant_id):
         destination = Destination.objects.filter(pk=destination_id).first()
     if destination:
-        _send(destination, "Compass: a test", f"New inbox items will arrive here.\n{_inbox_url()}")
+        send(destination, "Compass: a test", "New inbox items will arrive here.", url=_inbox_url())
 
 
 def _unsent(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
@@ -104,12 +105,15 @@ def _record_sent(destination: Destination, items: Sequence[Item]) -> None:
     )
 
 
-def _body(unsent: Sequence[Item], waiting: Sequence[Item]) -> str:
+def _body(unsent: Sequence[Item]) -> str:
     lines = map(_line, unsent[:MAX_LINES])
     rest = [f"and {len(unsent) - MAX_LINES} more"] if len(unsent) > MAX_LINES else []
-    first = unsent[0]
+    return "\n".join([*lines, *rest])
+
+
+def _item_url(first: Item, waiting: Sequence[Item]) -> str:
     folded = any(item.folded for item in by_priority(each for each in waiting if not each.rest) if item.id == first.id)
-    return "\n".join([*lines, *rest, _inbox_url(first.id, unfold=first.agent if folded else None)])
+    return _inbox_url(first.id, unfold=first.agent if folded else None)
 
 
 def _line(item: Item) -> str:
@@ -121,13 +125,16 @@ def _inbox_url(item_id: str | None = None, *, unfold: str | None = None) -> str:
     return settings.BASE_URL + reverse("web:inbox", query={"unfold": unfold} if unfold else None, fragment=item_id)
 
 
-def _send(destination: Destination, title: str, body: str) -> bool:
-    """Sends one message through Apprise, records the outcome on the destination, and returns whether it was sent."""
+def send(destination: Destination, title: str, body: str, *, url: str) -> bool:
+    """Sends one message of plain text that leads to `url`, records the outcome, and returns whether it was sent.
+
+    `url` is the whole address of one of Compass's pages. Call this outside any transaction.
+    """
     import apprise
 
     try:  # The address is checked again, because the operator may have withdrawn its scheme.
         sender = apprise.Apprise(addresses.service_at(decrypt(destination.url)))
-        sent = bool(sender.notify(body, title, body_format=apprise.NotifyFormat.TEXT))
+        sent = bool(sender.notify(f"{body}\n{url}", title, body_format=apprise.NotifyFormat.TEXT))
     except CompassError as refusal:
         logger.warning("A notification was not sent: %s", refusal.detail)
         sent = False
