@@ -2,9 +2,10 @@
 
 import os
 import re
+from contextlib import suppress
 from ipaddress import ip_network
 from pathlib import Path
-from typing import Annotated
+from typing import Annotated, NamedTuple, Self
 from urllib.parse import urlsplit
 
 import psycopg
@@ -20,6 +21,23 @@ from compass.launcher.redis import Redis
 PREFIX = "COMPASS_"
 
 Words = Annotated[list[str], BeforeValidator(lambda text: re.findall(r"[^\s,;]+", text.lower()))]
+
+
+class Host(NamedTuple):
+    name: str
+    port: int | None
+    """None stands for every port."""
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Reads `name`, `name:port` or an address, whose scheme implies a port. Raises `ValueError`."""
+        parts = urlsplit(text if "://" in text else f"//{text}")
+        return cls(
+            parts.hostname or "", {"http": 80, "https": 443}.get(parts.scheme) if parts.port is None else parts.port
+        )
+
+    def covers(self, other: "Host") -> bool:
+        return self.name == other.name and self.port in (None, other.port)
 
 
 class Environment(BaseModel):
@@ -39,6 +57,7 @@ class Environment(BaseModel):
     demo: bool = False
     """Set by `serve --demo` for its own processes."""
     notify_schemes: Words = []
+    forge_hosts: Words = []
     forge_disable_scope_enforcement: bool = False
 
     @classmethod
@@ -87,6 +106,14 @@ class Environment(BaseModel):
             return proxies if proxies == ["*"] else [str(ip_network(proxy, strict=False)) for proxy in proxies]
         except ValueError:
             raise ValueError("should list addresses or networks, such as 10.0.0.5,172.16.0.0/12, or be *") from None
+
+    @field_validator("forge_hosts")
+    @classmethod
+    def _name_hosts(cls, hosts: list[str]) -> list[str]:
+        with suppress(ValueError):
+            if all(re.fullmatch(r"[\w.:-]+", Host.parse(host).name) for host in hosts):
+                return hosts
+        raise ValueError("should list hosts by their whole names, such as git.example.com,10.0.0.5:3000")
 
     @field_validator("public_url")
     @classmethod

@@ -11,7 +11,7 @@ from psycopg.conninfo import conninfo_to_dict
 from redis.connection import parse_url
 from redis.exceptions import ConnectionError as RedisConnectionError
 
-from compass.environment import Environment
+from compass.environment import Environment, Host
 from compass.launcher.postgres import Postgres
 from compass.launcher.redis import Redis
 
@@ -28,6 +28,7 @@ RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
 METRICS_TOKEN = _environment.metrics_token
 DEMO = _environment.demo
 NOTIFY_SCHEMES = _environment.notify_schemes
+FORGE_HOSTS = [Host.parse(host) for host in _environment.forge_hosts]
 FORGE_DISABLE_SCOPE_ENFORCEMENT = _environment.forge_disable_scope_enforcement
 
 DEBUG = False

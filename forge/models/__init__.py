@@ -1,4 +1,4 @@
-from forge.models.access import Connection, Grant, HealthTracked, Level, Service, Subscription
+from forge.models.access import Connection, Grant, HealthTracked, Level, SeededAddress, Service, Subscription
 from forge.models.calls import AuditEntry, Intent
 from forge.models.identities import ForgeIdentity
 from forge.models.rows import BranchRules, Issue, PullRequest, RefName, Repository, Row
@@ -19,6 +19,7 @@ __all__ = [
     "RefName",
     "Repository",
     "Row",
+    "SeededAddress",
     "Service",
     "Subscription",
 ]

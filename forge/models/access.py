@@ -98,6 +98,18 @@ class Connection(HealthTracked):
         return Service(self.service).label
 
 
+class SeededAddress(TenantModel):
+    """An address that the operator gave a connection. Admins may use its host, even after that connection is gone."""
+
+    api_url = models.TextField()
+
+    class Meta:
+        constraints = [models.UniqueConstraint(fields=["tenant", "api_url"], name="seeded_address")]
+
+    def __str__(self) -> str:
+        return self.api_url
+
+
 class Subscription(HealthTracked):
     """A repository or team whose issues and pull requests Compass stores. It follows a rename."""
 

@@ -8,7 +8,7 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.core.encryption import encrypt
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument
-from forge.models import Connection, Grant, Issue, PullRequest, Service, Subscription
+from forge.models import Connection, Grant, Issue, PullRequest, SeededAddress, Service, Subscription
 from forge.providers import registry
 from forge.schemas import ConnectionChange, NewGrant, NewSubscription
 from forge.services import names
@@ -35,9 +35,16 @@ def draft_connection(change: ConnectionChange) -> Connection:
 
 
 def connect(change: ConnectionChange, *, new: bool = False) -> Connection:
+    """For the operator, who may give any address. Nothing is tried. An admin's change goes through `forge.setup`."""
     if new and Connection.objects.filter(service=change.service).exists():
         raise Conflict(f"There is a {change.service.label} connection already. Change that one.", "service")
+    if change.api_url:
+        allow_address(change.api_url)
     return save_connection(draft_connection(change))
+
+
+def allow_address(api_url: str) -> None:
+    SeededAddress.objects.get_or_create(api_url=api_url)
 
 
 def save_connection(connection: Connection) -> Connection:
