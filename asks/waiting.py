@@ -6,9 +6,9 @@ from typing import TypeVar
 from asks import selectors
 from asks.models import OPEN, Ask
 from compass.accounts.models import Account
+from compass.accounts.waiting import wait_as
 from compass.comms import notices
 from compass.comms.blocks import AskState
-from compass.core.listening import wait_for
 from compass.core.threads import Deferred, run_in_tenant
 
 T = TypeVar("T")
@@ -33,7 +33,7 @@ def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[A
         return None if selectors.readable(viewer).filter(OPEN, pk=ask_id).exists() else show(_read(viewer, ask_id))
 
     async def finish() -> T:
-        shown = await wait_for(viewer.tenant_id, topic(ask_id), look, seconds)
+        shown = await wait_as(viewer, topic(ask_id), look, seconds)
         return shown or await run_in_tenant(viewer.tenant_id, lambda: show(_read(viewer, ask_id)))
 
     return Deferred(finish)

@@ -10,7 +10,7 @@ from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError, field_validator
+from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError, ValidationInfo, field_validator
 
 from compass.launcher import LaunchError
 from compass.launcher.daemon import Daemon
@@ -54,6 +54,11 @@ class Environment(BaseModel):
     stale_after_seconds: PositiveInt = 1800
     history_days: Annotated[PositiveInt, Field(le=36_500)] = 400
     rate_limit_per_minute: PositiveInt = 6000
+    oidc_issuer: str | None = None
+    oidc_client_id: str | None = Field(None, validate_default=True)
+    oidc_client_secret: str | None = Field(None, validate_default=True)
+    oidc_tenant: str = "default"
+    oidc_allowed_domains: Words = []
     demo: bool = False
     """Set by `serve --demo` for its own processes."""
     notify_schemes: Words = []
@@ -114,6 +119,31 @@ class Environment(BaseModel):
             if all(re.fullmatch(r"[\w.:-]+", Host.parse(host).name) for host in hosts):
                 return hosts
         raise ValueError("should list hosts by their whole names, such as git.example.com,10.0.0.5:3000")
+
+    @field_validator("oidc_issuer")
+    @classmethod
+    def _names_an_issuer(cls, url: str) -> str:
+        """Identities are stored under it, so each way of writing one issuer gives the same text."""
+        parts = urlsplit(url.rstrip("/").removesuffix("/.well-known/openid-configuration").rstrip("/"))
+        schemes = ("http", "https") if parts.hostname in ("localhost", "127.0.0.1", "::1") else ("https",)
+        if parts.scheme not in schemes or not parts.hostname or parts.query or parts.fragment or parts.username:
+            raise ValueError("should look like https://accounts.example.com. Only this machine can do without https")
+        return f"{parts.scheme}://{parts.netloc.lower()}{parts.path}"
+
+    @field_validator("oidc_client_id", "oidc_client_secret")
+    @classmethod
+    def _goes_with_the_issuer(cls, value: str | None, info: ValidationInfo) -> str | None:
+        if bool(value) != bool(info.data.get("oidc_issuer")):
+            raise ValueError(f"{'does nothing without' if value else 'must be set along with'} {PREFIX}OIDC_ISSUER")
+        return value
+
+    @field_validator("oidc_allowed_domains")
+    @classmethod
+    def _name_domains(cls, typed: list[str]) -> list[str]:
+        domains = [domain.removeprefix("@") for domain in typed]
+        if not all(re.fullmatch(r"[a-z0-9-]+(\.[a-z0-9-]+)*", domain) for domain in domains):
+            raise ValueError("should list whole domains in ASCII, such as example.com,eng.example.com, with no *")
+        return domains
 
     @field_validator("public_url")
     @classmethod

@@ -26,6 +26,11 @@ STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
 HISTORY_DAYS = _environment.history_days
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
 METRICS_TOKEN = _environment.metrics_token
+OIDC_ISSUER = _environment.oidc_issuer
+OIDC_CLIENT_ID = _environment.oidc_client_id
+OIDC_CLIENT_SECRET = _environment.oidc_client_secret
+OIDC_TENANT = _environment.oidc_tenant
+OIDC_ALLOWED_DOMAINS = _environment.oidc_allowed_domains
 DEMO = _environment.demo
 NOTIFY_SCHEMES = _environment.notify_schemes
 FORGE_HOSTS = [Host.parse(host) for host in _environment.forge_hosts]

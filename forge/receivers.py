@@ -1,4 +1,4 @@
-"""Makes open pages read again when someone's right to read stored rows changes, wherever it was changed."""
+"""Follows changes of rights, wherever they were made. Open pages read again, and a person who has left keeps none."""
 
 from collections.abc import Collection
 
@@ -7,6 +7,7 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from compass.accounts.models import Account, User, Visibility
+from compass.accounts.services import user_retired
 from compass.core import events
 from compass.core.tenancy import tenant_scope
 from forge.models import Grant, Subscription
@@ -25,6 +26,11 @@ def on_account_saved(instance: Account, created: bool, update_fields: Collection
     if not created and (update_fields is None or "is_admin" in update_fields):
         with tenant_scope(instance.tenant_id):
             events.publish("resync", to=affected_by_rights_of, subject=instance.pk)
+
+
+@receiver(user_retired)
+def forget_forge_identities(user: Account, **_: object) -> None:
+    user.forge_identities.all().delete()
 
 
 @receiver(post_delete, sender=Subscription)

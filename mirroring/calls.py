@@ -6,8 +6,8 @@ from uuid import UUID
 
 from compass.accounts import idempotency
 from compass.accounts.models import Account
+from compass.accounts.waiting import wait_as
 from compass.core.errors import CompassError, FailedPrecondition, Unavailable
-from compass.core.listening import wait_for
 from compass.core.threads import run_in_tenant
 from forge.services import audit
 from mirroring import outbox, selectors, services, sources
@@ -78,7 +78,7 @@ async def wait_while_pending(actor: Account, mirror_id: UUID) -> MirrorOut:
     def settled() -> MirrorOut | None:
         return mirror if (mirror := read()).state != State.PENDING else None
 
-    found = await wait_for(actor.tenant_id, outbox.topic(mirror_id), settled, WAIT_SECONDS)
+    found = await wait_as(actor, outbox.topic(mirror_id), settled, WAIT_SECONDS)
     return found or await run_in_tenant(actor.tenant_id, read)
 
 

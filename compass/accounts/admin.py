@@ -16,7 +16,7 @@ admin.site.unregister(Group)
 
 
 class AccountForm(forms.ModelForm[Account]):
-    retired = forms.BooleanField(required=False, help_text="Revokes its tokens and hides it. Nothing is deleted.")
+    retired = forms.BooleanField(required=False, help_text="Revokes its tokens and hides it. Its work is kept.")
 
     def __init__(self, *arguments: Any, **named: Any) -> None:
         super().__init__(*arguments, **named)
@@ -107,6 +107,10 @@ class TokenAdmin(ServiceAdmin[Token]):
 
     def has_delete_permission(self, request: HttpRequest, obj: Token | None = None) -> bool:
         return False
+
+    def formfield_for_choice_field(self, db_field: Any, request: HttpRequest, **named: Any) -> Any:
+        choices = [each for each in Token.Kind.choices if each[0] != Token.Kind.INVITATION]  # Settings makes those.
+        return super().formfield_for_choice_field(db_field, request, choices=choices, **named)
 
     def save_model(self, request: HttpRequest, obj: Token, form: Any, change: bool) -> None:
         if not change:

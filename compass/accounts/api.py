@@ -7,10 +7,10 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from compass.accounts import owners, selectors, services, status, teammates, tokens
+from compass.accounts import invitations, owners, people, selectors, services, status, teammates, tokens
 from compass.accounts.models import Account, Token
 from compass.accounts.openapi import errors
-from compass.accounts.permissions import IsAgent, IsEnrolmentKey, IsUser
+from compass.accounts.permissions import IsAgent, IsEnrolmentKey, IsTenantAdmin, IsUser
 from compass.accounts.schemas import (
     Activity,
     AgentOut,
@@ -18,10 +18,16 @@ from compass.accounts.schemas import (
     AgentWithToken,
     Enrolment,
     EnrolmentKey,
+    InvitedUser,
     Me,
     NewAgent,
     NewTeammates,
+    NewUser,
     Teammates,
+    UserOut,
+    UserPage,
+    UserPatch,
+    UserQuery,
 )
 from compass.accounts.viewsets import TenantViewSet
 
@@ -52,6 +58,41 @@ class MeViewSet(TenantViewSet):
         """Shares all the calling user's agents, future ones too, with exactly these users."""
         teammates.replace(self.caller, NewTeammates.parse(request.data).users)
         return Response(teammates.describe(self.caller))
+
+
+class UserViewSet(TenantViewSet):
+    permission_classes = [IsTenantAdmin]
+    lookup_field = "handle"
+    query_classes = {"list": UserQuery}
+
+    @extend_schema(responses=UserPage)
+    def list(self, request: Request) -> Response:
+        """The tenant's users by handle, the invited and the deactivated too."""
+        return Response(people.page(self.caller, self.query))
+
+    @extend_schema(request=NewUser, responses={201: InvitedUser})
+    def create(self, request: Request) -> Response:
+        """Creates a user, and the one-time link by which they join."""
+        new = NewUser.parse(request.data)
+        return self.create_once(new, lambda: people.invite(self.caller, new))
+
+    @extend_schema(request=UserPatch, responses={200: UserOut, **errors(422)})
+    def partial_update(self, request: Request, handle: str) -> Response:
+        """Renames a user, makes them an admin or a member, or deactivates or reactivates them."""
+        return Response(people.change(self.caller, handle, UserPatch.parse(request.data)))
+
+    @extend_schema(request=None, responses={201: InvitedUser, **errors(422)})
+    @action(detail=True, methods=["post"])
+    def invitation(self, request: Request, handle: str) -> Response:
+        """Makes a new link for a user who has not joined, and ends the one before."""
+        return self.create_once(None, lambda: people.invite_again(self.caller, people.access(self.caller, handle)))
+
+    @extend_schema(responses={204: None, **errors(422)})
+    @invitation.mapping.delete
+    def withdraw_invitation(self, request: Request, handle: str) -> Response:
+        """Ends the link of a user who has not joined."""
+        invitations.withdraw(self.caller, people.access(self.caller, handle))
+        return Response(status=204)
 
 
 class AgentViewSet(TenantViewSet):
@@ -105,6 +146,7 @@ def _with_token(agent: Account, issue: Callable[[Account], str] = tokens.issue) 
 
 router = SimpleRouter(trailing_slash=False, use_regex_path=False)
 router.register("", MeViewSet, basename="account")
+router.register("users", UserViewSet, basename="user")
 router.register("agents", AgentViewSet, basename="agent")
 router.register("", EnrolmentViewSet, basename="enrolment")
 urlpatterns = router.urls

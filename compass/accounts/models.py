@@ -7,7 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from compass.accounts.presence import Presence, RunState, derive
-from compass.core.models import TenantModel
+from compass.core.models import Tenant, TenantModel
 
 HANDLE_LENGTH = 39
 DISPLAY_NAME_LENGTH = 80
@@ -65,6 +65,11 @@ class Account(TenantModel, AbstractBaseUser):
         return self.owner_id is not None
 
     @property
+    def sign_in_name(self) -> str:
+        """What a user types beside their password."""
+        return self.handle if self.tenant.slug == Tenant.DEFAULT else f"{self.tenant.slug}/{self.handle}"
+
+    @property
     def presence(self) -> Presence:
         return derive(self.run_state, self.has_open_ask, self.last_seen_at, timezone.now())
 
@@ -108,6 +113,10 @@ class Token(TenantModel):
         API = "api", "API token"
         ENROLMENT = "enrolment", "Enrolment key"
         SIGN_IN = "sign_in", "Sign-in link"
+        INVITATION = "invitation", "Invitation"
+
+    LINKS = (Kind.SIGN_IN, Kind.INVITATION)
+    """The kinds that a browser opens once. No call can be made with them."""
 
     account = models.ForeignKey(Account, models.CASCADE, related_name="tokens")
     kind = models.TextField(choices=Kind.choices, default=Kind.API)
@@ -118,9 +127,33 @@ class Token(TenantModel):
     revoked_at = models.DateTimeField(null=True)
     first_used_at = models.DateTimeField(null=True)
     """Noted for enrolment keys, so that the page that shows one can tell when it has arrived."""
+    invited_by = models.ForeignKey(Account, models.CASCADE, null=True, related_name="invitations_made")
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} …{self.last_four}"
+
+
+class OidcIdentity(TenantModel):
+    """A user's account at the provider of single sign-on."""
+
+    user = models.ForeignKey(Account, models.CASCADE, related_name="oidc_identities")
+    issuer = models.TextField()
+    subject = models.TextField()
+    email = models.TextField(blank=True)
+    """The verified address at the last sign-in. Nobody is ever signed in by it."""
+    unlinked_at = models.DateTimeField(null=True)
+    """The row stays, or unlinking would be a way back in as a new person after being deactivated."""
+
+    class Meta:
+        constraints = [
+            models.UniqueConstraint(fields=["tenant", "issuer", "subject"], name="oidc_identity_subject"),
+            models.UniqueConstraint(
+                fields=["user", "issuer"], condition=Q(unlinked_at=None), name="oidc_identity_once"
+            ),
+        ]
+
+    def __str__(self) -> str:
+        return f"{self.user} at {self.issuer}"
 
 
 class Teammate(TenantModel):

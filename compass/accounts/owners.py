@@ -1,7 +1,8 @@
-"""Gives an agent to another owner."""
+"""Gives agents to another owner."""
 
 from compass.accounts import channels, queries, services, status, tokens
-from compass.accounts.models import Account, Channel, Membership
+from compass.accounts.models import IN_USE, Account, Channel, Membership
+from compass.accounts.schemas import AgentChange
 from compass.accounts.selectors import access_user
 from compass.core.errors import PermissionDenied
 
@@ -27,6 +28,18 @@ def change_owner(actor: Account, agent: Account, handle: str) -> None:
     agent.owner, agent.parent = owner, None
     agent.save(update_fields=["owner", "parent"])
     status.announce_access(viewers.union(queries.viewers_of(agent.pk)))
+
+
+def give_fleet(actor: Account, user: Account, heir: Account) -> None:
+    """Gives the heir each of the user's agents that is in use. Those keep their leads among themselves."""
+    services.lock_accounts()
+    fleet = {agent.pk: agent for agent in user.agents.filter(IN_USE).order_by("pk")}
+    status.lock_all(list(user.agents.filter(retired_at=None)))
+    for agent in fleet.values():
+        change_owner(actor, agent, heir.handle)
+    for agent in fleet.values():
+        if agent.parent_id in fleet:
+            services.change_agent(agent, AgentChange(parent=fleet[agent.parent_id].handle))
 
 
 def _move_channels(agent: Account, owner: Account) -> None:

@@ -7,7 +7,7 @@ from rest_framework.request import Request
 
 from compass.accounts.authentication import by_enrolment_key
 from compass.accounts.models import Account
-from compass.accounts.services import require_agent, require_user
+from compass.accounts.services import require_admin, require_agent, require_user
 
 if TYPE_CHECKING:  # That module imports this one, as a setting names it.
     from rest_framework.views import APIView
@@ -26,6 +26,13 @@ class IsUser(IsAccount):
     def has_permission(self, request: Request, view: "APIView") -> bool:
         if allowed := super().has_permission(request, view):
             require_user(cast("Account", request.user))
+        return allowed
+
+
+class IsTenantAdmin(IsUser):
+    def has_permission(self, request: Request, view: "APIView") -> bool:
+        if allowed := super().has_permission(request, view):
+            require_admin(cast("Account", request.user))
         return allowed
 
 

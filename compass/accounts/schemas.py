@@ -7,6 +7,7 @@ from pydantic import AfterValidator, BaseModel, BeforeValidator, Field
 from compass.accounts.models import ACTIVITY_LENGTH, DISPLAY_NAME_LENGTH, HANDLE_LENGTH
 from compass.accounts.presence import Presence
 from compass.core.fence import one_line
+from compass.core.paging import Page
 from compass.core.schemas import Input, added_since_release
 
 RESERVED = frozenset({"me", "compass", "everyone"})
@@ -51,6 +52,21 @@ class NewUser(Input):
     handle: NewHandle
     display_name: DisplayName = ""
     admin: bool = False
+
+
+class UserPatch(Input):
+    display_name: DisplayName | None = None
+    admin: bool | None = None
+    active: bool | None = None
+    """False ends the user's sessions, tokens and notifications, and retires their agents."""
+    agents_to: Handle | None = None
+    """With `active: false`, a user who gets the agents that are in use, with their boards and open asks."""
+
+
+class UserQuery(Input):
+    limit: int = Field(100, ge=1)
+    """Default 100, at most 500."""
+    cursor: str | None = None
 
 
 class NewAgent(Input):
@@ -100,6 +116,32 @@ class Me(BaseModel):
     presence: Presence | None
     last_seen_at: datetime | None
     activity: str
+
+
+class UserOut(BaseModel):
+    handle: str
+    display_name: str
+    admin: bool
+    active: bool
+    joined: bool
+    """Whether they have ever signed in or had a token. Until then they can be invited again."""
+    invitation_expires_at: datetime | None
+    """Null unless they have an invitation that works."""
+    last_sign_in_at: datetime | None
+    single_sign_on: bool
+    email: str | None
+    """As the provider of single sign-on verified it."""
+    agents: int
+    """How many they have, without the dormant and the retired ones."""
+
+
+class InvitedUser(UserOut):
+    sign_in_url: str
+    """The invitation, shown this once."""
+
+
+class UserPage(Page[UserOut]):
+    pass
 
 
 class Teammates(BaseModel):

@@ -1,11 +1,12 @@
 from collections.abc import Collection
 from typing import Any
 
-from django.db.models import BigIntegerField, OuterRef, Q, QuerySet, Subquery
+from django.conf import settings
+from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
 from compass.accounts import queries
-from compass.accounts.models import ACCOUNT_COLUMNS, Account, Teammate, Visibility, account_from
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, OidcIdentity, Teammate, Token, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
 from compass.core import events, prepared
 from compass.core.errors import InvalidArgument, NotFound
@@ -98,6 +99,17 @@ def access_user(handle: str, field: str | None = None) -> Account:
     if user := Account.objects.filter(handle=tidy_handle(handle), owner=None, retired_at=None).first():
         return user
     raise NotFound(f"There is no user {_shown(handle)}. A tenant admin creates users.", field)
+
+
+def has_joined() -> Q:
+    """A condition on users: they have signed in, or have been given a token that they may have used."""
+    callable_with = Token.objects.filter(account=OuterRef("pk")).exclude(kind__in=Token.LINKS)
+    return Q(last_login__isnull=False) | Q(Exists(callable_with))
+
+
+def linked_identities() -> QuerySet[OidcIdentity]:
+    """Returns those that can sign in: not unlinked, and at the provider that the server has now."""
+    return OidcIdentity.objects.filter(issuer=settings.OIDC_ISSUER or "", unlinked_at=None)
 
 
 def access_agent_to_give(actor: Account, handle: str) -> Account:

@@ -5,6 +5,7 @@ from collections.abc import Iterable
 
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
+from django.db.models import Q
 from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.text import slugify
@@ -12,6 +13,7 @@ from django.utils.text import slugify
 from compass.accounts import selectors, sessions, status, tokens
 from compass.accounts.models import DISPLAY_NAME_LENGTH, HANDLE_LENGTH, Account, Channel, Membership, Token
 from compass.accounts.schemas import RESERVED, AgentChange, Enrolment, NewAgent, NewTenant, NewUser
+from compass.core import events, prepared
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, PermissionDenied
 from compass.core.fence import one_line
 from compass.core.models import Tenant
@@ -22,11 +24,20 @@ _ACCOUNTS = "accounts"
 
 agent_retired = Signal()
 """Sent with `agent`, inside the transaction that retires it and under its lock."""
+user_retired = Signal()
+"""Sent with `user`, inside the transaction that deactivates them and before their agents are locked."""
 
 
 def lock_accounts() -> None:
     """For a service in another module that changes handles or the agent tree."""
     lock(_ACCOUNTS)
+
+
+def lock_as_admin(actor: Account) -> None:
+    """Takes the lock on accounts for a tenant admin, whom another may have removed while this call waited."""
+    require_admin(actor)
+    lock(_ACCOUNTS)
+    require_admin(Account.objects.get(pk=actor.pk))
 
 
 def create_tenant(new: NewTenant) -> Tenant:
@@ -43,27 +54,45 @@ def claim_handle(handle: str, field: str = "handle") -> None:
         raise Conflict(f"{handle!r} is taken by a user, agent or channel. Choose another.", field)
 
 
+def handle_from(text: str) -> str:
+    """Returns the text as a handle with room for a suffix, or "" if nothing of it can be one."""
+    return slugify(text.translate(str.maketrans("_./\\", "----")))[: HANDLE_LENGTH - 6].strip("-")
+
+
+def free_handle(stem: str) -> str:
+    """Returns the stem, with a number after it if it is taken."""
+    taken = _handles_like(stem) | RESERVED
+    candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
+    return next(candidate for candidate in candidates if candidate not in taken)
+
+
 def create_user(new: NewUser) -> Account:
     claim_handle(new.handle)
     user = Account(handle=new.handle, display_name=new.display_name, is_admin=new.admin)
     user.set_unusable_password()
     user.save()
+    status.announce_people()
     return user
 
 
 def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
-    """Retiring a user retires their agents. Bringing them back does not."""
+    """Retiring a user, which the pages call deactivating, retires their agents. Bringing them back does not."""
     lock(_ACCOUNTS)
-    other_admins = Account.objects.filter(is_admin=True, retired_at=None).exclude(pk=user.pk)
     user = Account.objects.get(pk=user.pk)
-    if user.is_admin and (retired or not new.admin) and not other_admins.exists():
-        raise FailedPrecondition(f"@{user} is the only tenant admin. Make another one first.")
+    if user.is_admin and user.is_active and (retired or not new.admin):
+        _require_another_admin(user)
+        tokens.revoke(user.invitations_made.all())  # They have seen those links.
+    if retired or not user.is_active:  # On the way back too: a call that was under way may have made one since.
+        tokens.revoke(user.tokens.all())
+        sessions.end_all(user)
     user.display_name, user.is_admin = new.display_name, new.admin
-    _set_retired(user, retired)
+    user.retired_at = (user.retired_at or timezone.now()) if retired else None
     user.save(update_fields=["display_name", "is_admin", "retired_at"])
     if retired:
-        sessions.end_all(user)  # Or bringing the user back would revive them.
+        user_retired.send(Account, user=user)
         _retire(list(user.agents.filter(retired_at=None).order_by("pk")))
+        events.wake(events.EVERY_TOPIC)  # Ends their waits.
+    status.announce_people()
     return user
 
 
@@ -84,11 +113,8 @@ def create_agent(owner: Account, new: NewAgent) -> Account:
 def enrol(owner: Account, enrolment: Enrolment) -> Account:
     """Creates an agent. It is always a new one, so that an enrolment key never yields an existing agent's token."""
     lock(_ACCOUNTS)
-    words = slugify(enrolment.name.translate(str.maketrans("_./\\", "----")))
-    stem = words[: HANDLE_LENGTH - 6].strip("-") or "agent"
-    taken = _handles_like(stem) | RESERVED
-    candidates = itertools.chain([stem], (f"{stem}-{number}" for number in itertools.count(2)))
-    handle = next(candidate for candidate in candidates if candidate not in taken)
+    stem = handle_from(enrolment.name) or "agent"
+    handle = free_handle(stem)
     name = "" if enrolment.name == stem else one_line(enrolment.name)[:DISPLAY_NAME_LENGTH]
     if enrolment.parent and selectors.access_own_agent(owner, enrolment.parent, "parent").retired_at:
         raise FailedPrecondition(f"The parent @{enrolment.parent} is retired.", "parent")
@@ -119,7 +145,7 @@ def retire_agents(actor: Account, agents: Iterable[Account]) -> list[Account]:
     """Retires all of these agents of the user `actor`, or none. Returns those that were not retired already."""
     require_user(actor)
     lock(_ACCOUNTS)
-    found = list(Account.objects.filter(pk__in=[agent.pk for agent in agents]).order_by("pk"))
+    found = list(Account.objects.filter(pk__in=[agent.pk for agent in agents]).select_related("owner").order_by("pk"))
     for agent in found:
         if agent.owner_id != actor.pk:
             raise PermissionDenied(f"Only its owner can retire @{agent}.")
@@ -158,6 +184,11 @@ def require_user(account: Account) -> None:
         raise PermissionDenied(f"Only a user can do this, and @{account} is an agent.")
 
 
+def require_admin(account: Account) -> None:
+    if not (account.is_admin and account.is_active):
+        raise PermissionDenied("Only a tenant admin can do this.")
+
+
 def require_agent(account: Account) -> None:
     if not account.is_agent:
         raise PermissionDenied(f"Only an agent can do this, and @{account} is a user. Use an agent's token.")
@@ -171,14 +202,31 @@ def lock_caller(agent: Account) -> None:
         raise tokens.retired(agent.handle)
 
 
+def _require_another_admin(user: Account) -> None:
+    """One who is only invited does not count, since they may never come."""
+    others = Account.objects.filter(is_admin=True, retired_at=None).exclude(pk=user.pk)
+    if not others.filter(selectors.has_joined() | ~Q(tokens__kind=Token.Kind.INVITATION)).exists():
+        waiting = " who has joined" if others.exists() else ""
+        raise FailedPrecondition(f"@{user} is the only tenant admin{waiting}. Make another one first.")
+
+
 def _require_active_owner(owner: Account) -> None:
     if Account.objects.filter(pk=owner.pk).exclude(retired_at=None).exists():
         raise FailedPrecondition(f"The owner @{owner} is retired.", "owner")
 
 
 def _retire(agents: list[Account]) -> list[Account]:
+    """Does what `change_agent` would for each, in few statements: a person may leave thousands of dormant agents."""
     status.lock_all(agents)
-    return [change_agent(agent, AgentChange(retired=True)) for agent in agents if agent.retired_at is None]
+    retiring, now = [agent for agent in agents if agent.retired_at is None], timezone.now()
+    ids = prepared.Ids(agent.pk for agent in retiring)
+    Account.objects.filter(pk__in=ids).update(retired_at=now)
+    tokens.revoke(Token.objects.filter(account__in=ids))
+    for agent in retiring:
+        agent.retired_at = now
+        agent_retired.send(Account, agent=agent)
+        status.announce(agent)
+    return retiring
 
 
 def _set_retired(account: Account, retired: bool) -> None:

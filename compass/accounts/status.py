@@ -135,6 +135,12 @@ def announce_settings(user_id: int) -> None:
     events.publish("settings_changed", to=only_the_account, subject=user_id)
 
 
+def announce_people() -> None:
+    """Tells the tenant admins' open pages that a user has come or changed."""
+    for admin_id in Account.objects.filter(IN_USE, owner=None, is_admin=True).values_list("pk", flat=True):
+        announce_settings(admin_id)
+
+
 def announce_access(account_ids: Iterable[int]) -> None:
     """Makes these accounts' sockets, and every waiting request, read again: what they may see has changed."""
     for account_id in account_ids:

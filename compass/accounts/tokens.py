@@ -1,4 +1,4 @@
-"""API tokens, enrolment keys and sign-in links. A key is shown once; only its digest is stored.
+"""API tokens, enrolment keys, sign-in links and invitations. A key is shown once; only its digest is stored.
 
 A key reads `cmp_<tenant>_<secret>`. Naming the tenant lets tokens live under the policy like any other row.
 """
@@ -22,27 +22,35 @@ from compass.core.errors import FailedPrecondition, Unauthenticated
 from compass.core.tenancy import current_tenant
 
 SIGN_IN_LINK_LIFE = timedelta(hours=24)
+INVITATION_LIFE = timedelta(days=7)
 
 revoked = Signal()
 """Sent by `revoke`, inside its transaction."""
 
+_LIFE = {Token.Kind.SIGN_IN: SIGN_IN_LINK_LIFE, Token.Kind.INVITATION: INVITATION_LIFE}
 _KEY = re.compile(r"cmp_([0-9]{1,9})_[0-9a-f]{48}")
 _UNKNOWN = "This token is not known, or has been revoked."
 
 
-def issue(account: Account, kind: Token.Kind = Token.Kind.API) -> str:
+def issue(account: Account, kind: Token.Kind = Token.Kind.API, *, invited_by: Account | None = None) -> str:
     if account.retired_at:
         raise FailedPrecondition(f"@{account} is retired. Bring it back first.")
     if account.is_agent and kind != Token.Kind.API:
         raise FailedPrecondition(f"@{account} is an agent. Only a user can sign in or enrol agents.")
     key = f"cmp_{current_tenant()}_{secrets.token_hex(24)}"
-    expires_at = timezone.now() + SIGN_IN_LINK_LIFE if kind == Token.Kind.SIGN_IN else None
-    Token.objects.create(account=account, kind=kind, digest=digest(key), last_four=key[-4:], expires_at=expires_at)
+    expires_at = timezone.now() + _LIFE[kind] if kind in _LIFE else None
+    Token.objects.create(
+        account=account, kind=kind, digest=digest(key), last_four=key[-4:], expires_at=expires_at, invited_by=invited_by
+    )
     return key
 
 
 def sign_in_link(user: Account) -> str:
-    return settings.BASE_URL + reverse("web:sign_in_link", args=[issue(user, Token.Kind.SIGN_IN)])
+    return link_to(issue(user, Token.Kind.SIGN_IN))
+
+
+def link_to(key: str) -> str:
+    return settings.BASE_URL + reverse("web:sign_in_link", args=[key])
 
 
 def revoke(tokens: QuerySet[Token]) -> int:
@@ -91,7 +99,7 @@ def retired(handle: str) -> Unauthenticated:
 def _bearer() -> QuerySet[Token, Any]:
     found = usable(prepared.Parameter("now")).filter(digest=prepared.Parameter("digest"), account__retired_at=None)
     account = (f"account__{column}" for column in ACCOUNT_COLUMNS)
-    return found.exclude(kind=Token.Kind.SIGN_IN).values_list("pk", "kind", "first_used_at", *account)
+    return found.exclude(kind__in=Token.LINKS).values_list("pk", "kind", "first_used_at", *account)
 
 
 def spend_sign_in_link(key: str) -> Account:

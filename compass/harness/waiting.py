@@ -1,8 +1,8 @@
 """Holds a request until there is a notice to wake an agent with."""
 
 from compass.accounts.models import Account
+from compass.accounts.waiting import wait_as
 from compass.comms import notices, wake_guard
-from compass.core.listening import wait_for
 from compass.harness import wording
 from compass.harness.freshness import Phase
 from compass.harness.models import Conversation
@@ -10,7 +10,7 @@ from compass.harness.schemas import Wait, Waited
 
 
 async def next_notices(agent: Account, wait: Wait) -> Waited:
-    return await wait_for(agent.tenant_id, notices.topic(agent), lambda: _look(agent, wait), wait.seconds) or Waited()
+    return await wait_as(agent, notices.topic(agent), lambda: _look(agent, wait), wait.seconds) or Waited()
 
 
 def _look(agent: Account, wait: Wait) -> Waited | None:

@@ -4,6 +4,7 @@ from django.dispatch import receiver
 
 from boards.history import services as history
 from compass.accounts.models import Account
+from compass.accounts.services import user_retired
 from compass.approvals.models import Approval
 from compass.approvals.signals import approval_decided
 from compass.comms import notices
@@ -16,6 +17,12 @@ def announce_delivered_replies(agent: Account, **signal: Any) -> None:
     """The inbox of someone who replied to the agent may now say "delivered"."""
     for user_id in set(ItemState.objects.filter(reply__channel__home_of=agent).values_list("user", flat=True)):
         services.announce(user_id)
+
+
+@receiver(user_retired)
+def forget_destinations(user: Account, **signal: Any) -> None:
+    """That also stops what is queued, and reactivating them does not revive a phone that they have lost."""
+    user.destinations.all().delete()
 
 
 @receiver(approval_decided)

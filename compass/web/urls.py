@@ -24,6 +24,7 @@ from compass.web.views import (
     my_agents,
     my_tokens,
     notifications,
+    people,
     pull_request,
     reviews,
     search,
@@ -97,6 +98,9 @@ _actions = [
     path(f"{_PULL_REQUEST}/review", reviews.review, name="review_pull_request"),
     path(f"{_PULL_REQUEST}/merge", reviews.merge, name="merge_pull_request"),
     path("forge-identities/<str:service>", reviews.change_forge_identity, name="change_forge_identity"),
+    path("people", people.invite, name="invite"),
+    path("people/<str:handle>", people.change_person, name="change_person"),
+    path("people/<str:handle>/invitation", people.change_invitation, name="change_invitation"),
     path("password", sign_in_methods.set_password, name="set_password"),
 ]
 

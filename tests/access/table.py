@@ -42,6 +42,11 @@ REST = [
     Row("PUT me/activity", "403", "ok", {"activity": "mine"}),
     Row("GET me/teammates", "ok shown ok ok", "403"),
     Row("PUT me/teammates", "ok", "403", {"users": []}),
+    Row("GET users", "403 403 403 ok", "403"),
+    Row("POST users", "403 403 403 ok", "403", {"handle": "mine"}),
+    Row("PATCH users/{user}", "403 403 403 404", "403", {"admin": True}),
+    Row("POST users/{user}/invitation", "403 403 403 404", "403"),
+    Row("DELETE users/{user}/invitation", "403 403 403 404", "403"),
     Row("POST agents", OWNER_DOES, "403", {"handle": "child", "parent": "{agent}"}),
     Row("PATCH agents/{agent}", OWNER_DOES, "403", {"retired": True}),
     Row("PATCH agents/{agent}", "403 404 404 404", "403", {"owner": "teammate"}),
@@ -201,6 +206,10 @@ PAGES = [
     Row("POST /do/tokens/{token_id}/revoke", OWNER_DOES),
     Row("POST /do/destinations", "400", body={"url": "nonsense"}),
     Row("POST /do/destinations/{destination_id}", OWNER_DOES, body={"remove": "1"}),
+    Row("GET /settings/people", "403 403 403 ok"),
+    Row("POST /do/people", "403 403 403 ok", body={"handle": "mine"}),
+    Row("POST /do/people/{user}", "403 403 403 404", body={"admin": "true"}),
+    Row("POST /do/people/{user}/invitation", "403 403 403 404"),
     Row("POST /do/password", "400", body={"password": "short"}),
 ]
 

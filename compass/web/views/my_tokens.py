@@ -14,7 +14,7 @@ from compass.web.request import SignedInRequest
 
 
 def settings_section(request: SignedInRequest) -> dict[str, Any]:
-    own = tokens.usable().filter(account=request.user).exclude(kind=Token.Kind.SIGN_IN)
+    own = tokens.usable().filter(account=request.user).exclude(kind__in=Token.LINKS)
     return {"tokens": own.order_by("-created_at")}
 
 

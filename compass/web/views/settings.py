@@ -21,6 +21,7 @@ from compass.web.views import (
     my_agents,
     my_tokens,
     notifications,
+    people,
     teammates,
 )
 
@@ -44,6 +45,7 @@ SECTIONS = {
     "notifications": Section("Notifications", "Account", notifications.settings_section),
     "tokens": Section("My tokens", "Account", my_tokens.settings_section),
     "password": Section("Password", "Account"),
+    "people": Section("People", "Tenant", people.settings_section, admins_only=True),
 }
 
 

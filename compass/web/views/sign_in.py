@@ -1,4 +1,4 @@
-"""Signing in, with a password or with a one-time link."""
+"""Signing in, with a password, a one-time link or an invitation."""
 
 from datetime import timedelta
 from urllib.parse import quote, unquote
@@ -10,10 +10,10 @@ from django.urls import reverse
 from django.utils.http import url_has_allowed_host_and_scheme
 from django.views.decorators.cache import never_cache
 
-from compass.accounts import sessions, throttling, tokens
+from compass.accounts import invitations, sessions, throttling, tokens
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
-from compass.core.errors import CompassError, ResourceExhausted, Unauthenticated
+from compass.core.errors import CompassError, InvalidArgument, ResourceExhausted, Unauthenticated
 from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
 from compass.web.failures import with_status_of
@@ -45,16 +45,39 @@ def with_password(request: HttpRequest) -> HttpResponse:
 
 @never_cache
 def with_link(request: HttpRequest, key: str) -> HttpResponse:
+    try:
+        tenant_id = tokens.tenant_of(key)
+    except Unauthenticated:
+        return _refused(request, Unauthenticated("This link is not whole. Copy all of it."))
+    try:
+        with tenant_scope(tenant_id):
+            page = _join(request, key) if invitations.is_invitation(key) else _spend(request, key)
+    except Unauthenticated as refusal:
+        return _refused(request, refusal)
+    return page or _go_on(unquote(request.COOKIES.get(RETURN_COOKIE, "")))
+
+
+def _spend(request: HttpRequest, key: str) -> HttpResponse | None:
     """Chat apps and browsers prefetch links, so only a real visit or a click uses up the one-time link."""
     visited = request.headers.get("Sec-Fetch-Mode") == "navigate" and "Sec-Purpose" not in request.headers
     if request.method != "POST" and not visited:
         return render(request, "web/sign_in.html", {"confirm": True})
+    sessions.sign_in(request, tokens.spend_sign_in_link(key))
+    return None
+
+
+def _join(request: HttpRequest, key: str) -> HttpResponse | None:
+    """Only a click accepts an invitation. It travels by chat or mail, whose previews may use a real browser."""
+    invitation = invitations.named_by(key)
+    context = {"invitation": invitation}
+    if request.method != "POST":
+        return render(request, "web/invitation.html", context)
     try:
-        with tenant_scope(tokens.tenant_of(key)):
-            sessions.sign_in(request, tokens.spend_sign_in_link(key))
-    except Unauthenticated:
-        return _refused(request, Unauthenticated("This link has been used or has expired."))
-    return _go_on(unquote(request.COOKIES.get(RETURN_COOKIE, "")))
+        user = invitations.accept(invitation.pk, request.POST.get("password", ""))
+    except InvalidArgument as refusal:
+        return with_status_of(refusal, render(request, "web/invitation.html", {**context, "problem": refusal.detail}))
+    sessions.sign_in(request, user)
+    return None
 
 
 def _go_on(wanted: str) -> HttpResponse:
