@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import psycopg
+from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolTimeout
 
 if TYPE_CHECKING:
@@ -23,6 +24,7 @@ _VERDICT_SECONDS = 0.5
 """How long one failure answers for everyone, so that callers do not each wait for an unreachable host."""
 _TRUSTED_SECONDS = 2
 """For this long after its last use, a connection that the server has not closed is taken to work."""
+_IN_TRANSACTION = (TransactionStatus.INTRANS, TransactionStatus.INERROR)
 
 _last_used: WeakKeyDictionary[psycopg.Connection, float] = WeakKeyDictionary()
 
@@ -46,6 +48,16 @@ class DatabaseWrapper(base.DatabaseWrapper):
                 if time.monotonic() > deadline:
                     raise
                 self.pool.check()  # Drops at once every connection that a restart broke.
+
+    def _rollback(self) -> None:
+        """Keeps the prepared statements. psycopg would drop them all, in case a rolled-back table is in one.
+
+        Every refused call rolls back, and the calls after it would each have their statements planned again.
+        """
+        if self.connection is not None and self.connection.info.transaction_status in _IN_TRANSACTION:
+            with self.wrap_database_errors:
+                self.connection.pgconn.exec_(b"ROLLBACK")
+        super()._rollback()  # type: ignore[misc]  # Does nothing if that worked, and raises if the connection is lost.
 
     @classmethod
     def _require_server(cls, conn_params: dict[str, Any]) -> None:
