@@ -37,6 +37,15 @@ def answerable(viewer: Account) -> QuerySet[Ask]:
     return Ask.objects.filter(_as_member(viewer) | _as_teammate(viewer)).exclude(agent=viewer.pk)
 
 
+def may_answer(viewer: Account, ask: Ask) -> bool:
+    return bool(_answerable(viewer=viewer.pk, ask=ask.pk))
+
+
+@prepared.Query
+def _answerable() -> QuerySet[Ask, Any]:
+    return answerable(ANY_VIEWER).filter(pk=prepared.Parameter("ask")).values_list("pk")
+
+
 def _as_member(viewer: Account) -> Q:
     return channels.among(channels.postable(viewer), "message__channel")
 
@@ -50,17 +59,29 @@ def _in_readable_channel(viewer: Account) -> Q:
 
 
 def access_ask(viewer: Account, ask_id: int) -> Ask:
-    if ask := in_detail(readable(viewer)).filter(pk=ask_id).first():
+    if state_for(viewer, ask_id) and (ask := with_message(Ask.objects.filter(pk=ask_id)).first()):
         return ask
     raise NotFound(f"There is no ask {ask_id} that you can read.")
 
 
+def state_for(viewer: Account, ask_id: int) -> str | None:
+    """Returns None unless the viewer may read the ask. Each waiting agent calls it every few seconds."""
+    return next((state for (state,) in _state(viewer=viewer.pk, ask=ask_id)), None)
+
+
+@prepared.Query
+def _state() -> QuerySet[Ask, Any]:
+    return readable(ANY_VIEWER).filter(pk=prepared.Parameter("ask")).values_list("state")
+
+
+def with_message(asks: QuerySet[Ask]) -> QuerySet[Ask]:
+    """For one ask. Planning the other joins of `in_detail` takes longer than reading the few rows that they find."""
+    return asks.select_related("message__channel", "message__topic", "message__author", "message__mirror", "agent")
+
+
 def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
     """Joins the rows that `describe` needs."""
-    return asks.select_related(
-        *("message__channel", "message__topic", "message__author", "message__mirror"),
-        *("agent", "answer__author", "withdrawn_by", "to"),
-    )
+    return with_message(asks).select_related("answer__author", "withdrawn_by", "to")
 
 
 def ask_page(viewer: Account, query: AskQuery) -> AskPage:

@@ -37,7 +37,7 @@ def answer_ask(account: Account, ask_id: int, new: NewAnswers) -> Ask:
     ask = selectors.access_ask(account, ask_id)
     if account.pk in (ask.agent_id, ask.message.author_id):
         raise PermissionDenied("You cannot answer your own ask. Withdraw it instead.")
-    if not selectors.answerable(account).filter(pk=ask.pk).exists():
+    if not selectors.may_answer(account, ask):
         channels.require_poster(account, ask.message.channel)
     _lock_while_open(ask)
     answers = questions.match_answers(AskBlock.model_validate(ask.message.ask).questions, new.answers)
@@ -60,7 +60,7 @@ def answer_as_recipient(agent: Account, ask_id: int, new: NewAnswers) -> Ask:
 def withdraw_ask(account: Account, ask_id: int) -> Ask:
     """For the asker or its owner, even after the asker has left the channel: it would otherwise wait for ever."""
     own = Ask.objects.filter(Q(agent=account) | Q(agent__owner=account), pk=ask_id)
-    if (ask := selectors.in_detail(own).first()) is None:
+    if (ask := selectors.with_message(own).first()) is None:
         asker = selectors.access_ask(account, ask_id).agent
         raise PermissionDenied(f"Only @{asker} or its owner can withdraw this ask.")
     _lock_while_open(ask)
@@ -93,4 +93,4 @@ def _publish_and_reload(ask: Ask, by: Account) -> Ask:
     status.announce_refresh(agent)
     ask_changed.send(Ask, ask=ask, by=by)
     events.wake(waiting.topic(ask.pk))
-    return selectors.in_detail(Ask.objects.all()).get(pk=ask.pk)
+    return selectors.with_message(Ask.objects.all()).get(pk=ask.pk)

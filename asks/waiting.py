@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import TypeVar
 
 from asks import selectors
-from asks.models import OPEN, Ask
+from asks.models import Ask
 from compass.accounts.models import Account
 from compass.accounts.waiting import wait_as
 from compass.comms import notices
@@ -30,7 +30,7 @@ def once_settled(viewer: Account, ask_id: int, seconds: float, show: Callable[[A
 
     def look() -> T | None:
         # Once the viewer may no longer read the ask, `_read` refuses and so ends the wait.
-        return None if selectors.readable(viewer).filter(OPEN, pk=ask_id).exists() else show(_read(viewer, ask_id))
+        return None if selectors.state_for(viewer, ask_id) == AskState.OPEN else show(_read(viewer, ask_id))
 
     async def finish() -> T:
         shown = await wait_as(viewer, topic(ask_id), look, seconds)
