@@ -17,4 +17,3 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     """As in a web process, so that the garbage collector does not keep walking every imported module."""
     gc.freeze()
-    gc.set_threshold(50_000)

@@ -1,9 +1,12 @@
 """The product's settings, over private servers in a temporary folder."""
 
 import atexit
+import gc
 import os
 import shutil
 import tempfile
+
+gc.set_threshold(50_000)  # As in a web process. Here, it also spares the imports a fifth of their time.
 
 for _name in [name for name in os.environ if name.startswith("COMPASS_") and name != "COMPASS_CONTRACTS_DIR"]:
     del os.environ[_name]

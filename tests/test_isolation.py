@@ -51,6 +51,7 @@ def addresses(route, victim):
         yield _PARAMETER.sub(lambda _, filling=iter(values): str(next(filling)), route)  # noqa: B008
 
 
+@pytest.mark.slow
 def test_no_route_shows_or_changes_anything(victim, outsider, api, visitor):
     person = visitor(outsider.user)
     person.get("/fleet")

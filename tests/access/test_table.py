@@ -85,6 +85,7 @@ def test_every_route_tool_and_event_has_a_row(application):
     assert set(re.findall(r'(?:events\.publish|_announce)\(\s*"(\w+)"', sources)) == {row.call for row in table.EVENTS}
 
 
+@pytest.mark.slow
 def test_rest(world, rewind, api):
     undo, wrong = rewind(), Differences()
 
@@ -105,6 +106,7 @@ def test_rest(world, rewind, api):
     assert not wrong, "\n".join(wrong)
 
 
+@pytest.mark.slow
 def test_pages(world, rewind, visitor):
     browsers = [visitor(each) for each in world.people]
     for browser in browsers:

@@ -57,7 +57,7 @@ def rest_violations(exchange):
 
 @cache
 def _schema(name):
-    schema = graphql.build_schema(contract(name), assume_valid=True)
+    schema = graphql.build_schema(contract(name), assume_valid=True, no_location=True)
     if "CheckRun" in schema.type_map:
         # Typed Int, though real ids outgrew 32 bits long ago.
         schema.type_map["CheckRun"].fields["databaseId"].type = schema.type_map["BigInt"]

@@ -4,8 +4,6 @@ import json
 import time
 
 import httpx2
-import mcp
-from mcp.client.streamable_http import streamable_http_client
 from websockets.sync.client import connect
 
 from tests.support import openapi
@@ -110,6 +108,9 @@ class Tools(Http):
         return text
 
     def call_with_official_client(self, tool, /, **arguments):
+        import mcp  # Slow to import, and the process that starts pytest's workers would wait for it.
+        from mcp.client.streamable_http import streamable_http_client
+
         async def call():
             async with (
                 self._client() as http,

@@ -28,6 +28,8 @@ def copy_into(home):
         if not template.exists():
             _make(template)
         _copy(template, Postgres(target).folder)
+    # Writes still reach the kernel, so a test may kill the server. Only a power cut would lose them.
+    (Postgres(target).folder / "postgresql.auto.conf").write_text("fsync = off\n")
 
 
 def _fingerprint():

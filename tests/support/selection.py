@@ -38,6 +38,9 @@ def pytest_runtest_protocol(item):
     """Keeps a test that makes its own `Server` from slipping in among the fast ones."""
     if is_slow(item):
         return (yield)
-    refusal = AssertionError("A test that runs `compass` needs the `installation` fixture, or @pytest.mark.slow.")
-    with mock.patch.object(Server, "__init__", side_effect=refusal):
+    with mock.patch.object(Server, "__init__", _refuse):
         return (yield)
+
+
+def _refuse(*arguments, **options):
+    raise AssertionError("A test that runs `compass` needs the `installation` fixture, or @pytest.mark.slow.")
