@@ -16,6 +16,7 @@ _api = [
     path("", include("asks.api")),
     path("", include("mirroring.api")),
     path("", include("forge.api")),
+    path("", include("forge.setup.api")),
     path("", include("merge_queue.api")),
     path("", include("compass.comms.api")),
     path("", include("compass.accounts.api")),

@@ -39,7 +39,7 @@ class ConnectionForm(forms.ModelForm[Connection]):
         required=False,
         widget=SecretArea({"rows": 3, "autocomplete": "off", "spellcheck": "false"}),
         help_text="A token or API key. With an id above: the App's private key, or the client secret. "
-        "It is never shown again; leave this empty to keep it.",
+        "It is never shown again; leave this empty to keep it. Settings > Connections tries one before saving it.",
     )
     new_webhook_secret = forms.CharField(
         label="Webhook secret",

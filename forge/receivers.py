@@ -1,4 +1,4 @@
-"""Follows changes of rights, wherever they were made. Open pages read again, and a person who has left keeps none."""
+"""Follows changes of rights and set-up, wherever made. Open pages read again, and one who has left keeps no rights."""
 
 from collections.abc import Collection
 
@@ -10,13 +10,22 @@ from compass.accounts.models import Account, User, Visibility
 from compass.accounts.services import user_retired
 from compass.core import events
 from compass.core.tenancy import tenant_scope
-from forge.models import Grant, Subscription
+from forge.models import Connection, Grant, Subscription
+from forge.services.changes import announce_setup
 
 
 @receiver([post_save, post_delete], sender=Grant)
 def on_grant_changed(instance: Grant, **_: object) -> None:
     with tenant_scope(instance.tenant_id):
         events.publish("resync", to=affected_by_rights_of, subject=instance.account_id)
+
+
+@receiver([post_save, post_delete], sender=Connection)
+@receiver([post_save, post_delete], sender=Grant)
+@receiver(post_save, sender=Subscription)
+def on_setup_changed(instance: Connection | Grant | Subscription, **_: object) -> None:
+    with tenant_scope(instance.tenant_id):
+        announce_setup(instance.tenant_id)
 
 
 @receiver(post_save, sender=Account)

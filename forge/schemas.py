@@ -60,7 +60,7 @@ def _api_url(text: str) -> str:
 
 def _token(text: str) -> str:
     """A token that is copied from a mail or a terminal brings along quotes, line breaks and invisible characters."""
-    token = "".join(one_line(text).split()).strip("\"'`")
+    token = "".join(re.sub(r"(?i)^(bearer|token) +", "", one_line(text).strip()).split()).strip("\"'`")
     if not re.fullmatch("[!-~]+", token):
         raise ValueError("holds a character that no token has" if token else "cannot be empty")
     return token
@@ -68,13 +68,16 @@ def _token(text: str) -> str:
 
 Repo = Annotated[str, AfterValidator(_repo)]
 """A repository's `owner/name`, or a team's key."""
+Scope = Annotated[str, AfterValidator(_scope)]
+ApiUrl = Annotated[str, AfterValidator(_api_url)]
+PastedToken = Annotated[str, Field(max_length=2000), AfterValidator(_token)]
 
 
 class ConnectionChange(Input):
     """A field that is left out keeps its stored value."""
 
     service: Service
-    api_url: Annotated[str, AfterValidator(_api_url)] | None = None
+    api_url: ApiUrl | None = None
     client_id: str | None = Field(None, max_length=200)
     secret: str | None = Field(None, min_length=1, repr=False)
     webhook_secret: str | None = Field(None, repr=False)
@@ -87,14 +90,14 @@ class NewSubscription(Input):
 
 
 class NewGrant(Input):
-    scope: Annotated[str, AfterValidator(_scope)]
+    scope: Scope
     level: Level = Level.READ
     service: Service | None = None
     """By default, the forge that the scope is on."""
 
 
 class NewIdentity(Input):
-    token: Annotated[str, Field(max_length=2000), AfterValidator(_token)] = Field(repr=False)
+    token: PastedToken = Field(repr=False)
     """Your own token on that forge. Spaces and line ends in it are ignored."""
 
 

@@ -10,7 +10,7 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.core.errors import InvalidArgument
 from compass.core.tenancy import tenant_scope
-from forge.models import Connection, Level, Service
+from forge.models import Connection, Level, SeededAddress, Service
 from forge.providers import registry
 from forge.providers.base import Provider
 from forge.providers.types import AccessProblem, RepositoryInfo
@@ -28,6 +28,8 @@ class Seed:
     found: dict[str, RepositoryInfo] = field(default_factory=dict)
     problems: dict[str, AccessProblem] = field(default_factory=dict)
     started_at: datetime = field(default_factory=timezone.now)
+    addresses: list[str] = field(default_factory=list)
+    """Those that the operator gave, which the tenant's admins may then use."""
 
 
 def split_list(text: str, tidy: Callable[[str], str], option: str) -> list[str]:
@@ -45,6 +47,11 @@ def try_out(tenant_id: int, environment: Mapping[str, str], repos: Mapping[str, 
             for service, provider in registry.PROVIDERS.items()
         }
     seed = Seed({service: draft for service, draft in drafts.items() if draft}, dict(repos))
+    seed.addresses = [
+        draft.api_url
+        for service, draft in seed.connections.items()
+        if environment.get(registry.PROVIDERS[service].api_url_variable, "").strip()
+    ]
     for service, provider in registry.forges().items():
         if draft := seed.connections.get(service):
             workspace = provider.client(tenant_id, draft).look_up([repo for repo in repos if repos[repo] == service])
@@ -57,6 +64,8 @@ def try_out(tenant_id: int, environment: Mapping[str, str], repos: Mapping[str, 
 def store(seed: Seed, grantees: Sequence[Account]) -> None:
     for connection in seed.connections.values():
         access.save_connection(connection)
+    for api_url in seed.addresses:
+        access.allow_address(api_url)
     for asked_as, found in seed.found.items():
         service = seed.services[asked_as]
         subscription = access.subscribe(NewSubscription(repo=asked_as, service=service))
@@ -90,4 +99,18 @@ def _draft(provider: Provider, environment: Mapping[str, str], *, needed: bool) 
     except InvalidArgument as refusal:
         name = str(refusal.field)
         raise InvalidArgument(refusal.detail.replace(name, variables.get(name, id_variable), 1)) from None
+    _keep_secret_with_address(provider, change)
     return access.draft_connection(change) if given or needed else None
+
+
+def _keep_secret_with_address(provider: Provider, change: ConnectionChange) -> None:
+    """Where an admin chose the address, the operator's secret must not go to it unasked, nor theirs to another."""
+    known = [provider.public_api_url, *SeededAddress.objects.values_list("api_url", flat=True)]
+    if (stored := Connection.objects.filter(service=provider.service).exclude(api_url__in=known).first()) is None:
+        return
+    moved = change.api_url not in (None, stored.api_url)
+    if (change.secret and not change.api_url) or (moved and not change.secret):
+        raise InvalidArgument(
+            f"An admin has connected {stored} at {stored.api_url}. To replace that, set {provider.api_url_variable} "
+            "together with the credentials."
+        )

@@ -5,7 +5,7 @@ from django.utils import timezone
 
 from compass.core.errors import FailedPrecondition
 from forge import refreshes
-from forge.models import Connection
+from forge.models import Connection, Subscription
 from forge.models.rows import OPEN
 from forge.providers import registry
 from forge.schemas import NewSubscription
@@ -24,7 +24,7 @@ def set_queue(new: NewQueue) -> MergeQueue:
     subscription = access.subscribe(NewSubscription(repo=new.repo, service=KINDS[new.provider].code_host))
     if not Connection.objects.filter(service=new.provider).exists():
         provider = registry.PROVIDERS[new.provider]
-        needed = f"a {provider.service.label} connection ({provider.token_variable})"
+        needed = f"a {provider.service.label} connection (in Settings, or by {provider.token_variable})"
         raise FailedPrecondition(f"The queue of {new.repo} needs {needed}.", "provider")
     queue, _ = MergeQueue.objects.get_or_create(
         subscription=subscription, defaults={"provider": new.provider, "branch": new.branch}
@@ -36,6 +36,11 @@ def set_queue(new: NewQueue) -> MergeQueue:
     numbers = queue.pull_requests().filter(OPEN).values_list("number", flat=True)
     refreshes.request(READER, new.repo, [str(number) for number in numbers])
     return queue
+
+
+def remove_queue(subscription: Subscription) -> None:
+    lock_rows()
+    MergeQueue.objects.filter(subscription=subscription).delete()
 
 
 def replace_queues(queues: Collection[NewQueue]) -> None:

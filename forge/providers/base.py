@@ -6,7 +6,7 @@ or refuses. For something that its forge cannot do at all, a method raises `Unim
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from typing import NamedTuple, Protocol
 
@@ -15,6 +15,7 @@ from compass.refs import Ref
 from forge.models import Connection, Level, Service
 from forge.observations import IssueObservation, MergeRules, Remark, Survey
 from forge.providers.code import Code
+from forge.providers.guide import Guide
 from forge.providers.types import (
     AccessProblem,
     Authorize,
@@ -27,12 +28,14 @@ from forge.providers.types import (
     LineComment,
     ListedIssue,
     ListedPullRequest,
+    ListedRepository,
     Listing,
     LogTail,
     Post,
     PostKey,
     ReadResult,
     RepositoryInfo,
+    Standing,
     ThreadDetail,
     WebhookSubject,
     Workspace,
@@ -69,6 +72,12 @@ class Tracker(Protocol):
 
     def look_up(self, repos: Sequence[str]) -> Workspace:
         """For `seed_forges`: finds every one or raises. With none, it still tries the credentials."""
+
+    def standing(self) -> Standing:
+        """Asks whose the credentials are and what they may do, in a few requests. Raises if they are refused."""
+
+    def list_repositories(self) -> Iterator[ListedRepository]:
+        """Yields what the credentials can see. It reads a page only when the caller gets that far."""
 
     def get_repository(self, repo: str) -> RepositoryInfo: ...
 
@@ -173,10 +182,11 @@ class CodeHost(Tracker, Protocol):
         """Returns a short-lived token for this repository's contents and nothing else."""
 
 
-class Provider:
+class Provider(ABC):
     """An outside service that a tenant stores credentials for."""
 
     service: Service
+    guide: Guide
     public_api_url = ""
     """The address used when the operator gives none. Empty for a service that people only host themselves."""
     token_variable: str
@@ -191,6 +201,14 @@ class Provider:
     @property
     def webhook_secret_variable(self) -> str:
         return f"COMPASS_{self.service.name}_WEBHOOK_SECRET"
+
+    @abstractmethod
+    def standing(self, tenant_id: int, connection: Connection) -> Standing:
+        """Calls the service with these credentials, which need not be saved."""
+
+    @abstractmethod
+    def tidy_address(self, api_url: str) -> str:
+        """Returns the address to store, given one that a person may have copied from their browser."""
 
     def read_app_secret(self, value: str) -> str:
         """Returns the application's secret, given the value of its environment variable."""
@@ -215,7 +233,7 @@ class SeedOption(NamedTuple):
     example: str
 
 
-class TrackerProvider(Provider, ABC):
+class TrackerProvider(Provider):
     """A forge. One that is not a `CodeHostProvider` has teams, and refs such as `ENG-12`."""
 
     seed_option: SeedOption
@@ -230,6 +248,9 @@ class TrackerProvider(Provider, ABC):
     @abstractmethod
     def client(self, tenant_id: int, connection: Connection) -> Tracker:
         """Returns the same client while the credentials stay the same, as it holds tokens and rate-limit pauses."""
+
+    def standing(self, tenant_id: int, connection: Connection) -> Standing:
+        return self.client(tenant_id, connection).standing()
 
 
 class CodeHostProvider(TrackerProvider):

@@ -47,6 +47,40 @@ class AccessProblem(NamedTuple):
     fatal: bool = True
     """False if Compass works without it, only less well."""
 
+    def __str__(self) -> str:
+        return f"{self.detail} {self.remedy}"
+
+
+class ListedRepository(NamedTuple):
+    """A repository or team that the credentials can see."""
+
+    name: str
+    description: str = ""
+    archived: bool = False
+
+
+class RateLimit(NamedTuple):
+    name: str
+    """What is counted, in words that follow "4,990 of 5,000"."""
+    remaining: int
+    limit: int
+    resets_at: datetime
+
+
+class Standing(NamedTuple):
+    """What a service says of credentials that it accepts."""
+
+    account: str
+    """Whose they are. Empty if it does not say."""
+    rate_limits: Sequence[RateLimit] = ()
+    expires_at: datetime | None = None
+    problem: AccessProblem | None = None
+    """What they lack everywhere."""
+    awaits_access: bool = False
+    """They reach no repository until someone takes a further step, such as installing an App."""
+    workspace: str = ""
+    """As `Workspace.url_key`."""
+
 
 class Workspace(NamedTuple):
     repositories: Mapping[str, RepositoryInfo]

@@ -22,7 +22,8 @@ def draft_connection(change: ConnectionChange) -> Connection:
     connection = stored or Connection(service=change.service, api_url=provider.public_api_url)
     connection.api_url = change.api_url or connection.api_url
     if not connection.api_url:
-        raise InvalidArgument(f"{connection} has no public address. Set {provider.api_url_variable} for seed_forges.")
+        where = f"Give yours in Settings, under Connections, or set {provider.api_url_variable} for seed_forges."
+        raise InvalidArgument(f"{connection} has no public address. {where}", "api_url")
     client_id = connection.client_id if change.client_id is None else change.client_id
     if change.secret:
         provider.check_secret(client_id, change.secret)
@@ -68,8 +69,7 @@ def set_workspace(url_key: str) -> None:
 def subscribe(new: NewSubscription) -> Subscription:
     """Repeatable. The first sweep follows within seconds."""
     service = registry.service_of(new.repo, new.service)
-    if not Connection.objects.filter(service=service).exists():
-        raise FailedPrecondition(f"Add a {service.label} connection before subscribing {new.repo}.")
+    connection_for(service, new.repo)
     lock_rows()
     subscription, created = Subscription.objects.get_or_create(repo=new.repo, defaults={"service": service})
     if subscription.service != service:
@@ -78,6 +78,12 @@ def subscribe(new: NewSubscription) -> Subscription:
     if created:
         names.assign_name(new.repo, service)
     return subscription
+
+
+def connection_for(service: Service, repo: str) -> Connection:
+    if connection := Connection.objects.filter(service=service).first():
+        return connection
+    raise FailedPrecondition(f"Add a {service.label} connection before subscribing {repo}.")
 
 
 def unsubscribe(subscription: Subscription) -> None:

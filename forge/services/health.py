@@ -1,4 +1,4 @@
-"""Records the last success, the last error and the last webhook, for the admin and `doctor`."""
+"""Records the last success, the last error and the last webhook, for the pages and `doctor`."""
 
 import logging
 from datetime import timedelta
@@ -7,6 +7,7 @@ from django.utils import timezone
 
 from forge.models import Connection, HealthTracked
 from forge.providers.errors import ForgeError
+from forge.services.changes import announce_setup
 
 logger = logging.getLogger(__name__)
 
@@ -16,6 +17,8 @@ def record_webhook(connection: Connection) -> None:
     now = timezone.now()
     if connection.last_webhook_at is None or now - connection.last_webhook_at > timedelta(minutes=1):
         Connection.objects.filter(pk=connection.pk).update(last_webhook_at=now)
+    if connection.last_webhook_at is None:  # Someone who has just set it up is waiting to see it work.
+        announce_setup(connection.tenant_id)
 
 
 def record(service: str, watched: HealthTracked | None, error: ForgeError | None) -> None:
@@ -26,4 +29,6 @@ def record(service: str, watched: HealthTracked | None, error: ForgeError | None
         type(watched)._default_manager.filter(pk=watched.pk).update(**outcome)
         if error and not (watched.is_failing and watched.last_error == str(error)):
             logger.warning("%s: %s", watched, error)
+        if bool(error) != watched.is_failing or not (error or watched.last_success_at):
+            announce_setup(watched.tenant_id)
     Connection.objects.filter(service=service).update(**outcome)

@@ -7,6 +7,7 @@ from django.conf import settings
 from compass.core.errors import FailedPrecondition
 from compass.environment import Host
 from forge.models import Connection, SeededAddress
+from forge.providers import registry
 from forge.providers.base import Provider
 
 SETTING = "COMPASS_FORGE_HOSTS"
@@ -30,5 +31,5 @@ def require_allowed(provider: Provider, api_url: str) -> None:
 
 def allowed_hosts() -> list[Host]:
     """Those of the setting, and those at which the operator has connected this tenant by command."""
-    seeded = SeededAddress.objects.order_by("pk").values_list("api_url", flat=True)
-    return list(dict.fromkeys([*settings.FORGE_HOSTS, *map(Host.parse, seeded)]))
+    seeded = SeededAddress.objects.exclude(api_url__in=[each.public_api_url for each in registry.PROVIDERS.values()])
+    return [*settings.FORGE_HOSTS, *map(Host.parse, seeded.values_list("api_url", flat=True))]

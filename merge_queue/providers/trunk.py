@@ -11,8 +11,9 @@ from forge.models import Connection
 from forge.observations import QueueEntry, QueueState
 from forge.providers.connections import CLIENTS_KEPT, decrypt_secret
 from forge.providers.errors import NotFoundError
-from forge.providers.http import ApiRequest, Caller, Transport
+from forge.providers.http import ApiRequest, Caller
 from forge.providers.replies import CamelShape, Reply
+from forge.providers.trunk import TrunkTransport
 from merge_queue.providers import Candidate
 
 STATES = {
@@ -26,10 +27,6 @@ STATES = {
     "merged": QueueState.MERGED,
 }
 FINAL = ("failed", "cancelled", "merged")
-
-
-class TrunkTransport(Transport):
-    service = "Trunk"
 
 
 class _Record(CamelShape):

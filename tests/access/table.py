@@ -29,6 +29,8 @@ OWNER_LIST = "shown ok ok ok"
 OWNER_DOES = "ok 404 404 404"
 TEAMMATE_MAY_NOT = "ok 403 404 404"
 """A teammate sees the thing, so the refusal need not hide it."""
+ADMIN_ELSEWHERE = "403 403 403 404"
+"""It is for tenant admins, and the one of another tenant finds no such thing."""
 
 TEXT = {"text": "mine"}
 QUESTIONS = {"questions": [TEXT]}
@@ -125,6 +127,17 @@ REST = [
     Row("GET mirror-settings", "ok", "403"),
     Row("PUT mirror-settings", "403 403 403 404", "403", {"repo": "acme/api", "mode": "off"}),
     # Forges
+    Row("GET connections", "403 403 403 ok", "403"),
+    Row("GET connections/github", ADMIN_ELSEWHERE, "403"),
+    Row("PUT connections/github", "403 403 403 400", "403", {"webhook_secret": "mine"}),
+    Row("DELETE connections/github", ADMIN_ELSEWHERE, "403"),
+    Row("GET connections/github/repos", ADMIN_ELSEWHERE, "403"),
+    Row("GET subscriptions", "403 403 403 ok", "403"),
+    Row("POST subscriptions", "403 403 403 422", "403", {"repo": "acme/api"}),
+    Row("DELETE subscriptions/{subscription_id}", ADMIN_ELSEWHERE, "403"),
+    Row("GET grants", "403 403 403 ok", "403"),
+    Row("POST grants", ADMIN_ELSEWHERE, "403", {"account": "{user}", "repo": "acme/api"}),
+    Row("DELETE grants/{grant_id}", ADMIN_ELSEWHERE, "403"),
     Row("GET me/forge-identities", "ok", "403"),
     Row("PUT me/forge-identities/github", "ok ok ok 422", "403", {"token": "{forge_token}"}),
     Row("DELETE me/forge-identities/github", OWNER_DOES, "403"),
@@ -193,6 +206,19 @@ PAGES = [
     Row("POST /do/mirrors/{mirror_id}/update", OWNER_DOES),
     Row("POST /do/mirrors/{mirror_id}/move", TEAMMATE_MAY_NOT, body={"ref": "acme/api#2"}),
     Row("POST /do/mirrors/{mirror_id}/cancel", TEAMMATE_MAY_NOT),
+    Row("GET /settings/connections", TEAM_LIST),
+    Row("GET /settings/repositories", "403 403 403 ok"),
+    Row("GET /settings/connections/github/standing", ADMIN_ELSEWHERE),
+    Row("GET /settings/connections/github/findings", ADMIN_ELSEWHERE),
+    Row("GET /settings/connections/github/repositories", ADMIN_ELSEWHERE),
+    Row("POST /do/connections/github", "403 403 403 400"),
+    Row("POST /do/connections/github/remove", ADMIN_ELSEWHERE),
+    Row("POST /do/connections/github/webhook", ADMIN_ELSEWHERE, body={"make": "1"}),
+    Row("POST /do/subscriptions", "403 403 403 422", body={"repo": "acme/api"}),
+    Row("POST /do/subscriptions/{subscription_id}/remove", ADMIN_ELSEWHERE),
+    Row("POST /do/subscriptions/{subscription_id}/queue", ADMIN_ELSEWHERE),
+    Row("POST /do/grants", ADMIN_ELSEWHERE, body={"account": "{user}", "repo": "acme/api"}),
+    Row("POST /do/grants/{grant_id}/revoke", ADMIN_ELSEWHERE),
     Row("POST /do/mirror-mode", "403 403 403 404", body={"repo": "acme/api", "mode": "off"}),
     Row("POST /do/agents", "ok", body={"handle": "mine"}),
     Row("POST /do/agents/{agent}", OWNER_DOES, body={"rotate": "1"}),

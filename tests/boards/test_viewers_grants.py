@@ -74,7 +74,7 @@ def test_a_board_says_whose_grant_is_missing(visitor, tenant_admin, bob):
     write_board(AgentFactory(owner=tenant_admin, handle="own"), halt={"kind": "blocked", "ref": "acme/api#7"})
     page = visitor(tenant_admin).get("/agents/own").text
     assert "@own has no grant on acme/api" in page
-    assert f"/admin/forge/grant/add/?account={tenant_admin.pk}&amp;scope=acme%2Fapi" in page
+    assert "/settings/repositories?account=root&amp;scope=acme%2Fapi" in page
     grant(tenant_admin)
     assert "no grant" not in visitor(tenant_admin).get("/agents/own").text
 

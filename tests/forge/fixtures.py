@@ -5,6 +5,7 @@ from unittest import mock
 
 import pytest
 
+from compass.environment import Host
 from forge.providers.github import auth
 from tests.forge.factories import connect, grant, subscribe
 from tests.forge.steps import WEBHOOK_SECRET
@@ -47,3 +48,9 @@ def reviewer(user, api, repo):
     grant(user, "acme/*")
     api(user).put("me/forge-identities/github", {"token": repo.fake.add_token("ann")})
     return api(user)
+
+
+@pytest.fixture
+def allow(settings):
+    """allow(fake) does what the operator's COMPASS_FORGE_HOSTS does."""
+    return lambda *fakes: setattr(settings, "FORGE_HOSTS", [Host.parse(each.url) for each in fakes])

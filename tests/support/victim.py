@@ -5,6 +5,7 @@ from django.urls import URLResolver, get_resolver
 from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
 from compass.web.views.settings import SECTIONS
+from forge.models import Subscription
 from tests.approvals.hooks import Hook, command
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.forge.factories import grant, pull_request
@@ -37,7 +38,7 @@ class Victim:
         patch = {"tasks": [task], "focus": MARK, "halt": {"kind": "blocked", "reason": MARK}}
         self.version = api(self.agent).patch("boards/me", patch)["version"]
         report(api(self.agent), model=MARK, input=1)
-        grant(user, "acme/api", "write")
+        held = grant(user, "acme/api", "write")
         repo = request.getfixturevalue("repo")
         self.github, on_github = repo.fake, repo.open_pull_request(MARK, body=MARK)
         pull_request(user.tenant, self.ref, title=MARK, owner=self.agent)
@@ -59,6 +60,8 @@ class Victim:
             "owner": ["acme"],
             "service": ["github"],
             "number": [1],
+            "subscription_id": [Subscription.objects.get().pk],
+            "grant_id": [held.pk],
             "section": list(SECTIONS),
             "approval_id": [approval.pk],
             "ask_id": [ask["id"]],

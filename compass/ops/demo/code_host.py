@@ -17,7 +17,7 @@ from forge.providers import registry
 from forge.providers.base import CodeHost, CodeHostProvider
 from forge.providers.code import Head, MergeMethod, RawDiff
 from forge.providers.errors import NotFoundError, PermanentError
-from forge.providers.types import Item, Listing, LogTail, Post
+from forge.providers.types import Item, ListedRepository, Listing, LogTail, Post, Standing
 from forge.schemas import ConnectionChange
 from forge.services import access, rows
 
@@ -98,6 +98,13 @@ class SampleHost(_Partial):
 
     def own_login(self) -> str:
         return LOGIN
+
+    def standing(self) -> Standing:
+        return Standing("compass-sample")
+
+    def list_repositories(self) -> list[ListedRepository]:
+        with tenant_scope(self.tenant_id):
+            return [ListedRepository(name) for name in PullRequest.objects.values_list("repo", flat=True).distinct()]
 
     def merge_rules(self, *_: Any) -> MergeRules:
         return MergeRules()

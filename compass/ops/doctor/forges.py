@@ -24,23 +24,28 @@ from mirroring.models import Mirror, MirrorSetting, Mode, State
 STUCK_AFTER = timedelta(minutes=5)
 QUIET_AFTER = timedelta(days=7)
 
-_ENTER_AGAIN = "Enter the credentials again, with `compass seed_forges` or under Connections in /admin/."
+_ENTER_AGAIN = "Enter the credentials again, in Settings > Connections or with `compass seed_forges`."
 
 
 def examine(tenant: Tenant) -> Iterator[Finding]:
     with tenant_scope(tenant.pk):
         stored = list(Connection.objects.order_by("service"))
-        subscriptions = list(Subscription.objects.order_by("repo"))
         mirrors = _mirrors()
     for connection in stored:
-        followed = [each for each in subscriptions if each.service == connection.service]
-        try:
-            yield from _forge(connection, followed) if connection.service in registry.forges() else _queues(connection)
-        except ForgeError as error:
-            yield _refused(str(connection), error, _ENTER_AGAIN)
-        if followed:
-            yield _webhooks(tenant, connection)
+        yield from examine_connection(tenant, connection)
     yield mirrors
+
+
+def examine_connection(tenant: Tenant, connection: Connection) -> Iterator[Finding]:
+    """The Connections page shows these too."""
+    with tenant_scope(tenant.pk):
+        followed = list(Subscription.objects.filter(service=connection.service).order_by("repo"))
+    try:
+        yield from _forge(connection, followed) if connection.service in registry.forges() else _queues(connection)
+    except ForgeError as error:
+        yield _refused(str(connection), error, _ENTER_AGAIN)
+    if followed:
+        yield _webhooks(tenant, connection)
 
 
 def _forge(connection: Connection, followed: list[Subscription]) -> Iterator[Finding]:
@@ -54,9 +59,7 @@ def _forge(connection: Connection, followed: list[Subscription]) -> Iterator[Fin
         try:
             problem = client.check_access(repo, to_comment=subscription.pk in mirrored)
         except ForgeError as error:
-            yield _refused(
-                repo, error, f"Give the credentials access to it on {connection}, or unsubscribe in /admin/."
-            )
+            yield _refused(repo, error, f"Give the credentials access to it on {connection}, or unsubscribe it.")
         else:
             if problem:
                 yield (fail if problem.fatal else warn)(repo, problem.detail, problem.remedy)
@@ -97,7 +100,7 @@ def _webhooks(tenant: Tenant, connection: Connection) -> Finding:
     point = f"{connection}'s webhook at {webhooks.address(connection, tenant)}"
     if not connection.webhook_secret:
         variable = registry.PROVIDERS[connection.service].webhook_secret_variable
-        mend = f"Set {variable}, run `compass seed_forges`, and point {point}."
+        mend = f"Set one in Settings > Connections, or with {variable} and `compass seed_forges`, and point {point}."
         return warn(subject, "There is no secret, so changes take up to two minutes to show.", mend)
     if last is None or timezone.now() - last > QUIET_AFTER:
         detail = f"None has arrived for {timesince(last)}." if last else "None has arrived."

@@ -22,6 +22,7 @@ from compass.web.views import (
     my_tokens,
     notifications,
     people,
+    repositories,
     teammates,
 )
 
@@ -38,6 +39,7 @@ class Section:
 SECTIONS = {
     "mirroring": Section("Issue mirroring", "Forges", mirrors.settings_section),
     "connections": Section("Connections", "Forges", connections.settings_section),
+    "repositories": Section("Repositories", "Forges", repositories.settings_section, admins_only=True),
     "forge-accounts": Section("Forge accounts", "Forges", forge_accounts.settings_section),
     "agents": Section("My agents", "Fleet", my_agents.settings_section),
     "teammates": Section("Teammates", "Fleet", teammates.settings_section),

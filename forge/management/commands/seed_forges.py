@@ -64,7 +64,7 @@ class Command(TenantCommand):
             )
         for problem in dict.fromkeys(seed.problems.values()):
             repos = ", ".join(repo for repo, each in seed.problems.items() if each == problem)
-            lines.append(f"Warning for {repos}: {problem.detail} {problem.remedy}")
+            lines.append(f"Warning for {repos}: {problem}")
         return lines
 
     def run(self, tenant_id: int, options: dict[str, Any]) -> None:

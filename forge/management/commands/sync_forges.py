@@ -36,7 +36,7 @@ class Command(TenantCommand):
         if failures:
             raise CommandError(_by_cause(failures))
         if not subscriptions:
-            self.stdout.write("Nothing is subscribed. `compass seed_forges` does that.")
+            self.stdout.write("Nothing is subscribed. Settings > Repositories or `compass seed_forges` does that.")
 
 
 def _progress_bar() -> Progress:

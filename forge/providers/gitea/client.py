@@ -1,6 +1,6 @@
 """Gitea as a `CodeHost`. The protocol documents each method, and the neighbouring modules make the requests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 from itertools import takewhile
 
@@ -11,7 +11,7 @@ from compass.refs import Ref
 from forge.models import Level
 from forge.providers.base import CodeHost
 from forge.providers.errors import NotFoundError
-from forge.providers.gitea import diagnosis, logs, reviews
+from forge.providers.gitea import account, diagnosis, logs, reviews
 from forge.providers.gitea.code import GiteaCode
 from forge.providers.gitea.comments import GiteaComments
 from forge.providers.gitea.lists import Lists
@@ -28,11 +28,13 @@ from forge.providers.types import (
     LineComment,
     ListedIssue,
     ListedPullRequest,
+    ListedRepository,
     Listing,
     LogTail,
     Post,
     PostKey,
     RepositoryInfo,
+    Standing,
     ThreadDetail,
     Workspace,
 )
@@ -53,6 +55,12 @@ class Gitea(RowReader, CodeHost):
         found = {repo: self.get_repository(repo) for repo in repos}
         problems = {repo: problem for repo in repos if (problem := diagnosis.find_problem(self.api, repo))}
         return Workspace(found, problems=problems)
+
+    def standing(self) -> Standing:
+        return account.standing(self.api)
+
+    def list_repositories(self) -> Iterator[ListedRepository]:
+        return account.repositories(self.api)
 
     def get_repository(self, repo: str) -> RepositoryInfo:
         return self.api.repository(repo).info()

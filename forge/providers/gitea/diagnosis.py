@@ -1,4 +1,4 @@
-"""Tells `compass doctor` and `seed_forges` what Compass's account on Gitea lacks."""
+"""Finds out what Compass's account on Gitea lacks."""
 
 from forge.providers.gitea import rules
 from forge.providers.gitea.api import GiteaApi

@@ -1,14 +1,16 @@
 """Gitea's entry in the registry: its settings, its credentials and its addresses."""
 
+import re
 from collections.abc import Mapping
 from functools import lru_cache
 
 from forge.models import Connection, Service
 from forge.providers.base import CodeHostProvider, SeedOption
 from forge.providers.connections import CLIENTS_KEPT, decrypt_secret
-from forge.providers.gitea import webhooks
+from forge.providers.gitea import account, webhooks
 from forge.providers.gitea.api import GiteaApi, site_url
 from forge.providers.gitea.client import NO_GIT_TOKENS, Gitea
+from forge.providers.guide import Guide
 from forge.providers.types import WebhookSubject
 
 
@@ -20,6 +22,16 @@ class GiteaProvider(CodeHostProvider):
     pull_request_path = "pulls"
     new_token_path = "user/settings/applications"
     personal_permissions = "the scopes write:repository and read:user"
+    guide = Guide(
+        purpose="Pull requests, checks, reviews and issues, on your own Gitea or Forgejo.",
+        token_help="Make an account for Compass, and add it to each repository as an administrator. As that account, "
+        f"generate a token under Settings, Applications, with {account.SCOPES}.",
+        address_label="Address",
+        address_help="It is the address of the site's front page, and must work for the server and for browsers.",
+        webhook_help="In the settings of a repository or its organisation, add a webhook of the type Gitea with this "
+        "address, the same secret and All Events. If Compass is on a private network, add its host to "
+        "ALLOWED_HOST_LIST under [webhook] in Gitea's app.ini.",
+    )
 
     @property
     def api_url_variable(self) -> str:
@@ -27,6 +39,10 @@ class GiteaProvider(CodeHostProvider):
 
     def client(self, tenant_id: int, connection: Connection) -> Gitea:
         return _client(connection.api_url, connection.secret)
+
+    def tidy_address(self, api_url: str) -> str:
+        """Also takes the pages that a person is likely to have open: the token's, and the API's description."""
+        return re.sub(r"(?<!/)/(api/(v1|swagger)|user/settings|explore/repos)(/.*)?$", "", api_url)
 
     def web_url(self, api_url: str) -> str:
         return site_url(api_url)

@@ -96,9 +96,11 @@ class App(Caller):
             raise NotFoundError(
                 f"The GitHub App is not installed on {owner}, or was not given {repo}, or that does not exist."
             ) from None
-        found = reply.read(_InstallationReply).id
-        installation = self._by_repo[repo] = self._by_id.setdefault(found, Installation(self, found))
+        installation = self._by_repo[repo] = self.installation(reply.read(_InstallationReply).id)
         return installation
+
+    def installation(self, installation_id: int) -> "Installation":
+        return self._by_id.setdefault(installation_id, Installation(self, installation_id))
 
     def forget(self, repo: str) -> bool:
         """Returns whether an installation was remembered for the repository."""

@@ -1,6 +1,6 @@
 """GitHub as a `CodeHost`. The protocol documents each method, and the neighbouring modules make the requests."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from datetime import datetime
 
 from django.utils import timezone
@@ -10,7 +10,7 @@ from compass.refs import Ref
 from forge.models import Level
 from forge.providers.base import CodeHost
 from forge.providers.errors import NotFoundError
-from forge.providers.github import diagnosis, lists, logs
+from forge.providers.github import account, diagnosis, lists, logs
 from forge.providers.github.auth import App
 from forge.providers.github.code import GitHubCode
 from forge.providers.github.comments import GitHubComments
@@ -29,11 +29,13 @@ from forge.providers.types import (
     LineComment,
     ListedIssue,
     ListedPullRequest,
+    ListedRepository,
     Listing,
     LogTail,
     Post,
     PostKey,
     RepositoryInfo,
+    Standing,
     ThreadDetail,
     Workspace,
 )
@@ -59,6 +61,12 @@ class GitHub(RowReader, CodeHost):
             each.name: diagnosis.missing_permissions(self.api, each.name, to_comment=False) for each in found.values()
         }
         return Workspace(found, problems={repo: problem for repo, problem in lacks.items() if problem})
+
+    def standing(self) -> Standing:
+        return account.standing(self.api)
+
+    def list_repositories(self) -> Iterator[ListedRepository]:
+        return account.repositories(self.api)
 
     def get_repository(self, repo: str) -> RepositoryInfo:
         return lists.get_repository(self.api, repo)

@@ -1,4 +1,6 @@
-"""Tells `seed_forges` and `doctor` which permissions the credentials lack."""
+"""Finds out which permissions the credentials lack."""
+
+from collections.abc import Mapping
 
 from pydantic import BaseModel
 
@@ -23,11 +25,27 @@ def missing_permissions(api: GitHubApi, repo: str, *, to_comment: bool) -> Acces
     api.identity.caller_for(repo)  # Explains an App that is not installed there.
     call = ApiRequest("GET", f"{api.transport.api_url}/repos/{repo}/installation")
     granted = api.transport.request(call, api.identity).read(_Installation).permissions
+    return missing_from_app(granted, to_comment=to_comment)
+
+
+def missing_from_app(granted: Mapping[str, str], *, to_comment: bool) -> AccessProblem | None:
     needed = dict.fromkeys(TO_READ, "read") | dict.fromkeys(TO_COMMENT if to_comment else (), "write")
     if missing := [f"{name}: {level}" for name, level in needed.items() if granted.get(name) not in (level, "write")]:
         remedy = "Add that in the App's settings on GitHub, and have the repository's owner approve it."
         return AccessProblem(f"The App lacks {', '.join(missing)}.", remedy)
     return None
+
+
+def missing_scope(header: str | None) -> AccessProblem | None:
+    """`header` is `X-OAuth-Scopes`, which only a classic token gets."""
+    scopes = {each.strip() for each in (header or "").split(",")}
+    if header is None or "repo" in scopes:
+        return None
+    if "public_repo" in scopes:
+        return AccessProblem(
+            "The token sees only public repositories.", "Private ones need the repo scope.", fatal=False
+        )
+    return AccessProblem("The token has no scope for repositories.", "Give it the repo scope.")
 
 
 def _try_token(api: GitHubApi, repo: str) -> AccessProblem | None:

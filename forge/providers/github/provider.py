@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from functools import lru_cache
 from pathlib import Path
+from urllib.parse import urlsplit
 
 from compass.core.errors import InvalidArgument
 from forge.models import Connection, Service
@@ -13,6 +14,7 @@ from forge.providers.github import transport, webhooks
 from forge.providers.github.api import GitHubApi
 from forge.providers.github.auth import AppKey, PersonalToken
 from forge.providers.github.client import GitHub
+from forge.providers.guide import ApplicationGuide, Guide
 from forge.providers.types import WebhookSubject
 
 KEY_VARIABLE = "COMPASS_GITHUB_PRIVATE_KEY_FILE"
@@ -29,9 +31,33 @@ class GitHubProvider(CodeHostProvider):
     pull_request_path = "pull"
     new_token_path = "settings/personal-access-tokens/new"
     personal_permissions = "Pull requests: write and Contents: write"
+    guide = Guide(
+        purpose="Pull requests, checks, reviews and issues, on github.com or an Enterprise Server.",
+        token_help="Make a classic token with the repo scope, under Developer settings. A fine-grained one cannot read "
+        "the checks of a private repository. If an organisation uses single sign-on, authorise the token for it.",
+        token_url="https://github.com/settings/tokens/new?scopes=repo&description=Compass",
+        address_help="For an Enterprise Server, it is https://HOST/api/v3.",
+        application=ApplicationGuide(
+            name="an App that you have",
+            help="The id is on the App's page under Developer settings, where you can also generate a key. It needs to "
+            "read Metadata, Checks, Commit statuses and Actions, and to write Pull requests, Issues and Contents. "
+            "Reading those three is enough for boards alone.",
+            id_label="App ID",
+            secret_label="Private key",
+            secret_is_key=True,
+        ),
+        webhook_help="On GitHub, give the App's webhook, or a repository's, this address and the same secret. Choose "
+        "check runs, check suites, statuses, issues, issue comments, pull requests, their reviews and review threads, "
+        "pushes and repositories.",
+    )
 
     def client(self, tenant_id: int, connection: Connection) -> GitHub:
         return _client(connection.api_url, connection.client_id, connection.secret)
+
+    def tidy_address(self, api_url: str) -> str:
+        if urlsplit(api_url).netloc in ("github.com", "www.github.com", "api.github.com"):
+            return self.public_api_url
+        return api_url
 
     def read_app_secret(self, value: str) -> str:
         try:

@@ -1,6 +1,6 @@
 """Linear as a `Tracker`. The protocol documents each method, and the neighbouring modules make the requests."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from datetime import datetime
 from typing import Any
 
@@ -10,6 +10,7 @@ from compass.refs import Ref
 from forge.observations import IssueObservation
 from forge.providers.base import Tracker
 from forge.providers.errors import NotFoundError
+from forge.providers.linear import account
 from forge.providers.linear.comments import LinearComments
 from forge.providers.linear.issues import Issues, Status
 from forge.providers.linear.reader import RowReader, find_team
@@ -19,10 +20,12 @@ from forge.providers.types import (
     IssueFields,
     Item,
     ListedIssue,
+    ListedRepository,
     Listing,
     Post,
     PostKey,
     RepositoryInfo,
+    Standing,
     Workspace,
 )
 
@@ -37,12 +40,18 @@ class Linear(RowReader, Tracker):
         try:
             self.look_up([repo])
         except NotFoundError as error:
-            return AccessProblem(str(error), "Give the credentials that team, or unsubscribe in /admin/.")
+            return AccessProblem(str(error), "Give the credentials that team, or unsubscribe it.")
         return None
 
     def look_up(self, repos: Sequence[str]) -> Workspace:
         organization, teams = self.workspace()
         return Workspace({key: RepositoryInfo(key, find_team(teams, key).id) for key in repos}, organization.url_key)
+
+    def standing(self) -> Standing:
+        return account.standing(self.api)
+
+    def list_repositories(self) -> Iterator[ListedRepository]:
+        return account.teams(self.api)
 
     def get_repository(self, repo: str) -> RepositoryInfo:
         team = Issues(self.api).team(repo)

@@ -145,6 +145,15 @@ class Token:
     budgets: dict[str, Budget] = field(default_factory=new_budgets)
     installation: Installation | None = None
     expires_at: datetime | None = None
+    scopes: list[str] | None = None
+    """Those of a classic token. They are only reported."""
+
+    @property
+    def headers(self) -> dict[str, str]:
+        headers = {} if self.scopes is None else {"X-OAuth-Scopes": ", ".join(self.scopes)}
+        if self.expires_at and not self.installation:
+            headers["GitHub-Authentication-Token-Expiration"] = f"{self.expires_at:%Y-%m-%d %H:%M:%S} UTC"
+        return headers
 
     def sees(self, repo: Repository) -> bool:
         in_installation = self.installation is None or self.installation.covers(repo)

@@ -36,9 +36,10 @@ class Call:
     repo: Repository | None = None
 
     def url_by_id(self, query: dict[str, Any]) -> str:
-        """This route under `/repositories/{id}`, where redirects and `Link` headers point."""
-        rest = REPOSITORY_PATH.fullmatch(self.path)["rest"] or ""
-        return f"{self.base}/repositories/{self.repo.id}{rest}" + (f"?{urlencode(query)}" if query else "")
+        """Where redirects and `Link` headers point: for a route of a repository, under `/repositories/{id}`."""
+        scoped = REPOSITORY_PATH.fullmatch(self.path)
+        path = f"/repositories/{self.repo.id}{scoped['rest'] or ''}" if scoped else self.path
+        return self.base + path + (f"?{urlencode(query)}" if query else "")
 
 
 def route(method: str, template: str, *, as_app: bool = False, needs: str = "metadata=read") -> Callable:
@@ -73,7 +74,7 @@ def answer(github: FakeGitHub, request: Request, prefix: str) -> Reply:
     except RefusalError as error:
         reply = error.reply
     if call.token:
-        reply.headers |= limits.budget_headers(call.token.budgets["core"], "core")
+        reply.headers |= limits.budget_headers(call.token.budgets["core"], "core") | call.token.headers
     return reply
 
 

@@ -2,6 +2,7 @@
 
 import base64
 import math
+from collections.abc import Callable
 from typing import Any
 
 from tests.fakes.github.errors import refusal
@@ -9,7 +10,8 @@ from tests.fakes.github.rest.dispatch import Call
 from tests.fakes.wire import Reply, json_reply
 
 
-def by_number(call: Call, items: list[Any]) -> Reply:
+def by_number(call: Call, items: list[Any], body: Callable[[list[Any]], Any] = list) -> Reply:
+    """`body` turns one page's items into the reply."""
     size, page = _position(call)
     last = max(1, math.ceil(len(items) / size))
     links = {}
@@ -17,7 +19,7 @@ def by_number(call: Call, items: list[Any]) -> Reply:
         links |= {"prev": {"page": page - 1}, "first": {"page": 1}}
     if page < last:
         links |= {"next": {"page": page + 1}, "last": {"page": last}}
-    return _linked(call, items[(page - 1) * size : page * size], links)
+    return _linked(call, body(items[(page - 1) * size : page * size]), links)
 
 
 def by_cursor(call: Call, items: list[Any]) -> Reply:
@@ -39,6 +41,6 @@ def _position(call: Call) -> tuple[int, int]:
     return min(int(query.get("per_page", 30)), 100), int(query.get("page", 1))
 
 
-def _linked(call: Call, items: list[Any], links: dict[str, dict[str, Any]]) -> Reply:
+def _linked(call: Call, items: Any, links: dict[str, dict[str, Any]]) -> Reply:
     header = ", ".join(f'<{call.url_by_id(call.request.query | to)}>; rel="{rel}"' for rel, to in links.items())
     return json_reply(items, headers={"Link": header} if links else None)
