@@ -1,3 +1,4 @@
+import re
 from typing import Annotated, Any, Literal
 from uuid import UUID
 
@@ -8,6 +9,11 @@ from compass.agent.usage.records import MODEL_PATTERN, MOST_TOKENS
 from compass.core.paging import Page
 from compass.core.periods import PeriodQuery, TimeZone
 from compass.core.schemas import Choice, Input
+
+_AMOUNT = re.compile(
+    r"\$?\s*(?P<whole>[0-9]*|[1-9][0-9]{0,2}(,[0-9]{3})+)((\.|,(?![0-9]{3}))(?P<part>[0-9]*))?\s*(\$|USD)?",
+    re.IGNORECASE,
+)
 
 Count = Annotated[int, Field(ge=0, lt=MOST_TOKENS)]
 
@@ -91,13 +97,16 @@ class UsagePage(Page[UsageRow]):
     pass
 
 
-def _without_a_sign(value: Any) -> Any:
-    if isinstance(value, bool):
+def _as_typed(value: Any) -> Any:
+    """A comma before three digits parts thousands. Before one or two it is the point, as on many phones' keypads."""
+    if isinstance(value, str) and (amount := _AMOUNT.fullmatch(value.strip())):
+        return f"{amount['whole'].replace(',', '') or 0}.{amount['part'] or 0}"
+    if isinstance(value, str | bool):
         raise ValueError("should be an amount in dollars, such as 25 or 7.50")
-    return value.strip().removeprefix("$").removesuffix("$") if isinstance(value, str) else value
+    return value
 
 
-Dollars = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False), BeforeValidator(_without_a_sign)]
+Dollars = Annotated[float, Field(gt=0, le=1e9, allow_inf_nan=False), BeforeValidator(_as_typed)]
 
 
 class NewBudget(Input):

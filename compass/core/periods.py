@@ -12,12 +12,22 @@ from pydantic import AfterValidator, Field, model_validator
 
 from compass.core.schemas import Input, problem
 
-_SPAN = re.compile(r"([0-9]{1,6})\s*(m|mins?|minutes?|h|hours?|d|days?|w|weeks?)(\s+ago)?", re.IGNORECASE)
-_UNITS = {"m": timedelta(minutes=1), "h": timedelta(hours=1), "d": timedelta(days=1), "w": timedelta(weeks=1)}
+_UNIT = r"s(?:ec(?:ond)?s?)?|m(?:in(?:ute)?s?)?|h(?:(?:ou)?rs?)?|d(?:ays?)?|w(?:(?:ee)?ks?)?"
+_PART = rf"([0-9]{{1,6}}(?:\.[0-9]{{1,6}})?)\s*({_UNIT})"
+_SPAN = re.compile(rf"(?:(?:last|past)\s+)?(?:{_PART}\s*)+(?:ago)?", re.IGNORECASE)
+_UNITS = {"s": "seconds", "m": "minutes", "h": "hours", "d": "days", "w": "weeks"}
+_MINUTES_OR_MONTHS = re.compile(r"[0-9]+\s*M")
 _DAYS_BACK = {"today": 0, "yesterday": 1}
-_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}")
-# In an address, a `+` that was not escaped arrives as a space.
-_LOST_PLUS = re.compile(r"(:[0-9]{2}(?:\.[0-9]+)?) ([0-9]{2}:?[0-9]{2})$")
+_DATE = re.compile(r"[0-9]{4}-[0-9]{2}-[0-9]{2}|[0-9]{8}")
+_NOT_QUITE_ISO = [
+    (re.compile(r"^([0-9]{4})[/.]([0-9]{1,2})[/.]"), r"\1-\2-"),
+    (re.compile(r"(?<=[-T ])([0-9])(?=[-T :]|$)"), r"0\1"),
+    (re.compile(r" ?(UTC|GMT)$"), "Z"),
+    # In an address, a `+` that was not escaped arrives as a space.
+    (re.compile(r"(:[0-9]{2}(?:\.[0-9]+)?) ([0-9]{2}(:?[0-9]{2})?)$"), r"\1+\2"),
+]
+# PostgreSQL takes these names for fixed offsets, and would put an hour of each summer's day into the day before.
+_WITH_SUMMER_TIME = {"cet": "Europe/Brussels", "met": "Europe/Brussels", "eet": "Europe/Athens", "wet": "Europe/Lisbon"}
 
 
 class Period(NamedTuple):
@@ -35,6 +45,8 @@ class Period(NamedTuple):
 def read_moment(text: str, now: datetime, zone: tzinfo = UTC, *, end: bool = False) -> datetime:
     """Returns the moment in UTC, or raises `ValueError`. A date means its first moment, or with `end` its last."""
     text = text.strip()
+    if _MINUTES_OR_MONTHS.fullmatch(text):
+        raise ValueError(f"could mean minutes or months as {text[:60]!r}. Write minutes as 30m, and a month as 30d")
     try:
         moment = _moment(text, now, zone, end).astimezone(UTC)
     except (ValueError, OverflowError):
@@ -46,21 +58,27 @@ def read_moment(text: str, now: datetime, zone: tzinfo = UTC, *, end: bool = Fal
 
 
 def _moment(text: str, now: datetime, zone: tzinfo, end: bool) -> datetime:
-    if span := _SPAN.fullmatch(text):
-        return now - int(span[1]) * _UNITS[span[2][0].lower()]
+    if text.lower() == "now":
+        return now
+    if _SPAN.fullmatch(text):
+        parts = re.findall(_PART, text.lower())
+        return now - sum((timedelta(**{_UNITS[unit[0]]: float(count)}) for count, unit in parts), timedelta())
+    iso = text.upper()
+    for form, replacement in _NOT_QUITE_ISO:
+        iso = form.sub(replacement, iso)
     if text.lower() in _DAYS_BACK:
         day = now.astimezone(zone).date() - timedelta(days=_DAYS_BACK[text.lower()])
-    elif _DATE.fullmatch(text):
-        day = date.fromisoformat(text)
+    elif _DATE.fullmatch(iso):
+        day = date.fromisoformat(iso)
     else:
-        moment = datetime.fromisoformat(_LOST_PLUS.sub(r"\1+\2", text.upper()))
+        moment = datetime.fromisoformat(iso)
         return moment if moment.tzinfo else moment.replace(tzinfo=zone)
     return datetime.combine(day + timedelta(days=end), time(), zone)
 
 
 @cache
 def _zones() -> dict[str, str]:
-    return {name.lower(): name for name in available_timezones()}
+    return {name.lower(): name for name in available_timezones() - {"localtime"}} | _WITH_SUMMER_TIME
 
 
 def _known_zone(name: str) -> str:

@@ -77,6 +77,7 @@ def test_a_teammate_gets_the_cost_of_a_ref_only_with_a_grant_and_only_while_the_
     [
         ("Europe/Berlin", "2026-10-25", "2026-10-24T22:00Z", "2026-10-25T22:59Z"),  # 25 hours
         ("America/New_York", "2026-03-08", "2026-03-08T05:00Z", "2026-03-09T03:59Z"),  # 23 hours
+        ("CET", "2026-07-01", "2026-06-30T22:00Z", "2026-07-01T21:59Z"),
         ("Asia/Kathmandu", "2026-06-02", "2026-06-01T18:15Z", "2026-06-02T18:14Z"),
     ],
 )
@@ -165,7 +166,12 @@ def test_passing_a_budget_makes_one_item_for_the_owners_day(api, user, agent):
 def test_a_budget_that_is_no_amount_is_refused_and_the_old_one_stays(api, user):
     api(user).put("me/budget", {"fleet_daily_usd": 5})
 
-    for amount in (0, -1, "NaN", "ten", True, 1e300):
+    for amount in (0, -1, "NaN", "ten", "$", "1.000,50", "7,5,0", "0,125", True, 1e300):
         assert api(user).refused("PUT", "me/budget", {"agent_daily_usd": amount})["field"] == "agent_daily_usd"
 
     assert api(user).get("me/budget")["fleet_daily_usd"] == 5
+
+
+def test_an_amount_is_read_as_people_type_it(api, user):
+    for typed, amount in {"7,50": 7.5, "$1,000": 1000, "1,250.75 usd": 1250.75, " .5 $": 0.5, "0.125": 0.125}.items():
+        assert api(user).put("me/budget", {"agent_daily_usd": typed})["agent_daily_usd"] == amount
