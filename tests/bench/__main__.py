@@ -1,55 +1,28 @@
 """Starts real servers, seeds them through the services, and prints how fast they are."""
 
 import argparse
-import json
-import os
 import subprocess
 import sys
-import tempfile
 import time
 from contextlib import ExitStack
 from functools import partial
 
 import psutil
 
-from tests.bench import live
+from tests.bench import history, live
 from tests.bench.paperclip import Paperclip
-from tests.bench.work import Compass, Times, in_turns, writes_a_second
-from tests.support.server import Server
+from tests.bench.servers import forget_own_settings, in_its_process, start
+from tests.bench.work import Times, in_turns, row, writes_a_second
 
 SAMPLES = {"patch": 300, "board": 300, "roster": 60, "all_tasks": 10, "search": 60}
 ONLY_COMPASS = {"inbox": 30, "hook": 300}
 PAGES = ["/", "/fleet", "/agents/agent0", "/bridge", "/channels/agent0", "/settings/agents"]
 
 
-def start(stack, size):
-    home = stack.enter_context(tempfile.TemporaryDirectory(prefix="compass-bench-"))
-    server = Server(home, DJANGO_SETTINGS_MODULE="compass.settings")
-    stack.callback(server.stop)
-    for which in ("First", "Later"):
-        server.stop()
-        began = time.monotonic()
-        server.start()
-        print(f"{which} start: {time.monotonic() - began:.1f} s. ", end="")
-    print(f"Seeding {size} agents, with ten tasks and ten stored pull requests each.", flush=True)
-    compass = Compass(server.port, in_its_process(server, "seed", str(size)))
-    compass.server = server
-    return compass
-
-
-def in_its_process(server, module, *arguments):
-    command = [sys.executable, "-m", f"tests.bench.{module}", *arguments]
-    return json.loads(subprocess.run(command, env=server.variables, check=True, stdout=subprocess.PIPE).stdout)
-
-
 def megabytes(compass):
     """The proportional set size of `serve` and all below it, PostgreSQL and Redis included."""
     serve = psutil.Process(compass.server.process.pid)
     return sum(process.memory_full_info().pss for process in [serve, *serve.children(recursive=True)]) / 1e6
-
-
-def row(name, times, remark=""):
-    print(f"{name:<24}{' |'.join(map(str, times))}  {remark}", flush=True)
 
 
 def compare(sides, samples, remark):
@@ -98,8 +71,7 @@ def main():
     parser.add_argument("--small", action="store_true", help="leave out the fleet of ten times the size")
     parser.add_argument("--soak", type=int, default=0, metavar="PATCHES", help="then watch memory over so many patches")
     options = parser.parse_args()
-    for name in [name for name in os.environ if name.startswith("COMPASS_")]:
-        del os.environ[name]
+    forget_own_settings()
     with ExitStack() as stack:
         compass = start(stack, 200)
         print(f"Memory, idle: {megabytes(compass):.0f} MB")
@@ -114,6 +86,7 @@ def main():
         if options.soak:
             soak(compass, options.soak)
         print(f"Memory, after all of it: {megabytes(compass):.0f} MB\n", flush=True)
+        history.measure(compass)
     subprocess.run([sys.executable, "-m", "tests.agent.hook_benchmark"], check=True)
 
 

@@ -124,3 +124,7 @@ def in_turns(calls, samples):
 def writes_a_second(patch, tasks):
     with ThreadPoolExecutor(8) as pool:
         return len(tasks) * 1000 / milliseconds(lambda: list(pool.map(patch, tasks)))
+
+
+def row(name, times, remark=""):
+    print(f"{name:<24}{' |'.join(map(str, times))}  {remark}", flush=True)
