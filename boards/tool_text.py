@@ -59,7 +59,7 @@ def write_roster(fence: Fence, rows: Iterable[tuple[int, RosterEntry]]) -> None:
 
 def write_continuation(fence: Fence, cursor: str | None) -> None:
     if cursor:
-        fence.mark("more", "There are more. Call again with this cursor.", cursor=cursor)
+        fence.mark("more", "There are more. Call again with this cursor and the same filters.", cursor=cursor)
 
 
 def describe_change(before: WrittenBoard, after: WrittenBoard, untracked: list[str]) -> str:

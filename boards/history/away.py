@@ -1,29 +1,32 @@
 """Knows when a user was away from the pages, and sums up what their own agents did meanwhile."""
 
 from datetime import UTC, datetime, timedelta
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, TextField, Value, Window
+from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, Window
 from django.db.models.functions import Cast, Coalesce, NullIf, RowNumber
 from django.utils import timezone
 
 from boards.history import selectors
-from boards.history.schemas import PULL_REQUEST_KINDS, TASK_KINDS, EntryKind
-from boards.models import Attendance, HistoryEntry
+from boards.history.schemas import PULL_REQUEST_KINDS, EntryKind
+from boards.models import Attendance, Board, HistoryEntry, IndexedTask
 from boards.schemas import HaltKind, TaskState
 from boards.usage import selectors as usage
 from boards.usage.schemas import GroupBy, UsageRow
 from compass.accounts.models import Account
 from compass.core.periods import Period
-from compass.core.prepared import Ids
 from compass.core.schemas import Choice
 from forge.gates import Gate
+from forge.models import PullRequest
+from forge.models.rows import OPEN
 
 ABSENT_AFTER = timedelta(minutes=30)
 EXAMPLES = 3
 
 _STUCK_GATES = [Gate.CONFLICTS, Gate.CHECKS_FAILED, Gate.QUEUE_FAILED, Gate.QUEUE_REMOVED]
-_STATE_KINDS: list[EntryKind] = [kind for kind in TASK_KINDS if kind != EntryKind.TASK_LINKED]
+_STUCK_HALTS = [HaltKind.BLOCKED.value, HaltKind.AWAITING_USER.value]
+_READ_FOR_EXAMPLES = 10 * EXAMPLES  # Several entries may be about one thing.
+_LATEST_FIRST = ("-at", "is_copy", "-pk")
 _THE_WORK = Coalesce(
     Cast("task_id", TextField()), NullIf("ref", Value("")), Cast("agent", TextField()), output_field=TextField()
 )
@@ -34,6 +37,13 @@ class News(Choice):
     FINISHED = "finished"
     STUCK = "stuck"
     STOPPED = "stopped"
+
+
+_COUNTED = {
+    News.MERGED: (EntryKind.PULL_REQUEST_MERGED, "ref"),
+    News.FINISHED: (EntryKind.TASK_DONE, "task_id"),
+    News.STOPPED: (EntryKind.AGENT_STOPPED, "agent"),
+}
 
 
 class Line(NamedTuple):
@@ -72,15 +82,19 @@ def summary(user: Account, period: Period) -> list[Line]:
     """Returns a line for each kind of news of which there is any."""
     within, lines = _of_own_agents(user, period), []
     for news in News:
-        if ids := _select(within, news):
-            latest = HistoryEntry.objects.filter(pk__in=ids[:EXAMPLES]).order_by("-at", "-pk")
-            lines.append(Line(news, len(ids), list(latest.values_list("agent__handle", "title"))))
+        found = _select(user, within, news)
+        if total := found.aggregate(total=Count("subject", distinct=True))["total"]:
+            latest = found.order_by(*_LATEST_FIRST).values_list("subject", "agent__handle", "title")
+            examples: dict[object, tuple[str, str]] = {}
+            for subject, handle, title in latest[:_READ_FOR_EXAMPLES]:
+                examples.setdefault(subject, (handle, title))
+            lines.append(Line(news, total, list(examples.values())[:EXAMPLES]))
     return lines
 
 
 def entries(user: Account, period: Period, news: News) -> QuerySet[HistoryEntry]:
     """Returns the entries that a line of the summary counts."""
-    return HistoryEntry.objects.filter(pk__in=Ids(_select(_of_own_agents(user, period), news)))
+    return HistoryEntry.objects.filter(pk__in=_one_each(_select(user, _of_own_agents(user, period), news), "subject"))
 
 
 def spent_by_task(user: Account, period: Period) -> list[UsageRow]:
@@ -100,33 +114,32 @@ def _of_own_agents(user: Account, period: Period) -> QuerySet[HistoryEntry]:
     return selectors.readable(user, list(user.agents.values_list("pk", flat=True))).filter(period.holds("at"))
 
 
-def _select(within: QuerySet[HistoryEntry], news: News) -> list[int]:
-    """Returns the id of one entry for each pull request, piece of work or agent, newest first."""
-    selections: dict[News, tuple[Q, str | Coalesce]] = {
-        News.MERGED: (Q(kind=EntryKind.PULL_REQUEST_MERGED), "ref"),
-        News.FINISHED: (Q(kind=EntryKind.TASK_DONE), "task_id"),
-        News.STUCK: (_still_stuck(within), _THE_WORK),
-        News.STOPPED: (Q(kind=EntryKind.AGENT_STOPPED), "agent_id"),
-    }
-    condition, subject = selections[news]
-    place = Window(RowNumber(), partition_by=subject, order_by=["is_copy", "-pk"])
-    found = within.filter(condition).alias(place=place).filter(place=1)
-    return [pk for _, pk in sorted(found.values_list("at", "pk"), reverse=True)]
+def _select(user: Account, within: QuerySet[HistoryEntry], news: News) -> QuerySet[Any]:
+    """Each entry comes with its `subject`: the pull request, piece of work or agent that is to count once."""
+    if news == News.STUCK:
+        return within.filter(pk__in=_still_stuck(user, within)).annotate(subject=_THE_WORK)
+    kind, subject = _COUNTED[news]
+    return within.filter(kind=kind).annotate(subject=F(subject))
 
 
-def _still_stuck(within: QuerySet[HistoryEntry]) -> Q:
-    """What got stuck and came free again within the period is no news."""
+def _one_each(found: QuerySet[HistoryEntry], subject: str) -> QuerySet[HistoryEntry, int]:
+    place = Window(RowNumber(), partition_by=subject, order_by=_LATEST_FIRST)
+    return found.alias(place=place).filter(place=1).values_list("pk", flat=True)
 
-    def last(kinds: list[EntryKind], *same: str) -> Q:
-        later = within.filter(kind__in=kinds, at__gte=OuterRef("at"), pk__gt=OuterRef("pk"))
-        # The index of refs leaves out the empty one, so PostgreSQL uses it only if the query does too.
-        later = later.exclude(ref="") if "ref" in same else later
-        return Q(~Exists(later.filter(**{column: OuterRef(column) for column in same})), kind__in=kinds)
 
-    tasks = Q(state=TaskState.BLOCKED) & ~Q(kind__in=[EntryKind.TASK_REMOVED, EntryKind.TASK_HANDED_OVER])
-    halts = Q(state__in=[HaltKind.BLOCKED, HaltKind.AWAITING_USER])
-    return (
-        (tasks & last(_STATE_KINDS, "task_id"))
-        | (halts & last([EntryKind.HALTED, EntryKind.HALT_ENDED], "agent"))
-        | (Q(state__in=_STUCK_GATES) & last(PULL_REQUEST_KINDS, "ref", "agent"))
+def _still_stuck(user: Account, within: QuerySet[HistoryEntry]) -> list[int]:
+    """Returns the entry with which each got stuck. Little is stuck at a time, so it starts from what is stuck now."""
+    blocked = IndexedTask.objects.filter(agent__owner=user, state=TaskState.BLOCKED).values_list("uid", flat=True)
+    becoming = Q(kind__in=[EntryKind.TASK_ADDED, EntryKind.TASK_STATE_CHANGED], state=TaskState.BLOCKED)
+    tasks = within.filter(becoming, task_id__in=list(blocked))
+
+    failing = PullRequest.objects.filter(OPEN, gate__in=_STUCK_GATES).values_list("names__ref", flat=True)
+    # The index of refs leaves out the empty one, so PostgreSQL uses it only if the query does too.
+    pull_requests = within.filter(
+        ~Q(ref=""), kind__in=PULL_REQUEST_KINDS, state__in=_STUCK_GATES, ref__in=list(failing)
     )
+
+    halted = Board.objects.filter(agent__owner=user, halt__kind__in=_STUCK_HALTS, halt__cleared_at=None)
+    own_halts = HistoryEntry.objects.filter(agent=OuterRef("agent"), kind=EntryKind.HALTED).order_by("-at", "-pk")
+    halts = halted.values_list(Subquery(own_halts.values("pk")[:1]), flat=True)
+    return [*_one_each(tasks, "task_id"), *_one_each(pull_requests, "ref"), *halts]

@@ -78,8 +78,11 @@ def between(before: WrittenBoard, after: WrittenBoard, now: datetime, known: Cir
 
 def _is_another(old: Task, new: Task) -> bool:
     """Agents write their next task over a finished one, under a key such as `main`."""
-    retitled = old.state == TaskState.DONE and new.state != TaskState.DONE and old.title != new.title
-    return retitled and (old.primary_ref is None or old.primary_ref != new.primary_ref)
+    if old.state != TaskState.DONE or old.title == new.title:
+        return False
+    if new.state == TaskState.DONE:  # Unless it is plainly for something else, only its title was corrected.
+        return bool(old.primary_ref and new.primary_ref) and old.primary_ref not in new.own_refs
+    return old.primary_ref is None or old.primary_ref != new.primary_ref
 
 
 def _leave(changes: Changes, task: Task, known: Circumstances) -> None:

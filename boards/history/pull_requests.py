@@ -3,7 +3,7 @@
 from datetime import datetime
 from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 from django.utils import timezone
 
 from boards import queries
@@ -41,6 +41,8 @@ def record(pull_request: PullRequest, before: PullRequest | None, **_: object) -
 
 
 def _changes(row: PullRequest, before: PullRequest | None) -> list[Columns]:
+    if before and before.gate == Gate.MERGED and row.gate != Gate.MERGED:
+        return []  # Nothing undoes a merge, though the row reads as closed once its repository is gone.
     now, changes = timezone.now(), list[Columns]()
     if is_new := _is_newly_opened(row, before):
         gate = {"state": row.gate, "detail": row.gate_reason} if row.is_open else {}
@@ -83,29 +85,31 @@ def _workers(row: PullRequest) -> dict[int, Columns]:
     """Returns each agent's task for it, by agent id, with the likeliest author first. Waiting for it is not work."""
     names = list(row.names.values_list("ref", flat=True))
     on_boards = queries.agents_by_row(PullRequest, [row.pk], was_open=True).get(row.pk, [])
-    workers: dict[int, Columns] = {}
+    # The owner counts even while it lacks the grant that would put this on its board. Each reader needs their own.
+    workers: dict[int, Columns] = {row.owner_id: {}} if row.owner_id else {}
     if on_boards:
         branch = WorkedBranch.objects.filter(agent__in=on_boards, repo=row.head_repo, branch=row.head_branch)
-        authors = [row.owner_id, *branch.order_by("pk").values_list("agent", flat=True)]
-        workers = {agent_id: {} for agent_id in authors if agent_id in on_boards}
-        for task in IndexedTask.objects.filter(agent__in=on_boards, refs__overlap=names).order_by("pk"):
-            issue = next((ref for ref in task.refs if ref not in names), "")
-            workers[task.agent_id] = workers.get(task.agent_id) or columns_of(task) | {"task_ref": issue}
-    if not any(workers.values()):
-        workers |= _finished_and_removed(row, names)
+        workers |= {agent_id: {} for agent_id in branch.order_by("pk").values_list("agent", flat=True)}
+    for task in IndexedTask.objects.filter(agent__in={*on_boards, *workers}, refs__overlap=names).order_by("pk"):
+        issue = next((ref for ref in task.refs if ref not in names), "")
+        workers[task.agent_id] = workers.get(task.agent_id) or columns_of(task) | {"task_ref": issue}
+    if not (workers and all(workers.values())):
+        for removed in _finished_and_removed(names):
+            is_the_only_one = not any(workers.values()) and GrantScope.of(removed.agent).allows(row.service, row.repo)
+            if is_the_only_one or workers.get(removed.agent_id) == {}:
+                workers[removed.agent_id] = {column: getattr(removed, column) for column in TASK_COLUMNS}
     for columns in workers.values():
         if columns.get("task_ref", "") in ("", *names):
             columns["task_ref"] = next(iter(row.closes), "")
     return workers
 
 
-def _finished_and_removed(row: PullRequest, names: list[str]) -> dict[int, Columns]:
-    """An agent often removes a task as soon as its pull request is ready, and the merge still belongs to that task."""
+def _finished_and_removed(names: list[str]) -> QuerySet[HistoryEntry]:
+    """An agent often removes a task as soon as its pull request is ready, and the merge still belongs to that task.
+
+    Returns the entries of their removal, the latest first.
+    """
     naming = Q(kind__in=[EntryKind.TASK_ADDED, EntryKind.TASK_LINKED, EntryKind.TASK_DONE], ref__in=names)
-    if not (tasks := set(HistoryEntry.objects.filter(naming).values_list("task_id", flat=True))):
-        return {}
+    tasks = set(HistoryEntry.objects.filter(naming).values_list("task_id", flat=True))
     removed = HistoryEntry.objects.filter(task_id__in=tasks, kind=EntryKind.TASK_REMOVED, state="done")
-    last = removed.select_related("agent").order_by("at").last()
-    if last is None or not GrantScope.of(last.agent).allows(row.service, row.repo):
-        return {}
-    return {last.agent_id: {column: getattr(last, column) for column in TASK_COLUMNS}}
+    return removed.select_related("agent").order_by("-at")

@@ -18,7 +18,7 @@ from compass.core.prepared import Ids
 from compass.refs import Grammar
 from forge import selectors as forge
 from forge.grants import GrantScope
-from forge.models import Repository
+from forge.models import PullRequest, Repository
 
 
 class FoundRemovedTask(NamedTuple):
@@ -115,13 +115,14 @@ def _up_to_their_latest(entries: QuerySet[HistoryEntry], agent_ids: list[int]) -
 
 
 def _story_of(viewer: Account, refs: Sequence[str]) -> Q:
-    """Returns the condition that an entry has one of these refs, or belongs to a task that has been about one."""
+    """Returns the condition that an entry has one of these refs, or is of a task or a pull request for one."""
     naming = readable(viewer).filter(ref__in=refs, kind__in=[*TASK_KINDS, *PULL_REQUEST_KINDS])
     # A task from before Compass kept history has no entry that names its refs.
     boards = NamedRef.objects.filter(ref__in=refs, agent__in=visible_agents(viewer).values("pk")).values("agent")
     on_boards = IndexedTask.objects.filter(agent__in=boards, refs__overlap=refs)
     tasks = {*naming.values_list("task_id", flat=True).distinct(), *on_boards.values_list("uid", flat=True)}
-    return Q(ref__in=refs) | Q(task_id__in=tasks - {None})
+    closing = list(PullRequest.objects.filter(closes__overlap=refs).values_list("names__ref", flat=True))
+    return Q(ref__in=refs) | Q(task_id__in=tasks - {None}) | Q(ref__in=closing, kind__in=PULL_REQUEST_KINDS)
 
 
 def _described(viewer: Account, rows: Sequence[HistoryEntry]) -> list[Entry]:

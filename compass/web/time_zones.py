@@ -1,6 +1,7 @@
 """The viewer's time zone, which times.js leaves in a cookie."""
 
 from datetime import datetime
+from typing import TypeVar
 from urllib.parse import unquote
 from zoneinfo import ZoneInfo
 
@@ -9,8 +10,11 @@ from django.utils import timezone
 
 from compass.core.errors import InvalidArgument
 from compass.core.periods import PeriodQuery, read_moment
+from compass.core.rest import parse_query
 
 COOKIE = "compass_tz"
+
+Query = TypeVar("Query", bound=PeriodQuery)
 
 
 def zone_of(request: HttpRequest) -> ZoneInfo:
@@ -19,6 +23,13 @@ def zone_of(request: HttpRequest) -> ZoneInfo:
         return PeriodQuery.parse({"tz": unquote(request.COOKIES.get(COOKIE, ""))}).zone
     except InvalidArgument:
         return ZoneInfo("UTC")
+
+
+def parse_period(schema: type[Query], request: HttpRequest) -> Query:
+    """Reads a page's address, in which dates are the viewer's unless it has a `tz`."""
+    given = request.GET.copy()
+    given["tz"] = given.get("tz") or zone_of(request).key
+    return parse_query(schema, given)
 
 
 def start_of_today(request: HttpRequest) -> datetime:

@@ -1,4 +1,4 @@
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 
 import pytest
 from django.utils import timezone
@@ -9,7 +9,9 @@ from boards.history.tool_text import BUDGET
 from boards.models import HistoryEntry, IndexedTask, RemovedTask
 from compass.accounts.models import Teammate
 from compass.core.tenancy import tenant_scope
+from compass.refs import Ref
 from forge.models import Grant
+from forge.services import rows
 from tests.approvals.hooks import Hook, command
 from tests.asks.samples import answer, ask
 from tests.factories import AgentFactory, ChannelFactory, UserFactory, write_board
@@ -76,6 +78,8 @@ def test_history_adds_no_statement_to_a_patch_and_a_refused_one_leaves_none(api,
         ({"remove": ["a"], "tasks": [A_TASK]}, True),
         (edit(state="active", title="Next", primary_ref="ENG-13"), True),
         (edit(state="active", title="Lock it after all"), False),
+        (edit(state="done", title="Next", primary_ref="ENG-13"), True),
+        (edit(state="done", title="Locked", primary_ref="acme/api#7", refs=["ENG-12"]), False),
     ],
 )
 def test_a_key_that_is_used_again_starts_another_story(agent, patch, is_another):
@@ -153,6 +157,49 @@ def test_a_pull_request_has_one_entry_that_is_no_copy_and_no_invented_past(api, 
     pull_request(tenant, "acme/api#9", gate="closed", created_at=timezone.now() - timedelta(minutes=1))
     between_two_polls = [each["kind"] for each in entries(api(user)) if each["ref"] == "acme/api#9"]
     assert between_two_polls == ["pull_request_opened", "pull_request_closed"]
+
+
+def merges():
+    found = HistoryEntry.objects.filter(kind__in=["pull_request_merged", "pull_request_closed"])
+    return list(found.order_by("is_copy").values_list("kind", "agent__handle", "task_key"))
+
+
+def test_a_merge_stays_with_its_authors_removed_task_while_a_reviewer_still_has_one(tenant, user, agent):
+    grant(user)
+    pull_request(tenant, owner=agent)
+    write_board(agent, **edit(title="Write", refs=["acme/api#7"], state="done")), write_board(agent, remove=["a"])
+    write_board(AgentFactory(owner=user, handle="noor"), tasks=[{"key": "r", "title": "Read", "refs": ["acme/api#7"]}])
+    pull_request(tenant, gate="merged")
+    assert merges() == [("pull_request_merged", "mira", "a"), ("pull_request_merged", "noor", "r")]
+
+
+def test_an_owner_without_a_grant_gets_its_merge_and_a_lost_repository_does_not_close_it(api, tenant, user, agent):
+    (
+        pull_request(tenant, owner=agent),
+        pull_request(tenant, "acme/api#8"),
+        pull_request(tenant, "acme/api#8", gate="merged"),
+    )
+    merged = pull_request(tenant, gate="merged")
+    with tenant_scope(tenant.pk):
+        rows.mark_gone(merged, timezone.now())
+    assert (merges(), kinds(api(user))) == ([("pull_request_merged", "mira", "")], [])
+    grant(user)
+    assert kinds(api(user)) == ["pull_request_opened", "pull_request_merged"]
+
+
+def test_the_story_of_an_issue_has_a_pull_request_that_closes_it_though_no_task_names_either(api, tenant, user, agent):
+    grant(user)
+    pull_request(tenant, owner=agent, closes=(Ref("acme/api", 3),)), pull_request(tenant, "acme/api#8", owner=agent)
+    assert [each["ref"] for each in entries(api(user), ref="acme/api#3")] == ["acme/api#7"]
+
+
+def test_a_date_in_the_address_of_a_page_is_the_viewers(visitor, user, agent):
+    write_board(agent, tasks=[A_TASK])
+    HistoryEntry.objects.update(at=datetime(2026, 3, 1, 20, tzinfo=UTC))
+    pages = visitor(user)
+    pages.cookies["compass_tz"] = "Asia%2FTokyo"
+    shown = [A_TASK["title"] in pages.get("/history", since="2026-03-02", tz=tz).text for tz in ("", "UTC")]
+    assert shown == [True, False]
 
 
 def test_an_entry_is_read_under_the_rules_of_its_subject_as_they_stand_now(api, tenant, user, agent):

@@ -10,6 +10,7 @@ from boards import stops
 from boards.history import away
 from boards.models import Attendance, HistoryEntry
 from compass.core.tenancy import tenant_scope
+from compass.web.views import away as views
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.support.clients import eventually
@@ -56,6 +57,40 @@ def test_the_summary_counts_each_thing_once_and_each_line_opens_its_entries(visi
     assert lines(pages.get("/")) == summary
     for words, address in summary.items():
         assert pages.request("GET", address).text.count('id="entry-') == int(words[0])
+
+
+def test_what_is_newly_stuck_counts_once_and_until_it_comes_free_in_anyones_hands(api, visitor, tenant, user, agent):
+    def stuck():
+        return {line.news: line.total for line in away.summary(user, away.absence(user))}.get("stuck")
+
+    heir, reviewer = AgentFactory(owner=user, handle="noor"), AgentFactory(owner=user)
+    grant(user), write_board(agent, tasks=[{"key": "old", "title": "Stuck before", "state": "blocked"}])
+    write_board(heir, halt={"kind": "blocked", "reason": "Halted before"})
+    visitor(user).post("/attendance"), pass_time(60)
+    for each in (agent, reviewer):
+        write_board(each, tasks=[{"key": "a", "title": "Work", "refs": ["acme/api#7"]}])
+    pull_request(tenant, gate="conflicts", owner=agent)
+    assert stuck() == 1
+    api(user).post("agents/mira/hand-over", {"to": "noor"})
+    assert stuck() == 1
+    pull_request(tenant, gate="merged")
+    assert stuck() is None
+
+    write_board(reviewer, halt={"kind": "awaiting_user", "reason": "Which lock?"})
+    visitor(user).post("/attendance")
+    assert stuck() == 1
+    write_board(reviewer, clear_halt=True)
+    assert stuck() is None
+
+
+def test_the_cheapest_tasks_of_a_long_absence_are_added_up(api, visitor, user, agent, monkeypatch):
+    monkeypatch.setattr(views, "DEAREST_SHOWN", 1)
+    for key, tokens in {"a": 100_000, "b": 900_000, "c": 200_000}.items():
+        write_board(agent, tasks=[{"key": key, "title": f"Task {key}"}], focus=key)
+        report(api(agent), conversation=key, output=tokens)
+    page = visitor(user).get("/history/spent", since="1h").text
+    assert re.findall(r"Task \w", page) == ["Task b"]
+    assert re.search(r"\$4\.50</span> on 2 more tasks", page)
 
 
 def test_what_was_spent_is_that_of_the_absence_and_opens_by_task(api, visitor, user, agent):

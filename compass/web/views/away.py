@@ -6,17 +6,20 @@ from django.http import HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
+from pydantic import Field
 
 from boards.history import away
 from boards.usage import selectors as usage
 from compass.accounts.sessions import signed_in
 from compass.core.periods import PeriodQuery
-from compass.core.rest import parse_query
 from compass.inbox.services import announce
 from compass.web.forms import success
 from compass.web.history_rows import history_url
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from compass.web.time_zones import parse_period
+
+DEAREST_SHOWN = 200
 
 _LOOKS = {
     away.News.MERGED: ("merged", "merged"),
@@ -24,6 +27,10 @@ _LOOKS = {
     away.News.STUCK: ("newly stuck", "blocked"),
     away.News.STOPPED: ("stopped", "stopped"),
 }
+
+
+class SpendingQuery(PeriodQuery):
+    since: str = Field("today", max_length=64)
 
 
 def summary_context(request: SignedInRequest) -> dict[str, Any]:
@@ -44,9 +51,11 @@ def summary_context(request: SignedInRequest) -> dict[str, Any]:
 @never_cache
 @signed_in
 def spending(request: SignedInRequest) -> HttpResponse:
-    period = parse_query(PeriodQuery, request.GET).period()
+    period = parse_period(SpendingQuery, request).period()
     rows = away.spent_by_task(request.user, period)
-    return render(request, "web/spent.html", {"layout": Layout.for_user(request.user), "period": period, "rows": rows})
+    shown, rest = rows[:DEAREST_SHOWN], rows[DEAREST_SHOWN:]
+    context = {"period": period, "rows": shown, "more": len(rest), "rest": usage.added_up(rest)}
+    return render(request, "web/spent.html", {"layout": Layout.for_user(request.user), **context})
 
 
 @require_POST

@@ -12,10 +12,10 @@ from boards.history.schemas import LONGEST_PAGE, PULL_REQUEST_KINDS, TASK_KINDS,
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
 from compass.core.errors import NotFound
-from compass.core.rest import parse_query
 from compass.web import history_rows
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
+from compass.web.time_zones import parse_period
 from forge import selectors as forge
 from forge.models import PullRequest
 
@@ -37,7 +37,7 @@ class PageQuery(HistoryQuery):
 @never_cache
 @signed_in
 def history(request: SignedInRequest) -> HttpResponse:
-    user, query = request.user, parse_query(PageQuery, request.GET)
+    user, query = request.user, parse_period(PageQuery, request)
     is_story = bool(query.ref or query.task_id) and not query.news
     entries = away.entries(user, query.period(), query.news) if query.news else selectors.matching(user, query)
     page = selectors.page(user, entries, LONGEST_PAGE if is_story else query.limit, query.cursor)
