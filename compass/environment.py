@@ -63,6 +63,7 @@ class Environment(BaseModel):
     """Set by `serve --demo` for its own processes."""
     notify_schemes: Words = []
     forge_hosts: Words = []
+    push_hosts: Words = []
     forge_disable_scope_enforcement: bool = False
 
     @classmethod

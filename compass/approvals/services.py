@@ -22,7 +22,7 @@ from compass.approvals.schemas import (
     NewApproval,
     Outcome,
 )
-from compass.approvals.signals import approval_decided
+from compass.approvals.signals import approval_decided, approval_opened
 from compass.core import events, tenancy
 from compass.core.encryption import encrypt
 from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, ResourceExhausted
@@ -62,6 +62,7 @@ def open_approval(agent: Account, new: NewApproval) -> ApprovalState:
         dialog=new.dialog,
         content=encrypt(new.content.model_dump_json(exclude_unset=True)),
     )
+    approval_opened.send(Approval, approval=approval)
     _announce(approval.owner_id)
     return ApprovalState.OPEN
 

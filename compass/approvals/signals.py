@@ -2,5 +2,8 @@
 
 from django.dispatch import Signal
 
+approval_opened = Signal()
+"""Sent with `approval` when a prompt enters its owner's inbox."""
+
 approval_decided = Signal()
 """Sent with `approval` when its owner allows or denies it."""

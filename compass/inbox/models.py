@@ -1,3 +1,6 @@
+from datetime import datetime
+from zoneinfo import ZoneInfo
+
 from django.contrib.postgres.fields import ArrayField
 from django.db import models
 from django.db.models.functions import Now
@@ -6,7 +9,7 @@ from django.utils import timezone
 from compass.accounts.models import Account
 from compass.comms.models import Message
 from compass.core.models import TenantModel
-from compass.inbox.schemas import RestReason
+from compass.inbox.schemas import Kind, RestReason
 
 
 class Destination(TenantModel):
@@ -42,6 +45,18 @@ class Destination(TenantModel):
     @property
     def is_browser(self) -> bool:
         return bool(self.session_key)
+
+    @property
+    def kinds(self) -> list[Kind]:
+        return [kind for kind in Kind if kind not in self.muted_kinds]
+
+    def has_quiet_hours_at(self, moment: datetime) -> bool:
+        """Goes by the clock on the wall, so the hours stay the same when the clocks change."""
+        start, end = self.quiet_hours_start, self.quiet_hours_end
+        if start is None or end is None:
+            return False
+        clock = moment.astimezone(ZoneInfo(self.time_zone)).time()
+        return start <= clock < end if start < end else not end <= clock < start
 
 
 class SentNotification(TenantModel):

@@ -1,128 +1,74 @@
-"""Sends a user's new inbox items to their destinations: each item once, in at most one message a minute."""
+"""Sends a user's new inbox items to their destinations: each item once, at most once a minute but for a prompt."""
 
 import logging
 from collections.abc import Sequence
 from datetime import timedelta
 
 from django.conf import settings
+from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.urls import reverse
 from django.utils import timezone
 
 from compass.accounts import status
 from compass.accounts.models import Account
-from compass.core.encryption import decrypt, encrypt
-from compass.core.errors import CompassError, Conflict, FailedPrecondition, NotFound
-from compass.core.fence import one_line
-from compass.core.tenancy import lock, tenant_scope
-from compass.inbox import addresses, selectors
-from compass.inbox.models import Destination, SentNotification
-from compass.inbox.priority import by_priority
-from compass.inbox.schemas import Item, NewDestination
+from compass.core.encryption import decrypt
+from compass.core.errors import CompassError, NotFound, Unavailable
+from compass.core.tenancy import tenant_scope
+from compass.inbox import addresses, destinations, messages, selectors, web_push
+from compass.inbox.messages import Message
+from compass.inbox.models import Destination
+from compass.inbox.schemas import Item, Kind, PushSubscription
 
 logger = logging.getLogger(__name__)
 
-MAX_DESTINATIONS = 10
-MAX_LINES = 12
 BETWEEN_MESSAGES = timedelta(minutes=1)
+BETWEEN_PROMPTS = timedelta(seconds=3)
 REMEMBERED_FOR = timedelta(days=30)
 
-# Chat services read these as mentions, links and markup.
-_NO_MARKUP = str.maketrans({"@": "@\u2060", "<": "\u2039", ">": "\u203a", "]": "]\u2060"})
 
-
-def add_destination(user: Account, new: NewDestination) -> Destination:
-    """Adds an address. The items already in the inbox are recorded as sent, so that it gets only later ones."""
-    service = addresses.service_at(new.url)
-    lock(f"destinations {user.pk}")
-    known = [decrypt(url) for url in user.destinations.values_list("url", flat=True)]
-    if new.url in known:
-        raise Conflict("You have this address already.", "url")
-    if len(known) >= MAX_DESTINATIONS:
-        raise FailedPrecondition(f"You can have {MAX_DESTINATIONS} addresses. Remove one first.", "url")
-    masked = service.url(privacy=True).partition("?")[0].rstrip("/")
-    destination = Destination.objects.create(user=user, url=encrypt(new.url), label=masked)
-    _record_sent(destination, selectors.own_items(user))
-    return destination
-
-
-def access_destination(user: Account, destination_id: int) -> Destination:
-    if destination := user.destinations.filter(pk=destination_id).first():
-        return destination
-    raise NotFound("You have no such address.")
-
-
-def remove_destination(user: Account, destination_id: int) -> None:
-    access_destination(user, destination_id).delete()
-
-
-def claim_due_destinations() -> list[int]:
-    """Returns the ids of the destinations with unsent items, and marks each quiet for a minute.
+def claim_due_destinations(users: QuerySet[Account]) -> list[int]:
+    """Returns the ids of these users' destinations that have items to send now, and holds each for a minute.
 
     The conditional update keeps two workers from sending to one destination together.
     """
     now, claimed = timezone.now(), []
-    quiet_until = now + BETWEEN_MESSAGES
-    for user in Account.objects.filter(destinations__quiet_until__lte=now, retired_at=None).distinct().order_by("pk"):
-        waiting = selectors.inbox(user)
-        due = user.destinations.filter(quiet_until__lte=now)
-        for destination in due.order_by("pk"):
-            if _unsent(destination, waiting) and due.filter(pk=destination.pk).update(quiet_until=quiet_until):
+    held = dict.fromkeys(["busy_until", "quiet_until"], now + BETWEEN_MESSAGES)
+    for user in users.filter(destinations__busy_until__lte=now, retired_at=None).distinct().order_by("pk"):
+        free = user.destinations.filter(busy_until__lte=now)
+        awake = [destination for destination in free.order_by("pk") if not destination.has_quiet_hours_at(now)]
+        waiting = selectors.inbox(user) if awake else []
+        for destination in awake:
+            unsent = _unsent(destination, waiting)
+            due = free if any(_cannot_wait(destination, item) for item in unsent) else free.filter(quiet_until__lte=now)
+            if unsent and due.filter(pk=destination.pk).update(**held):
                 claimed.append(destination.pk)
     return claimed
 
 
 def send_notification(tenant_id: int, destination_id: int) -> None:
-    """Sends the destination's unsent items in one message. After a failure they go with the next message."""
+    """Sends a claimed destination its unsent items. After a failure the claim runs out, and they go with the next."""
+    stored = Destination.objects.filter(pk=destination_id)
     with tenant_scope(tenant_id):
-        if (destination := Destination.objects.filter(pk=destination_id).first()) is None:
+        if (destination := stored.first()) is None:
             return
         waiting = selectors.own_items(destination.user)
         unsent = _unsent(destination, waiting)
-    title = f"Compass: {len(unsent)} new in your inbox"
-    if unsent and send(destination, title, _body(unsent), url=_item_url(unsent[0], waiting)):
-        with tenant_scope(tenant_id):
-            if Destination.objects.select_for_update(no_key=True).filter(pk=destination_id).exists():
-                _record_sent(destination, unsent)
-                old = destination.told.filter(told_at__lt=timezone.now() - REMEMBERED_FOR)
-                old.exclude(item_id__in=[item.id for item in waiting]).delete()
+    compose = messages.for_browser if destination.is_browser else messages.for_address
+    for message in compose(unsent, waiting) if unsent else []:
+        if not _send(destination, message):
+            return
+    with tenant_scope(tenant_id):
+        stored.update(busy_until=timezone.now() + BETWEEN_PROMPTS)
+        old = destination.told.filter(told_at__lt=timezone.now() - REMEMBERED_FOR)
+        old.exclude(item_id__in=[item.id for item in waiting]).delete()
 
 
 def send_test(tenant_id: int, destination_id: int) -> None:
     with tenant_scope(tenant_id):
         destination = Destination.objects.filter(pk=destination_id).first()
     if destination:
-        send(destination, "Compass: a test", "New inbox items will arrive here.", url=_inbox_url())
-
-
-def _unsent(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
-    sent = set(destination.told.filter(item_id__in=[item.id for item in waiting]).values_list("item_id", flat=True))
-    return [item for item in waiting if item.id not in sent and not item.rest]
-
-
-def _record_sent(destination: Destination, items: Sequence[Item]) -> None:
-    SentNotification.objects.bulk_create(
-        (SentNotification(destination=destination, item_id=item.id) for item in items), ignore_conflicts=True
-    )
-
-
-def _body(unsent: Sequence[Item]) -> str:
-    lines = map(_line, unsent[:MAX_LINES])
-    rest = [f"and {len(unsent) - MAX_LINES} more"] if len(unsent) > MAX_LINES else []
-    return "\n".join([*lines, *rest])
-
-
-def _item_url(first: Item, waiting: Sequence[Item]) -> str:
-    folded = any(item.folded for item in by_priority(each for each in waiting if not each.rest) if item.id == first.id)
-    return _inbox_url(first.id, unfold=first.agent if folded else None)
-
-
-def _line(item: Item) -> str:
-    title = one_line(item.title)[:100].translate(_NO_MARKUP)
-    return " ".join(filter(None, [item.agent and f"{item.agent},", f"{item.kind}:", item.ref, title]))
-
-
-def _inbox_url(item_id: str | None = None, *, unfold: str | None = None) -> str:
-    return settings.BASE_URL + reverse("web:inbox", query={"unfold": unfold} if unfold else None, fragment=item_id)
+        send(destination, "Compass: a test", "New inbox items will arrive here.", url=messages.inbox_url())
 
 
 def send(destination: Destination, title: str, body: str, *, url: str) -> bool:
@@ -130,16 +76,81 @@ def send(destination: Destination, title: str, body: str, *, url: str) -> bool:
 
     `url` is the whole address of one of Compass's pages. Call this outside any transaction.
     """
+    return _send(destination, Message(title, body, url))
+
+
+def remove_signed_out_browsers(tenant_id: int) -> None:
+    """A browser whose session merely ran out is told so, or its owner would go on relying on it."""
+    with tenant_scope(tenant_id):
+        browsers = Destination.objects.exclude(session_key="").select_related("user")
+        sessions = {browser: destinations.session_of(browser) for browser in browsers}
+    for browser, session in sessions.items():
+        if not _lasts(session):
+            _sign_out(browser, expired=session is not None)
+
+
+def _cannot_wait(destination: Destination, item: Item) -> bool:
+    """An address may be a mailbox or a shared channel, so only a prompt that can be decided from afar hurries there."""
+    return item.kind == Kind.PERMISSION and (destination.is_browser or item.approval_id is not None)
+
+
+def _unsent(destination: Destination, waiting: Sequence[Item]) -> list[Item]:
+    wanted = [item for item in waiting if not item.rest and item.kind not in destination.muted_kinds]
+    sent = set(destination.told.filter(item_id__in=[item.id for item in wanted]).values_list("item_id", flat=True))
+    return [item for item in wanted if item.id not in sent]
+
+
+def _lasts(session: Session | None) -> bool:
+    return session is not None and session.expire_date > timezone.now()
+
+
+def _send(destination: Destination, message: Message) -> bool:
+    if destination.is_browser:
+        with tenant_scope(destination.tenant_id):
+            session = destinations.session_of(destination)
+        if not _lasts(session):
+            _sign_out(destination, expired=session is not None)
+            return False
+    return _deliver(destination, message)
+
+
+def _sign_out(browser: Destination, *, expired: bool) -> None:
+    with tenant_scope(browser.tenant_id):
+        destinations.remove(browser)
+    if expired:
+        url = settings.BASE_URL + reverse("web:settings", args=["notifications"])
+        _deliver(browser, Message("Compass has signed you out", "Sign in to turn notifications on again.", url))
+
+
+def _deliver(destination: Destination, message: Message) -> bool:
+    """Hands the message to the destination's service, and records the outcome."""
+    failure = None
+    try:
+        if destination.is_browser:
+            web_push.push(PushSubscription.model_validate_json(decrypt(destination.url)), message)
+        else:
+            _notify(decrypt(destination.url), message)
+    except CompassError as error:
+        logger.warning("A notification was not sent: %s", error.detail)
+        failure = error
+    now = timezone.now()
+    # The browser may have subscribed anew meanwhile, and then the outcome is not about what is stored.
+    stored = Destination.objects.filter(pk=destination.pk, url=destination.url)
+    with tenant_scope(destination.tenant_id):
+        if isinstance(failure, NotFound):
+            stored.delete()
+        elif failure:
+            stored.update(failed_at=now)
+        elif stored.update(last_sent_at=now, failed_at=None):
+            destinations.record_sent(destination, message.items)
+        status.announce_settings(destination.user_id)
+    return failure is None
+
+
+def _notify(address: str, message: Message) -> None:
     import apprise
 
-    try:  # The address is checked again, because the operator may have withdrawn its scheme.
-        sender = apprise.Apprise(addresses.service_at(decrypt(destination.url)))
-        sent = bool(sender.notify(f"{body}\n{url}", title, body_format=apprise.NotifyFormat.TEXT))
-    except CompassError as refusal:
-        logger.warning("A notification was not sent: %s", refusal.detail)
-        sent = False
-    outcome = {"last_sent_at": timezone.now(), "failed_at": None} if sent else {"failed_at": timezone.now()}
-    with tenant_scope(destination.tenant_id):
-        Destination.objects.filter(pk=destination.pk).update(**outcome)
-        status.announce_settings(destination.user_id)
-    return sent
+    service = addresses.service_at(address)  # It is checked again, because the operator may have withdrawn its scheme.
+    text = f"{message.body}\n{message.url}"
+    if not apprise.Apprise(service).notify(text, message.title, body_format=apprise.NotifyFormat.TEXT):
+        raise Unavailable(f"{service.service_name} did not take it.")

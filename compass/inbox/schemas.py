@@ -1,10 +1,14 @@
-from datetime import datetime
-from typing import Annotated
+import base64
+from datetime import datetime, time
+from typing import Annotated, Self
 from uuid import UUID
 
-from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field
+from cryptography.hazmat.primitives.asymmetric import ec
+from pydantic import AwareDatetime, BaseModel, BeforeValidator, Field, field_validator, model_validator
 
+from compass.core.errors import InvalidArgument
 from compass.core.paging import Page
+from compass.core.periods import TimeZone
 from compass.core.schemas import UNIX_LINES, Choice, Input
 
 MOST_AT_ONCE = 500
@@ -154,3 +158,38 @@ class NewReply(Input):
 
 class NewDestination(Input):
     url: str = Field(min_length=1, max_length=2000, repr=False)
+
+
+class PushSubscription(Input):
+    """What a browser's `PushManager` gave the page. The keys are in base64url."""
+
+    endpoint: str = Field(min_length=1, max_length=2000, repr=False)
+    p256dh: str = Field(pattern=r"^[A-Za-z0-9_-]{87}=?$")
+    auth: str = Field(pattern=r"^[A-Za-z0-9_-]{22}(==)?$", repr=False)
+
+    @field_validator("p256dh")
+    @classmethod
+    def _is_a_key(cls, text: str) -> str:
+        try:
+            ec.EllipticCurvePublicKey.from_encoded_point(ec.SECP256R1(), base64.urlsafe_b64decode(text + "="))
+        except ValueError:
+            raise ValueError("is not a P-256 public key") from None
+        return text
+
+
+class Preferences(Input):
+    """What one destination gets, and when."""
+
+    kinds: list[Kind]
+    quiet_hours_start: time | None = None
+    quiet_hours_end: time | None = None
+    time_zone: TimeZone = "UTC"
+
+    @model_validator(mode="after")
+    def _has_both_ends(self) -> Self:
+        start, end = self.quiet_hours_start, self.quiet_hours_end
+        if (start is None) != (end is None):
+            raise InvalidArgument("Quiet hours need both a start and an end. Clear both to have none.")
+        if start is not None and start == end:
+            raise InvalidArgument("Quiet hours cannot end when they start. Clear both times to have none.")
+        return self

@@ -17,7 +17,7 @@ from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound
 from compass.core.fence import one_line, quoted
 from compass.core.tenancy import lock
 from compass.inbox import rests, selectors
-from compass.inbox.models import ItemState
+from compass.inbox.models import ClosedChecklist, ItemState
 from compass.inbox.schemas import Action, Item, ItemIds, Kind, NewReply, NewSnooze, ReplyState, RestReason
 
 RESTS_AFTER_A_REPLY = {Kind.WAITING, Kind.HALT}
@@ -73,6 +73,11 @@ def forget_settled_items(user: Account) -> None:
     user.item_states.filter(item_id__in=[item.id for item in found]).update(cause_seen_at=now)
     user.item_states.filter(item_id__in=[item.id for item in found if not item.rest and not item.reply]).delete()
     user.item_states.filter(cause_seen_at__lt=now - FORGOTTEN_AFTER).delete()
+
+
+def close_checklist(user: Account) -> None:
+    ClosedChecklist.objects.get_or_create(user=user)
+    announce(user.pk)
 
 
 def announce(user_id: int) -> None:

@@ -1,5 +1,7 @@
 from datetime import timedelta
 
+from django.db.models import QuerySet
+
 from compass.accounts.models import Account
 from compass.core.celery import app, enqueue, sweep
 from compass.core.tenancy import tenant_scope
@@ -10,8 +12,18 @@ from compass.inbox.models import ItemState
 @sweep(every=timedelta(seconds=10))
 def queue_notifications(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
-        for destination_id in notifications.claim_due_destinations():
-            enqueue(send_notification, tenant_id, destination_id)
+        _queue(tenant_id, Account.objects.all())
+
+
+@app.task(expires=10)  # After that the sweep has done it.
+def queue_notifications_of(tenant_id: int, user_id: int) -> None:
+    with tenant_scope(tenant_id):
+        _queue(tenant_id, Account.objects.filter(pk=user_id))
+
+
+@sweep(every=timedelta(minutes=10))
+def remove_signed_out_browsers(tenant_id: int) -> None:
+    notifications.remove_signed_out_browsers(tenant_id)
 
 
 @sweep(every=timedelta(hours=1))
@@ -31,3 +43,8 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
 @app.task
 def send_test(tenant_id: int, destination_id: int) -> None:
     notifications.send_test(tenant_id, destination_id)
+
+
+def _queue(tenant_id: int, users: QuerySet[Account]) -> None:
+    for destination_id in notifications.claim_due_destinations(users):
+        enqueue(send_notification, tenant_id, destination_id)

@@ -231,6 +231,9 @@ PAGES = [
     Row("POST /do/tokens", "ok"),
     Row("POST /do/tokens/{token_id}/revoke", OWNER_DOES),
     Row("POST /do/destinations", "400", body={"url": "nonsense"}),
+    Row("POST /do/browsers", "400", body={"endpoint": "nonsense"}),
+    Row("POST /do/destinations/{destination_id}/preferences", OWNER_DOES, body={"kinds": "ask"}),
+    Row("POST /do/inbox/put-checklist-away", "ok"),
     Row("POST /do/destinations/{destination_id}", OWNER_DOES, body={"remove": "1"}),
     Row("GET /settings/people", "403 403 403 ok"),
     Row("POST /do/people", "403 403 403 ok", body={"handle": "mine"}),
@@ -279,6 +282,7 @@ EVENTS = [
 NO_FLEET = {
     *("/api/schema", "/api/docs", "/favicon.ico", "/compass-agent.pyz", "/healthz", "/readyz", "/admin"),
     *("/sign-in", "/sign-in/<str:key>", "/sign-out"),
+    *("/manifest.webmanifest", "/service-worker.js"),
 }
 """Routes that are the same for everyone."""
 

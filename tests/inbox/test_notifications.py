@@ -1,53 +1,14 @@
-import json
-import threading
-from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
+from datetime import UTC, datetime, time
 
 import pytest
 
-from compass.core.errors import InvalidArgument
-from compass.inbox import addresses, tasks
+from compass.inbox import tasks
 from compass.inbox.models import Destination
+from compass.inbox.schemas import Kind
 from tests.approvals.hooks import command
 from tests.factories import AgentFactory, write_board
 from tests.inbox.test_items import waits
 from tests.support.tasks import run, run_held
-from tests.support.threads import at_once
-
-SLACK = "T1JJ3T3L2/A1BRTD4JD/TIiajkdnlazkcOXrIdevi7FQ"
-
-
-@pytest.fixture
-def receiver(settings):
-    """Keeps what is posted to it, but fails at the paths in `broken`."""
-
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-            if self.path not in server.broken:
-                server.received.append((self.path, message))
-            self.send_response(500 if self.path in server.broken else 200)
-            self.end_headers()
-
-    settings.NOTIFY_SCHEMES = ["json"]
-    with ThreadingHTTPServer(("127.0.0.1", 0), Handler) as server:
-        server.received, server.broken, server.url = [], set(), f"json://127.0.0.1:{server.server_port}"
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
-
-
-@pytest.fixture
-def after(tenant, time_machine):
-    """Lets that many seconds pass, and then has two workers look for news at once."""
-    time_machine.move_to("2030-01-01")
-
-    def sweep(seconds):
-        time_machine.shift(timedelta(seconds=seconds))
-        assert at_once(*[lambda: tasks.queue_notifications(tenant.pk)] * 2) == [None, None]
-        run_held()
-
-    return sweep
 
 
 def block(user, reason):
@@ -94,36 +55,6 @@ def test_a_test_is_sent_unless_the_scheme_has_been_withdrawn(visitor, user, rece
     assert len(receiver.received) == 1
 
 
-def test_an_addresss_secret_is_neither_stored_plainly_nor_shown(visitor, user):
-    person = visitor(user)
-    person.post("/do/destinations", {"url": f" https://hooks.slack.com/services/{SLACK}\n"})
-    page = person.get("/settings/notifications").text
-    assert "slack://" in page
-    assert SLACK[-20:] not in page + str(list(Destination.objects.values()))
-
-
-@pytest.mark.parametrize("url", [f"slack://{SLACK}", "ntfy://topic?priority=high", "mailto://me:secret@gmail.com"])
-def test_a_service_with_a_fixed_host_is_allowed(url):
-    assert addresses.service_at(url).service_name
-
-
-@pytest.mark.parametrize(
-    "url",
-    [
-        "nonsense",
-        "json://127.0.0.1/a",
-        "ntfy://127.0.0.1/topic",
-        "ntfy://localhost/topic?to=other",
-        "mailto://me:secret@localhost",
-        "mailto://me:secret@gmail.com?smtp=localhost",
-        f"slack://{SLACK}?template=pyproject.toml",
-    ],
-)
-def test_an_address_that_names_a_host_or_a_file_is_refused(url):
-    with pytest.raises(InvalidArgument):
-        addresses.service_at(url)
-
-
 def test_a_resting_item_is_not_sent_and_one_that_returns_is_not_sent_again(after, api, visitor, user, receiver):
     visitor(user).post("/do/destinations", {"url": receiver.url})
     block(user, "told")
@@ -153,3 +84,75 @@ def test_a_prompt_is_announced_without_what_it_asks(after, visitor, user, receiv
 
     [(_, message)] = receiver.received
     assert ("mira, permission: Run a command" in message, "hunter2" in message) == (True, False)
+
+
+def test_a_prompt_that_can_be_decided_does_not_wait_for_the_minute(after, visitor, user, receiver, prompted):
+    visitor(user).post("/do/destinations", {"url": receiver.url})
+    block(user, "first")
+    after(1), after(5)
+    prompted()
+    run_held()
+    assert "permission" in receiver.received[1][1]
+
+
+def test_a_destination_gets_only_its_kinds_and_another_still_gets_all(after, visitor, user, agent, receiver):
+    person = visitor(user)
+    for path in ("/some", "/all"):
+        person.post("/do/destinations", {"url": receiver.url + path})
+    person.post(f"/do/destinations/{Destination.objects.earliest('pk').pk}/preferences", {"kinds": ["ask", "waiting"]})
+    block(user, "stuck"), waits(agent, {"what": "a key"})
+    after(1)
+    got = {path: ("stuck" in message, "a key" in message) for path, message in receiver.received}
+    assert got == {"/some": (False, True), "/all": (True, True)}
+    assert "2 of " in person.get("/settings/notifications").text
+
+
+def test_what_still_waits_is_sent_when_quiet_hours_end(after, visitor, user, agent, receiver):
+    person = visitor(user)
+    person.post("/do/destinations", {"url": receiver.url})
+    person.cookies["compass_tz"] = "Asia%2FTokyo"  # It is nine in the morning there.
+    hours = {"kinds": list(Kind), "quiet_hours_start": "22:00", "quiet_hours_end": "09:30"}
+    person.post(f"/do/destinations/{Destination.objects.get().pk}/preferences", hours)
+    block(user, "still"), waits(agent, {"what": "settled"})
+    after(29 * 60)
+    assert (receiver.received, "quiet now" in person.get("/settings/notifications").text) == ([], True)
+    waits(agent)
+    after(61)
+    [(_, message)] = receiver.received
+    assert ("still" in message, "settled" in message) == (True, False)
+
+
+@pytest.mark.parametrize(
+    ("start", "end", "utc", "quiet"),
+    [
+        (time(22), time(7), "2030-01-10 20:59", False),
+        (time(22), time(7), "2030-01-10 21:00", True),
+        (time(22), time(7), "2030-01-11 05:59", True),
+        (time(22), time(7), "2030-01-11 06:00", False),
+        (time(0), time(7), "2030-01-10 23:00", True),
+        (time(22), time(0), "2030-01-10 23:00", False),
+        (time(22), time(7), "2030-03-31 05:00", False),  # The clocks went forward in the night.
+        (time(22), time(2, 30), "2030-03-31 01:00", False),  # They skipped its end.
+        (time(22), time(7), "2030-10-27 05:59", True),  # They went back.
+        (time(22), time(7), "2030-10-27 06:00", False),
+    ],
+)
+def test_quiet_hours_follow_the_clock_on_the_wall(start, end, utc, quiet):
+    destination = Destination(quiet_hours_start=start, quiet_hours_end=end, time_zone="Europe/Berlin")
+    assert destination.has_quiet_hours_at(datetime.fromisoformat(utc).replace(tzinfo=UTC)) is quiet
+
+
+def test_preferences_that_make_no_sense_are_refused_with_the_cause(visitor, user, receiver):
+    person = visitor(user)
+    person.post("/do/destinations", {"url": receiver.url})
+    path = f"/do/destinations/{Destination.objects.get().pk}/preferences"
+    for form, cause in [
+        ({"quiet_hours_start": "00:00"}, "both a start and an end"),
+        ({"quiet_hours_start": "08:00", "quiet_hours_end": "08:00"}, "cannot end when they start"),
+        ({"time_zone": "Mars"}, "such as Europe/Berlin"),
+        ({"kinds": "gossip"}, "gossip"),
+    ]:
+        assert cause in person.post(path, form).text
+    assert Destination.objects.get().muted_kinds == []
+    person.post(path, {"time_zone": " america/new york "})
+    assert Destination.objects.get().time_zone == "America/New_York"

@@ -140,7 +140,11 @@ def sign_in_path(user):
 
 @pytest.fixture(scope="session")
 def shared_server(database):
-    variables = {"COMPASS_METRICS_TOKEN": "scraper", "COMPASS_NOTIFY_SCHEMES": "json"}
+    variables = {
+        "COMPASS_METRICS_TOKEN": "scraper",
+        "COMPASS_NOTIFY_SCHEMES": "json",
+        "COMPASS_PUSH_HOSTS": "127.0.0.1",
+    }
     server = Server(os.environ["COMPASS_HOME"], "--only", "web", "--only", "worker", **variables)
     try:
         yield server.start()

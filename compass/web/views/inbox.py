@@ -13,7 +13,7 @@ from compass.web import inbox_kept, inbox_rows
 from compass.web.inbox_list import arrange
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
-from compass.web.views import away, connect
+from compass.web.views import away, checklist, connect
 
 SHOWN = 50
 
@@ -54,5 +54,6 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         "cut": listing.cut,
         **({} if tab else away.summary_context(request)),
         **({} if listing.items or tab or has_team else connect.welcome_context(request, layout)),
+        **({} if listing.items or tab else checklist.context(request.user)),
     }
     return render(request, "web/inbox.html", context)

@@ -6,6 +6,7 @@ from django.views.decorators.http import require_POST
 
 from compass.accounts import services
 from compass.accounts.sessions import signed_in
+from compass.inbox import destinations
 from compass.web.forms import success
 from compass.web.request import SignedInRequest
 
@@ -14,5 +15,8 @@ from compass.web.request import SignedInRequest
 @signed_in
 def set_password(request: SignedInRequest) -> HttpResponse:
     services.set_password(request.user, request.POST.get("password", ""))
+    old_key = request.session.session_key or ""
     update_session_auth_hash(request, request.user)
+    request.session.save()  # With the password, or for a moment this browser would seem signed out too.
+    destinations.follow_session(request.user, old_key, request.session.session_key or "")
     return success("Saved. Your other sessions have ended.")

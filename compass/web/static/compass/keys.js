@@ -6,6 +6,7 @@ import "./confirm.js";
 import "./forms.js";
 import "./options.js";
 import "./order.js";
+import "./push_owner.js";
 import { openSearch } from "./search.js";
 
 const touchScreen = matchMedia("(pointer: coarse)");

@@ -18,6 +18,7 @@ const offline = document.getElementById("offline");
 let fetching = false;
 let outdated = false;
 let aimed = [];
+let sought = [];
 
 export async function refresh() {
   outdated = true;
@@ -32,6 +33,12 @@ export async function refresh() {
   fetching = false;
 }
 
+// Has the page fetched with this item on it, wherever it is listed, and then calls `arrived`, even if the item is gone.
+export function seek(id, arrived) {
+  sought = [{ id, arrived }];
+  refresh();
+}
+
 // The items that the server is asked to render even if their cause is gone. An ask is kept for the pointer or the focus
 // alone, since it can say who answered it. Any other item is kept only once the person has begun to write in it.
 function itemsToKeep() {
@@ -40,18 +47,19 @@ function itemsToKeep() {
   return new Map(all.map(({ keep, lastSeen }) => [keep, lastSeen]));
 }
 
-function keepHeaders(kept) {
+function keepHeaders(kept, seeking) {
   return {
     "Compass-Keep": [...kept].flatMap(([id, lastSeen]) => (lastSeen ? [] : id)).join(),
     "Compass-Last-Seen": [...kept.values()].filter(Boolean).slice(0, MOST_LAST_SEEN).join(),
-    "Compass-Aim": aimedItems().flatMap((item) => (item.dataset.keep ? item.id : [])).join(),
+    "Compass-Aim": [...seeking, ...aimedItems().filter((item) => item.dataset.keep)].map(({ id }) => id).join(),
   };
 }
 
 async function fetchPage() {
   const address = location.pathname + location.search;
   const kept = itemsToKeep();
-  const response = await fetch(address, { headers: { "Compass-Refetch": "1", ...keepHeaders(kept) }, signal: AbortSignal.timeout(15_000) });
+  const seeking = sought;
+  const response = await fetch(address, { headers: { "Compass-Refetch": "1", ...keepHeaders(kept, seeking) }, signal: AbortSignal.timeout(15_000) });
   // Signed out, or no longer visible. Leaving waits for a pause, or the rest of a sentence would go to another page.
   if (response.redirected || response.status === 404) return isTyping() ? void (outdated = true) : location.reload();
   if (!response.ok) throw new Error(response.statusText);
@@ -68,6 +76,7 @@ async function fetchPage() {
     document.dispatchEvent(new Event("page:updated"));
   });
   htmx.process(page);
+  if (seeking === sought) sought.pop()?.arrived();
   offline.hidden = "live" in document.body.dataset;
 }
 
