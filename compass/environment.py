@@ -113,7 +113,7 @@ class Environment(BaseModel):
         except ValueError:
             raise ValueError("should list addresses or networks, such as 10.0.0.5,172.16.0.0/12, or be *") from None
 
-    @field_validator("forge_hosts")
+    @field_validator("forge_hosts", "push_hosts")
     @classmethod
     def _name_hosts(cls, hosts: list[str]) -> list[str]:
         with suppress(ValueError):

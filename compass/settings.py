@@ -34,7 +34,7 @@ OIDC_ALLOWED_DOMAINS = _environment.oidc_allowed_domains
 DEMO = _environment.demo
 NOTIFY_SCHEMES = _environment.notify_schemes
 FORGE_HOSTS = [Host.parse(host) for host in _environment.forge_hosts]
-PUSH_HOSTS = _environment.push_hosts
+PUSH_HOSTS = [Host.parse(host) for host in _environment.push_hosts]
 FORGE_DISABLE_SCOPE_ENFORCEMENT = _environment.forge_disable_scope_enforcement
 
 DEBUG = False

@@ -13,6 +13,7 @@ from django.utils.crypto import salted_hmac
 
 from compass.core.errors import InvalidArgument, NotFound, Unavailable
 from compass.core.fence import one_line
+from compass.environment import Host
 from compass.inbox.messages import Message
 from compass.inbox.schemas import PushSubscription
 
@@ -32,7 +33,7 @@ TITLE_LENGTH = 100
 BODY_LENGTH = 400
 
 # Stricter than a URL, so that no parser can read another host out of it.
-_ENDPOINT = re.compile(r"(?P<scheme>https?)://(?P<authority>(?P<host>[a-z0-9.-]+)(:[0-9]{1,5})?)/[!-~]*")
+_ENDPOINT = re.compile(r"(?P<scheme>https?)://(?P<authority>[a-z0-9.-]+(:(?P<port>[0-9]{1,5}))?)/[!-~]*")
 
 
 def public_key() -> str:
@@ -43,10 +44,10 @@ def public_key() -> str:
 
 def check_endpoint(endpoint: str) -> None:
     """Raises `InvalidArgument` unless it is at a known push service, or at one that the operator has allowed."""
-    if (parts := _ENDPOINT.fullmatch(endpoint)) is None:
+    if (parts := _ENDPOINT.fullmatch(endpoint)) is None or int(parts["port"] or 0) > 65535:
         raise InvalidArgument("This is not the address of a push service.", "endpoint")
     known = parts["scheme"] == "https" and any(fnmatchcase(parts["authority"], each) for each in KNOWN_SERVICES)
-    if not known and not any(fnmatchcase(parts[part], each) for part in ("host", "authority") for each in _allowed()):
+    if not known and not any(host.covers(Host.parse(endpoint)) for host in settings.PUSH_HOSTS):
         raise InvalidArgument(
             "Compass does not know this browser's push service. The server's operator can allow it, "
             f"with COMPASS_PUSH_HOSTS={parts['authority']}.",
@@ -80,10 +81,6 @@ def push(subscription: PushSubscription, message: Message) -> None:
             raise Unavailable(f"The push service answered {refusal.response.status_code}.") from None
         except requests.RequestException as error:
             raise Unavailable(f"The push service did not take it ({type(error).__name__}).") from None
-
-
-def _allowed() -> list[str]:
-    return [host.split("://")[-1].rstrip("/") for host in settings.PUSH_HOSTS]
 
 
 def _payload(message: Message) -> str:

@@ -6,6 +6,7 @@ from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
+from compass.environment import Host
 from compass.inbox import tasks
 from tests.fakes.push import PushService
 from tests.support.tasks import run_held
@@ -41,7 +42,7 @@ def receiver(settings):
 @pytest.fixture
 def push_service(settings):
     with _serving(PushService()) as service:
-        settings.PUSH_HOSTS = [f"127.0.0.1:{service.server_port}"]
+        settings.PUSH_HOSTS = [Host.parse(service.url)]
         yield service
 
 

@@ -171,6 +171,7 @@ def test_an_endpoint_must_be_at_a_browsers_own_service():
     for host in ("fcm.googleapis.com", "updates.push.services.mozilla.com", "web.push.apple.com"):
         web_push.check_endpoint(f"https://{host}/send/a:b?token=c%2b")
     for start in (
+        "https://localhost:99999",
         "http://fcm.googleapis.com",
         "https://fcm.googleapis.com:8443",
         "https://fcm.googleapis.com.localhost",

@@ -26,7 +26,7 @@ def test_an_admins_checklist_ticks_itself_and_stays_away_once_done(api, visitor,
     agent = AgentFactory(owner=tenant_admin)
     assert steps(person) == {"agent": False, "forge": False, "notifications": False, "people": False}
     assert [person.get(link).status_code for link in links(person)] == [200] * 4
-    api(agent).get("me"), connect(tenant, "github"), UserFactory(tenant=tenant)
+    api(agent).get("me"), connect(tenant, "github", secret="token"), UserFactory(tenant=tenant)
     assert steps(person) == {"agent": True, "forge": False, "notifications": False, "people": True}
     assert (links(person)[1], person.get(links(person)[1]).status_code) == ("/settings/repositories", 200)
     subscribe(tenant, "acme/api")
@@ -40,7 +40,7 @@ def test_an_admins_checklist_ticks_itself_and_stays_away_once_done(api, visitor,
 def test_a_member_gets_only_steps_that_are_open_to_them_and_can_put_them_away(visitor, tenant, user, tenant_admin):
     person = visitor(user)
     assert steps(person) == {"agent": False, "notifications": False, "teammates": False}
-    connect(tenant, "github"), subscribe(tenant, "acme/api")
+    connect(tenant, "github", secret="token"), subscribe(tenant, "acme/api")
     assert not steps(person)["forge"]
     assert [person.get(link).status_code for link in links(person)] == [200] * 4
     grant(user), person.post("/do/teammates", {"users": "root"})

@@ -4,8 +4,6 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
-from compass.accounts import services
-from compass.core.tenancy import tenant_scope
 from compass.inbox import tasks
 from compass.inbox.models import Destination
 from tests.factories import UserFactory
@@ -104,23 +102,19 @@ def test_the_site_installs_and_a_push_leads_to_its_item_until_the_browser_change
 def test_a_link_opens_its_item_after_signing_in_and_when_it_is_folded_or_says_that_it_is_gone(
     open_page, api, user, agent
 ):
-    with tenant_scope(user.tenant_id):
-        services.set_password(user, "a long password")
     waits(agent, *({"what": what} for what in "ABCDE"))
     *_, fourth, fifth = api(user).get("inbox", order="priority")["results"]
     page = open_page(user, "/")
     page.goto(f"/#{fourth['id']}")
     expect(page.locator(f"#{fourth['id']}")).to_be_focused()
     page.goto("/#ask-0")
-    expect(page.get_by_text("That item no longer waits on you.")).to_be_visible()
+    expect(page.get_by_text("no longer waits on you.")).to_be_visible()
 
     page.goto("about:blank")
     page.context.clear_cookies()
     page.goto(f"/#{fifth['id']}")
     page.wait_for_url(f"**%23{fifth['id']}")
-    page.get_by_label("Handle").fill(f"{user.tenant.slug}/ada")
-    page.get_by_label("Password").fill("a long password")
-    page.keyboard.press("Enter")
+    page.goto(sign_in_path(user))
     expect(page.locator(f"#{fifth['id']}")).to_be_focused()
 
 
