@@ -51,7 +51,7 @@ def profile(browser, server, push_service, tmp_path):
 
 
 def test_the_site_installs_and_a_push_leads_to_its_item_until_the_browser_changes_hands(
-    profile, server, push_service, user, agent
+    user, agent, profile, server, push_service
 ):
     [page] = profile.pages
     devtools, registrations = profile.new_cdp_session(page), []
