@@ -7,6 +7,7 @@ class ForgeConfig(AppConfig):
 
     def ready(self) -> None:
         from forge import receivers  # noqa: F401
+        from forge.github_app import receivers as app_receivers  # noqa: F401
         from forge.providers import registry
         from forge.sync import repositories
 

@@ -1,5 +1,8 @@
 """Saves, lists and uses the tokens with which people review and merge as themselves."""
 
+from collections.abc import Iterator
+from contextlib import contextmanager
+
 from django.utils import timezone
 
 from compass.accounts.models import Account
@@ -7,6 +10,7 @@ from compass.accounts.services import require_user
 from compass.core.encryption import encrypt
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from compass.core.tenancy import tenant_scope
+from forge.github_app import tokens
 from forge.models import Connection, ForgeIdentity, Service
 from forge.providers import registry
 from forge.providers.base import CodeHost, CodeHostProvider
@@ -15,6 +19,8 @@ from forge.schemas import IdentityOut, NewIdentity
 from forge.services import audit
 
 WHERE_TO_ADD = "Settings, under Forge accounts"
+
+_REPLACED = ("api_url", "login", "token", "checked_at", "app", "refresh_token", "expires_at", "renewing_until")
 
 
 def listed(user: Account) -> list[IdentityOut]:
@@ -43,17 +49,22 @@ def save(user: Account, service_name: str, new: NewIdentity) -> IdentityOut:
     with tenant_scope(user.tenant_id):
         if (api_url := _address(service)) is None:
             raise FailedPrecondition(f"There is no {service.label} connection. An admin has to add one first.")
-    identity = ForgeIdentity(tenant_id=user.tenant_id, service=service, api_url=api_url, token=encrypt(new.token))
+    return check_and_store(user, ForgeIdentity(service=service, api_url=api_url, token=encrypt(new.token)))
+
+
+def check_and_store(user: Account, identity: ForgeIdentity) -> IdentityOut:
+    """Puts an unsaved identity in the place of the user's old one, if the forge says whose it is."""
+    identity.tenant_id, service = user.tenant_id, Service(identity.service)
     try:
-        login = _client(identity).own_login()
+        identity.login, identity.checked_at = _client(identity).own_login(), timezone.now()
     except PermanentError as refusal:
         raise InvalidArgument(f"That token was not saved. {refusal}", "token") from None
     except ForgeError as failure:
         raise Unavailable(f"The token could not be checked, so it was not saved. {failure}") from None
-    values = {"api_url": api_url, "login": login, "token": identity.token, "checked_at": timezone.now()}
+    values = {name: getattr(identity, name) for name in _REPLACED}
     with tenant_scope(user.tenant_id):
         saved, _ = ForgeIdentity.objects.update_or_create(user=user, service=service, defaults=values)
-        audit.record(user, "save_forge_identity", service, login)
+        audit.record(user, "save_forge_identity", service, saved.login)
         return _described(saved, _address(service))
 
 
@@ -65,8 +76,29 @@ def remove(user: Account, service_name: str) -> None:
     audit.record(user, "remove_forge_identity", service, identity.login)
 
 
-def client_of(user: Account, service: Service) -> tuple[CodeHost, str]:
-    """Returns a client that acts as the user, and their login. It never falls back on Compass's own credentials."""
+@contextmanager
+def acting_as(user: Account, service: Service) -> Iterator[tuple[CodeHost, str]]:
+    """Gives a client that acts as the user, and their login. It never falls back on Compass's own credentials."""
+    identity = tokens.current(_stored(user, service))
+    try:
+        client = _client(identity)
+    except PermanentError:
+        detail = f"Your token was stored under another secret key. Save it again in {WHERE_TO_ADD}."
+        raise FailedPrecondition(detail) from None
+    try:
+        yield client, identity.login
+    except PermanentError as refusal:
+        if refusal.status != 401:
+            raise
+        if identity.app_id is None:
+            detail = f"{service.label} no longer accepts your token. Save a new one in {WHERE_TO_ADD}."
+            raise FailedPrecondition(detail) from None
+        # Either the person has revoked it, or another request has renewed it, which ends the old token.
+        tokens.renewed(identity)
+        raise Unavailable("Your sign-in with GitHub was renewed just now. Try again.") from None
+
+
+def _stored(user: Account, service: Service) -> ForgeIdentity:
     require_user(user)
     with tenant_scope(user.tenant_id):
         identity, api_url = user.forge_identities.filter(service=service).first(), _address(service)
@@ -77,15 +109,10 @@ def client_of(user: Account, service: Service) -> tuple[CodeHost, str]:
             f"{service.label}'s address has changed since you saved your token, so it was not sent. "
             f"Check the new address, and save a token again in {WHERE_TO_ADD}."
         )
-    try:
-        return _client(identity), identity.login
-    except PermanentError:
-        detail = f"Your token was stored under another secret key. Save it again in {WHERE_TO_ADD}."
-        raise FailedPrecondition(detail) from None
+    return identity
 
 
 def _client(identity: ForgeIdentity) -> CodeHost:
-    """Every use of a person's token passes here, outside any transaction, so one that expires can be renewed here."""
     connection = Connection(service=identity.service, api_url=identity.api_url, secret=identity.token)
     return registry.code_hosts()[identity.service].client(identity.tenant_id, connection)
 
@@ -106,5 +133,7 @@ def _described(identity: ForgeIdentity, api_url: str | None) -> IdentityOut:
         service=identity.service,
         login=identity.login,
         checked_at=identity.checked_at,
-        usable=identity.api_url == api_url,
+        usable=identity.api_url == api_url and bool(identity.token),
+        signed_in=identity.app_id is not None,
+        ended=not identity.token,
     )

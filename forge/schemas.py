@@ -106,7 +106,11 @@ class IdentityOut(BaseModel):
     login: str
     checked_at: datetime
     usable: bool
-    """False once the forge's connection has another address, or none. The token is then not sent anywhere."""
+    """False once it has `ended`, or the forge's connection has another address or none. It is then sent nowhere."""
+    signed_in: bool = False
+    """Whether it came from signing in with GitHub. Otherwise it was pasted."""
+    ended: bool = False
+    """Whether that sign-in has expired or been revoked."""
 
 
 class IdentityPage(Page[IdentityOut]):

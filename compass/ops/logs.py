@@ -11,6 +11,7 @@ _LONGEST_PATH = 200
 _SECRETS = re.compile(
     r"""(?<=cmp_)\d+_\w+ | (?<=/sign-in/)[^\s\]]+             # Compass's own keys
       | \b(?:gh[opsur]|github_pat|lin_api|lin_oauth)_\w+      # GitHub's and Linear's
+      | (?<=/app-manifests/)\w+                               # The code for a new GitHub App's key
       | (?<=Bearer\ )[\w.~+/=-]{16,}
       | (?<=://)[^\s/@]*:[^\s/@]+(?=@) | (?<=password=)\S+    # In an address
     """,

@@ -5,6 +5,7 @@ from django.db import models
 from compass.accounts.models import Account
 from compass.core.models import TenantModel
 from forge.models.access import ServiceField
+from forge.models.github_apps import GitHubApp
 
 
 class ForgeIdentity(TenantModel):
@@ -16,8 +17,15 @@ class ForgeIdentity(TenantModel):
     """Where the token was accepted. It is sent nowhere else, even if an admin gives the connection another address."""
     login = models.TextField()
     token = models.TextField()
-    """Encrypted."""
+    """Encrypted. Empty once a sign-in has expired or been revoked."""
     checked_at = models.DateTimeField()
+    app = models.ForeignKey(GitHubApp, models.CASCADE, null=True, related_name="+", db_index=False)
+    """The App through which the person signed in. A pasted token has none, nor any of the fields below."""
+    refresh_token = models.TextField(blank=True, default="", db_default="")
+    """Encrypted."""
+    expires_at = models.DateTimeField(null=True)
+    renewing_until = models.DateTimeField(null=True)
+    """Until then, one request has the sole right to use `refresh_token`."""
 
     class Meta:
         verbose_name_plural = "forge identities"

@@ -18,7 +18,7 @@ from forge.operations.outputs import Written
 from forge.owner_header import unstamped
 from forge.providers.base import CodeHost
 from forge.providers.code import Code, HeadMovedError
-from forge.providers.errors import NotFoundError, PendingReviewError, PermanentError
+from forge.providers.errors import NotFoundError, PendingReviewError
 from forge.providers.types import LARGEST_BODY_BYTES, LineComment
 from forge.services import intents
 
@@ -43,27 +43,24 @@ def as_the_caller(call: ForgeCall, text: str, action: str) -> Iterator[Person]:
     """A read grant is enough, since the forge decides what the person may do. `action` is for the audit row."""
     require_user(call.account)
     ref = call.authorize(text, Level.READ)
-    host, login = identities.client_of(call.account, call.service)
     forge, code = call.service.label, None
-    try:
-        code = host.code_of(ref, call.authorize_moved)
-        yield Person(host, login, code)
-        call.detail = f"{action} as {login}: {call.detail}"
-    except HeadMovedError:
-        raise Conflict(f"{ref} was pushed to just now, so nothing was done. Look at what is new.", "head_sha") from None
-    except PendingReviewError:
-        raise FailedPrecondition(f"You have begun a review of {ref} on {forge}. Submit or discard it there.") from None
-    except NotFoundError:
-        detail = f"{forge} does not let {login} do this on {ref}. Check that your token covers the repository."
-        raise FailedPrecondition(detail) from None
-    except PermanentError as refusal:
-        if refusal.status != 401:
-            raise
-        detail = f"{forge} no longer accepts your token. Save a new one in {identities.WHERE_TO_ADD}."
-        raise FailedPrecondition(detail) from None
-    finally:
-        if code:  # After a refusal too: it may be for something that the stored row does not show yet.
-            items.refresh_after_write(call, code.head.ref)
+    with identities.acting_as(call.account, call.service) as (host, login):
+        try:
+            code = host.code_of(ref, call.authorize_moved)
+            yield Person(host, login, code)
+            call.detail = f"{action} as {login}: {call.detail}"
+        except HeadMovedError:
+            detail = f"{ref} was pushed to just now, so nothing was done. Look at what is new."
+            raise Conflict(detail, "head_sha") from None
+        except PendingReviewError:
+            detail = f"You have begun a review of {ref} on {forge}. Submit or discard it there."
+            raise FailedPrecondition(detail) from None
+        except NotFoundError:
+            detail = f"{forge} does not let {login} do this on {ref}. Check that your token covers the repository."
+            raise FailedPrecondition(detail) from None
+        finally:
+            if code:  # After a refusal too: it may be for something that the stored row does not show yet.
+                items.refresh_after_write(call, code.head.ref)
 
 
 def review_as_person(call: ForgeCall, new: PersonalReview) -> Written:

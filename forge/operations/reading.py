@@ -43,8 +43,7 @@ def get_check_log(call: ForgeCall, query: LogQuery) -> CheckLog:
     try:
         return pull_requests.get_check_log(call, query)
     except LogForbiddenError:
-        with suppress(FailedPrecondition, ForgeError):
-            host, _ = identities.client_of(call.account, call.service)
+        with suppress(FailedPrecondition, ForgeError), identities.acting_as(call.account, call.service) as (host, _):
             tail = host.get_check_log(query.repo, query.check_run_id, query.max_bytes, call.authorize_moved)
             return CheckLog.model_validate(tail, from_attributes=True)
         raise

@@ -1,3 +1,4 @@
+import json
 from datetime import UTC, datetime, timedelta
 
 import pytest
@@ -5,10 +6,11 @@ import requests
 
 from compass.refs import Ref
 from forge.providers.errors import NotFoundError
-from forge.providers.github import AppKey, GitHub, GitHubApi, PersonalToken
+from forge.providers.github import AppKey, GitHub, GitHubApi, PersonalToken, apps, manifest
 from merge_queue.providers import Candidate
 from merge_queue.providers.github import GitHubQueue
-from tests.contracts.vendors import graphql_violations, rest_violations
+from tests.contracts.vendors import graphql_violations, rest_violations, schema_violations
+from tests.forge.github_site import submit
 
 
 def violations(github):
@@ -90,6 +92,24 @@ def test_the_fakes_other_routes_fit_too(github):
     eventful_repository(github)
     for path in ("/user", "/repos/acme/api", "/repos/acme/api/issues", "/repos/acme/api/branches/main/protection"):
         assert requests.get(github.url + path, headers={"Authorization": f"Bearer {github.token}"}).ok
+    assert violations(github) == []
+
+
+@pytest.mark.parametrize("base", ["url", "enterprise_url"])
+def test_a_new_app_and_the_questions_about_it_fit_too(github, base):
+    api_url, back = getattr(github, base), "https://compass.example.com/"
+    content = manifest.build(
+        name="Compass", public=True, home=back, made=back, installed=back, signed_in=[back], webhook=back
+    )
+    naming = requests.post(manifest.form_address(api_url, "", ""), {"manifest": json.dumps(content)})
+    made = apps.convert(api_url, submit(naming.url, naming.text).headers["Location"].partition("code=")[2])
+    assert schema_violations(github.log[-1].reply.json, "integration") == []
+    assert schema_violations(manifest.PERMISSIONS, "app-permissions") == []
+
+    github.log.history.clear()
+    github.installation_requests["acme"] = github.account("ann")
+    app = apps.OwnApp(api_url, AppKey(str(made.id), made.pem))
+    assert (app.registration().installations_count, app.awaited_owners()) == (0, ["acme"])
     assert violations(github) == []
 
 

@@ -2,6 +2,7 @@ import json
 from functools import cache
 
 from forge.models import PendingRefresh
+from forge.providers.github import manifest
 from forge.providers.github.webhooks import subject_of
 from tests.contracts.vendors import contract
 from tests.fakes.github.webhooks import GitHubDelivery
@@ -31,6 +32,10 @@ def members(value, path=()):
     if isinstance(value, dict):
         return {found for name, each in value.items() for found in {(*path, name), *members(each, (*path, name))}}
     return {found for each in value for found in members(each, path)} if isinstance(value, list) else set()
+
+
+def test_a_new_app_subscribes_to_exactly_the_events_that_compass_reads():
+    assert {event for event, payload in samples() if subject_of(event, payload)} == set(manifest.EVENTS)
 
 
 def test_every_sample_webhook_is_accepted_and_names_the_right_object(application, tenant, repo):

@@ -55,6 +55,10 @@ def rest_violations(exchange):
     return problems + _misfits(reply.json, _resolved(response))
 
 
+def schema_violations(value, name):
+    return _misfits(value, {"content": {"application/json": {"schema": {"$ref": f"#/components/schemas/{name}"}}}})
+
+
 @cache
 def _schema(name):
     schema = graphql.build_schema(contract(name), assume_valid=True, no_location=True)

@@ -5,7 +5,7 @@ from django.urls import URLResolver, get_resolver
 from compass.accounts.models import Account, Token
 from compass.inbox.models import Destination
 from compass.web.views.settings import SECTIONS
-from forge.models import Subscription
+from forge.models import GitHubApp, Subscription
 from tests.approvals.hooks import Hook, command
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.forge.factories import grant, pull_request
@@ -49,6 +49,7 @@ class Victim:
         )
         approval = Hook(api(self.agent), command(MARK)).open().approval
         Destination.objects.create(user=user, label=MARK)
+        app = GitHubApp.objects.create(api_url=self.github.url, app_id="1", name=MARK, private_key="waiting")
         history = request.getfixturevalue("visitor")(self.admin)
         history.post(f"/admin/accounts/agent/{self.agent.pk}/change/", {"display_name": MARK})
 
@@ -63,6 +64,7 @@ class Victim:
             "subscription_id": [Subscription.objects.get().pk],
             "grant_id": [held.pk],
             "section": list(SECTIONS),
+            "app_id": [app.pk],
             "approval_id": [approval.pk],
             "ask_id": [ask["id"]],
             "message_id": [message["id"]],

@@ -20,6 +20,7 @@ from compass.ops.doctor.findings import Finding, Verdict, warn
 from compass.web.deferred import after_calling_out
 from compass.web.forms import filled_in, shown_once, success
 from compass.web.request import SignedInRequest
+from compass.web.views import github_app
 from forge import grants
 from forge.models import Connection, Subscription
 from forge.providers import registry
@@ -82,6 +83,7 @@ def settings_section(request: SignedInRequest) -> dict[str, Any]:
         "hosts_setting": hosts.SETTING,
         "allows_own_hosts": bool(hosts.allowed_hosts()),
         "public_url": settings.PUBLIC_URL,
+        "github_app": github_app.card(request),
     }
 
 

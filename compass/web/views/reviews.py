@@ -1,4 +1,4 @@
-"""What a person does on a forge as themselves: saving their token, reviewing and merging."""
+"""What a person does on a forge as themselves: reviewing and merging."""
 
 from functools import partial
 from urllib.parse import urlencode
@@ -7,7 +7,6 @@ from django.http import HttpResponse
 from django.urls import reverse
 from django.views.decorators.http import require_POST
 
-from compass.accounts.sessions import signed_in
 from compass.core import payloads
 from compass.core.errors import FailedPrecondition, InvalidArgument
 from compass.inbox import selectors as inbox
@@ -18,26 +17,15 @@ from compass.web.forms import filled_in, success, success_at
 from compass.web.request import SignedInRequest
 from compass.web.rows import pull_request_url
 from compass.web.views.pull_request import with_ref
-from forge import identities, selectors
+from forge import selectors
 from forge.gates import Gate
 from forge.models import PullRequest
 from forge.operations.call import perform
 from forge.operations.inputs import PersonalReview, Verdict
 from forge.operations.outputs import Written
 from forge.operations.personal import review_as_person
-from forge.schemas import NewIdentity
 from merge_queue.merging import merge_as_person
 from merge_queue.schemas import Merge
-
-
-@require_POST
-@signed_in
-def change_forge_identity(request: SignedInRequest, service: str) -> HttpResponse:
-    if "remove" in request.POST:
-        identities.remove(request.user, service)
-        return success()
-    save = partial(identities.save, request.user, service, NewIdentity.parse({"token": request.POST.get("token")}))
-    return after_calling_out(request, save, lambda saved: success(f"Saved. You review and merge as {saved.login}."))
 
 
 @require_POST

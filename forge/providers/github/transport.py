@@ -16,6 +16,15 @@ def web_url(api_url: str) -> str:
     return f"{address.scheme}://{address.netloc.removeprefix('api.') if on_own_host else address.netloc}"
 
 
+def api_url_of(address: str) -> str:
+    """The REST API of the GitHub whose site or API a person has named. With no name, it is the public one."""
+    scheme, _, rest = (address.strip() or PUBLIC_API_URL).lower().rpartition("://")
+    host = rest.partition("/")[0]
+    if (site := host.removeprefix("www.").removeprefix("api.")) == "github.com" or site.endswith(".ghe.com"):
+        return f"https://api.{site}"
+    return f"{scheme or 'https'}://{host}{ENTERPRISE_SERVER_PATH}"
+
+
 class GitHubTransport(Transport):
     service = "GitHub"
     headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}

@@ -20,6 +20,7 @@ from tests.fakes.server import change
 if TYPE_CHECKING:
     from tests.fakes.github.repository import Repository
     from tests.fakes.github.server import FakeGitHub
+    from tests.fakes.github.site.oauth import Consent
 
 APP_PERMISSIONS = {
     "actions": "read",
@@ -54,6 +55,19 @@ class App:
     id: int = 4242
     client_id: str = "Iv23liCompassFake001"
     slug: str = "compass-test"
+    client_secret: str = field(default_factory=lambda: secrets.token_hex(20))
+    owner: str = "operator"
+    public: bool = True
+    permissions: dict[str, str] = field(default_factory=APP_PERMISSIONS.copy)
+    events: list[str] = field(default_factory=list)
+    callback_urls: list[str] = field(default_factory=list)
+    setup_url: str | None = None
+    webhook_url: str | None = None
+    webhook_secret: str | None = None
+    expires_user_tokens: bool = True
+    manifest_codes: dict[str, datetime] = field(default_factory=dict)
+    sign_in_codes: dict[str, Consent] = field(default_factory=dict)
+    refresh_tokens: dict[str, Consent] = field(default_factory=dict)
 
     @property
     def private_key(self) -> str:
@@ -145,6 +159,8 @@ class Token:
     budgets: dict[str, Budget] = field(default_factory=new_budgets)
     installation: Installation | None = None
     expires_at: datetime | None = None
+    through_app_of: FakeGitHub | None = field(default=None, repr=False)
+    """Set for a person who has signed in through the App. Their token reaches only where that is installed."""
     scopes: list[str] | None = None
     """Those of a classic token. They are only reported."""
 
@@ -156,6 +172,8 @@ class Token:
         return headers
 
     def sees(self, repo: Repository) -> bool:
+        if self.through_app_of:
+            return self.through_app_of.installation_on(repo) is not None
         in_installation = self.installation is None or self.installation.covers(repo)
         return in_installation and (self.repos is None or repo in self.repos)
 
@@ -167,4 +185,5 @@ class Token:
 
     @property
     def denial(self) -> str:
-        return f"Resource not accessible by {'integration' if self.installation else 'personal access token'}"
+        by_app = self.installation or self.through_app_of
+        return f"Resource not accessible by {'integration' if by_app else 'personal access token'}"

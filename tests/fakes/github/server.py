@@ -3,8 +3,8 @@
 import secrets
 from collections.abc import Sequence
 
-from tests.fakes.github import git, graphql, rest, webhooks
-from tests.fakes.github.accounts import APP_PERMISSIONS, Account, App, Installation, Token
+from tests.fakes.github import git, graphql, rest, site, webhooks
+from tests.fakes.github.accounts import Account, App, Installation, Token
 from tests.fakes.github.errors import refusal
 from tests.fakes.github.ids import small_id
 from tests.fakes.github.log_storage import FakeLogStorage
@@ -23,6 +23,9 @@ class FakeGitHub(FakeServer):
     `absent_fields` names GraphQL fields to refuse as an older Enterprise Server does, such as "stack".
     `failing_fields` maps a nullable field, as in "CheckSuite.app", to the type of the error that it gives.
     `deepest_page` is the last `page=` that the issues list accepts without a cursor.
+    `visitor` is whoever is signed in to the site, and `members` maps an organisation to each login's role in it.
+
+    There is one App at a time. Registering another from a manifest replaces it and its installations.
     """
 
     def __init__(self) -> None:
@@ -35,6 +38,9 @@ class FakeGitHub(FakeServer):
         self.app = App()
         self.repos: list[Repository] = []
         self.installations: dict[str, Installation] = {}
+        self.installation_requests: dict[str, Account] = {}
+        self.visitor = "operator"
+        self.members: dict[str, dict[str, str]] = {}
         self.tokens: dict[str, Token] = {}
         self._accounts: dict[str, Account] = {}
         self._app_ids = {"github-actions": 15368}
@@ -54,16 +60,18 @@ class FakeGitHub(FakeServer):
         owner, name = full_name.split("/")
         self.repos.append(Repository(self, self.account(owner, "Organization"), name, default_branch))
         if installed and owner.lower() not in self.installations:
-            self._add_installation(owner, APP_PERMISSIONS, None)
+            self._add_installation(owner, self.app.permissions, None)
         return self.repos[-1]
 
     @change
     def install(
-        self, owner: str, *, permissions: dict[str, str] = APP_PERMISSIONS, repos: Sequence[Repository] | None = None
+        self, owner: str, *, permissions: dict[str, str] | None = None, repos: Sequence[Repository] | None = None
     ) -> Installation:
         """Installs the App afresh, under a new id, in place of any installation that the owner had."""
         if existing := self.installations.get(owner.lower()):
             existing.uninstall()
+        self.installation_requests.pop(owner.lower(), None)
+        permissions = self.app.permissions if permissions is None else permissions
         installation = self._add_installation(owner, permissions, None if repos is None else list(repos))
         webhooks.installation(installation, "created")
         return installation
@@ -76,6 +84,22 @@ class FakeGitHub(FakeServer):
         value = f"ghp_{secrets.token_hex(18)}"
         self.tokens[value] = Token(value, self.account(login), permissions, None if repos is None else list(repos))
         return value
+
+    @change
+    def revoke_authorization(self, login: str) -> None:
+        """The person takes back their consent to the App, which ends both kinds of token."""
+        person = self.account(login)
+        self.tokens = {key: it for key, it in self.tokens.items() if not (it.through_app_of and it.account is person)}
+        self.app.refresh_tokens = {key: it for key, it in self.app.refresh_tokens.items() if it.account is not person}
+
+    def visitors_organisations(self) -> list[str]:
+        return [organisation for organisation, roles in self.members.items() if self.visitor in roles]
+
+    def visitor_owns(self, owner: str) -> bool:
+        return owner == self.visitor or self.members.get(owner, {}).get(self.visitor) == "owner"
+
+    def visitor_sees_the_app(self) -> bool:
+        return self.app.public or self.app.owner in (self.visitor, *self.visitors_organisations())
 
     @change
     def ping(self) -> None:
@@ -107,6 +131,8 @@ class FakeGitHub(FakeServer):
             return text_reply("Request forbidden by administrative rules: a User-Agent header is required.", 403)
         if git.ADDRESS.fullmatch(request.path):
             return git.answer(self, request)
+        if site.PATHS.fullmatch(request.path):
+            return site.answer(self, request)
         if request.method == "POST" and request.path in GRAPHQL_PATHS:
             return graphql.answer(self, request)
         version = request.headers.get("X-GitHub-Api-Version", API_VERSION)

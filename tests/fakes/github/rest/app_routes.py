@@ -1,11 +1,11 @@
 """Routes about the caller: the App, its installations and tokens, and the user."""
 
-from tests.fakes.clock import iso_seconds
+from tests.fakes.clock import iso_seconds, now
 from tests.fakes.github.accounts import Installation, allows
 from tests.fakes.github.errors import not_found, refusal
 from tests.fakes.github.repository import Repository
 from tests.fakes.github.rest import shapes
-from tests.fakes.github.rest.dispatch import Call, route
+from tests.fakes.github.rest.dispatch import Call, route, routes
 from tests.fakes.wire import Reply, json_reply
 
 
@@ -19,6 +19,31 @@ def get_user(call: Call) -> Reply:
 @route("GET", "/app", as_app=True)
 def get_app(call: Call) -> Reply:
     return json_reply(shapes.app(call))
+
+
+@routes.add("POST", "/app-manifests/{code}/conversions")
+def convert_manifest(call: Call, code: str) -> Reply:
+    """It takes no credentials, and answers once."""
+    app = call.github.app
+    if (expires_at := app.manifest_codes.pop(code, None)) is None or expires_at <= now():
+        raise not_found()
+    secrets = {"pem": app.private_key, "client_secret": app.client_secret, "webhook_secret": app.webhook_secret}
+    return json_reply(shapes.app(call) | secrets, 201)
+
+
+@route("GET", "/app/installation-requests", as_app=True)
+def list_installation_requests(call: Call) -> Reply:
+    return json_reply(
+        [
+            {
+                "id": number,
+                "account": shapes.account(call, call.github.account(owner, "Organization")),
+                "requester": shapes.account(call, requester),
+                "created_at": shapes.LONG_AGO,
+            }
+            for number, (owner, requester) in enumerate(call.github.installation_requests.items(), 1)
+        ]
+    )
 
 
 @route("GET", "/repo/installation", as_app=True)

@@ -4,7 +4,7 @@ import zlib
 from typing import Any
 
 from tests.fakes.clock import iso_seconds
-from tests.fakes.github.accounts import APP_PERMISSIONS, Account, Installation
+from tests.fakes.github.accounts import Account, Installation
 from tests.fakes.github.ids import node_id
 from tests.fakes.github.issue import Issue
 from tests.fakes.github.pull_request import PullRequest
@@ -56,6 +56,7 @@ def profile(call: Call, user: Account) -> Json:
 
 def app(call: Call) -> Json:
     app = call.github.app
+    apps = "apps" if call.base == call.github.url else "github-apps"  # Enterprise Server's word.
     return {
         "id": app.id,
         "node_id": node_id("A", app.id),
@@ -63,11 +64,13 @@ def app(call: Call) -> Json:
         "slug": app.slug,
         "name": app.slug,
         "description": None,
-        "owner": account(call, call.github.account("operator")),
+        "owner": account(
+            call, call.github.account(app.owner, "Organization" if app.owner in call.github.members else "User")
+        ),
         "external_url": "https://compass.example",
-        "html_url": f"{call.github.web_url}/apps/{app.slug}",
-        "permissions": APP_PERMISSIONS,
-        "events": [],
+        "html_url": f"{call.github.web_url}/{apps}/{app.slug}",
+        "permissions": app.permissions,
+        "events": app.events,
         "installations_count": len(call.github.installations),
         "created_at": LONG_AGO,
         "updated_at": LONG_AGO,

@@ -1,0 +1,46 @@
+"""The `state` that goes to GitHub with a browser and must come back with it. The session holds what it stands for."""
+
+import secrets
+from datetime import timedelta
+from typing import Any
+
+from django.contrib.auth import SESSION_KEY
+from django.http import HttpRequest
+from django.utils import timezone
+
+KEY = "github_states"
+LIFE = timedelta(hours=1)
+"""As long as GitHub allows for the manifest flow."""
+MOST_KEPT = 10
+
+Details = dict[str, Any]
+
+
+def issue(request: HttpRequest, step: str, details: Details, *, state: str = "") -> str:
+    """`state` puts back one that was taken for a step which can be tried again."""
+    state = state or secrets.token_urlsafe(32)
+    ends_at = (timezone.now() + LIFE).timestamp()
+    entry = {"state": state, "step": step, "user": request.session[SESSION_KEY], "ends_at": ends_at, "details": details}
+    _store(request, [*request.session.get(KEY, []), entry][-MOST_KEPT:])
+    return state
+
+
+def peek(request: HttpRequest, step: str) -> Details | None:
+    """Returns the details of the request's `state`, if this browser and user were given it for that step."""
+    wanted = (request.GET.get("state"), step, request.session.get(SESSION_KEY))
+    for entry in request.session.get(KEY, []):
+        if (entry["state"], entry["step"], entry["user"]) == wanted and entry["ends_at"] > timezone.now().timestamp():
+            return dict(entry["details"])
+    return None
+
+
+def take(request: HttpRequest, step: str) -> Details | None:
+    """As `peek`, but only once."""
+    if (details := peek(request, step)) is not None:
+        _store(request, [entry for entry in request.session[KEY] if entry["state"] != request.GET["state"]])
+    return details
+
+
+def _store(request: HttpRequest, entries: list[dict[str, Any]]) -> None:
+    request.session[KEY] = entries
+    request.session.save()  # The middleware has already run when a deferred response gets here.
