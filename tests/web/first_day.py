@@ -26,8 +26,11 @@ def paste_token(service, address, token):
     return connect
 
 
-def first_day(server, browser, connect, pull_request, gate):
-    """`server` has just started. `connect(page)` begins on Connections, and ends on Repositories."""
+def first_day(server, browser, connect, pull_request, gate, then=lambda colleague: None):
+    """`server` has just started. `connect(page)` begins on Connections, and ends on Repositories.
+
+    `then` goes on with the colleague's page, which shows the gate on their agent's board.
+    """
     repo, errors = pull_request.repo.full_name.lower(), []
     phone = {"width": 390, "height": 800}
     with (
@@ -54,6 +57,7 @@ def first_day(server, browser, connect, pull_request, gate):
 
         _grant(admin, repo, "bob")
         expect(colleague.locator("main .chip", has_text=gate).first).to_be_visible()
+        then(colleague)
     assert errors == []
 
 
