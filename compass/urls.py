@@ -9,6 +9,7 @@ from drf_spectacular.views import SpectacularJSONAPIView, SpectacularSwaggerSpli
 _api = [
     path("", include("boards.api")),
     path("", include("boards.history.api")),
+    path("", include("boards.report.api")),
     path("", include("boards.usage.api")),
     path("", include("compass.harness.api")),
     path("", include("compass.inbox.api")),

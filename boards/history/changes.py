@@ -9,7 +9,7 @@ from boards.history.schemas import EntryKind, WaitedOn
 from boards.patching import SUBAGENTS_KEY
 from boards.schemas import Halt, HaltKind, Task, TaskState, Waiting, WaitingOn, WrittenBoard
 
-_WAITED_ON = {
+PARTIES = {
     WaitingOn.OPERATOR: WaitedOn.PEOPLE,
     WaitingOn.AGENT: WaitedOn.AGENTS,
     WaitingOn.EXTERNAL: WaitedOn.EXTERNAL,
@@ -145,7 +145,7 @@ def _ended_waits(old: Task, new: Task | None) -> Iterator[NewEntry]:
                 "ref": wait.ref or "",
                 "state": "",
                 "detail": ": ".join(filter(None, [wait.agent and f"@{wait.agent}", wait.what])),
-                "waited_on": _WAITED_ON[wait.on],
+                "waited_on": PARTIES[wait.on],
                 "waited_since": wait.since,
             }
 

@@ -29,14 +29,21 @@ class FoundRemovedTask(NamedTuple):
     refs: list[str]
 
 
-def readable(viewer: Account, agent_ids: Collection[int] | None = None) -> QuerySet[HistoryEntry]:
-    """Returns the entries that the viewer may read. `agent_ids` narrows them to some agents that it is known to see."""
+def readable(
+    viewer: Account, agent_ids: Collection[int] | None = None, *, in_bulk: bool = False
+) -> QuerySet[HistoryEntry]:
+    """Returns the entries that the viewer may read. `agent_ids` narrows them to some agents that it is known to see.
+
+    `in_bulk` is for reading thousands: it lists the viewer's channels once, rather than checking each entry's.
+    """
     if agent_ids is None:
         agent_ids = _visible_ids(viewer)
     granted = Repository.objects.filter(GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("name")))
+    its_channels = channels.readable(viewer)
+    in_a_channel = Q(channel__in=its_channels.values("pk")) if in_bulk else channels.among(its_channels, "channel")
     return HistoryEntry.objects.filter(
         Q(repository=None) | Q(repository__in=granted.values("pk")),
-        Q(channel=None) | Q(agent=viewer.pk) | channels.among(channels.readable(viewer), "channel"),
+        Q(channel=None) | Q(agent=viewer.pk) | in_a_channel,
         Q(only_for=None) | Q(only_for=viewer.pk),
         agent__in=agent_ids,
     )

@@ -10,6 +10,8 @@ from compass.accounts.models import Account, Channel
 from compass.core.models import TenantModel
 from forge.models import Repository
 
+_FOR_ACCESS = ("repository", "channel", "only_for")
+
 
 class HistoryEntry(TenantModel):
     """One change, written in the transaction that made it and never updated. Its text is as it was then."""
@@ -53,10 +55,16 @@ class HistoryEntry(TenantModel):
             models.Index(fields=["tenant", "ref", "at"], condition=~Q(ref=""), name="history_by_ref"),
             models.Index(fields=["task_id", "at"], condition=Q(task_id__isnull=False), name="history_by_task"),
             models.Index(
-                fields=["tenant", "at"],
-                include=["agent", "waited_on", "waited_since", "is_copy", "repository", "channel", "only_for"],
-                condition=Q(waited_on__isnull=False),
-                name="history_waits",
+                fields=["agent", "waited_on", "at"],
+                include=["waited_since", "tenant", *_FOR_ACCESS],
+                condition=Q(waited_on__isnull=False, is_copy=False),
+                name="history_waits_by_agent",
+            ),
+            models.Index(
+                fields=["tenant", "kind", "at"],
+                include=["agent", "task_id", "task_started_at", *_FOR_ACCESS],
+                condition=Q(kind__in=[EntryKind.TASK_DONE.value, EntryKind.PULL_REQUEST_MERGED.value], is_copy=False),
+                name="history_results",
             ),
         ]
 

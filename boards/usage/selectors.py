@@ -88,7 +88,18 @@ def of_pull_request(viewer: Account, row: PullRequest) -> Spent | None:
 
 
 def added_up(parts: Iterable[Spent]) -> Spent:
-    return Spent(**_added([vars(part) for part in parts]))
+    return Spent(**added([vars(part) for part in parts]))
+
+
+def added(parts: list[Sums]) -> Sums:
+    sums = {name: sum(part[name] or 0 for part in parts) for name in Spent.model_fields}
+    return _rounded(sums | ({"cost_usd": None} if all(part["cost_usd"] is None for part in parts) else {}))
+
+
+def sums_by(usage: QuerySet[Usage], *columns: str) -> QuerySet[Usage, Any]:
+    """Returns rows of those columns and the fields of `Spent`."""
+    sums: QuerySet[Usage, Any] = usage.values(*columns).annotate(**_columns())
+    return sums
 
 
 def _on_tasks(viewer: Account, uids: Iterable[UUID | None]) -> QuerySet[Usage]:
@@ -113,18 +124,13 @@ def _columns() -> dict[str, Any]:
 
 
 def _sums(usage: QuerySet[Any], *by: str) -> list[Sums]:
-    return [_rounded(sums) for sums in usage.values(*by).annotate(**_columns())]
+    return [_rounded(sums) for sums in sums_by(usage, *by)]
 
 
 def _rounded(sums: dict[str, Any]) -> Sums:
     """The last digits of a sum of floats depend on its order."""
     sums["cost_usd"] = sums["cost_usd"] and round(sums["cost_usd"], 9)
     return sums
-
-
-def _added(parts: list[Sums]) -> Sums:
-    sums = {name: sum(part[name] or 0 for part in parts) for name in Spent.model_fields}
-    return _rounded(sums | ({"cost_usd": None} if all(part["cost_usd"] is None for part in parts) else {}))
 
 
 def _handles(sums: list[Sums]) -> dict[int, str]:
@@ -160,4 +166,4 @@ def _by_ref(viewer: Account, usage: QuerySet[Usage], tasks: Mapping[UUID | None,
     for refs, sums in by_task:
         for ref in {shown[ref] for ref in refs if ref in shown}:
             parts[ref].append(sums)
-    return [UsageRow(key=ref, **(_added(sums) if sums[1:] else sums[0])) for ref, sums in parts.items()]
+    return [UsageRow(key=ref, **(added(sums) if sums[1:] else sums[0])) for ref, sums in parts.items()]

@@ -67,8 +67,13 @@ def _list(items: Sequence[Item]) -> str:
     return "\n".join([*map(_line, items[:MAX_LINES]), *rest])
 
 
+def inert(text: str) -> str:
+    """Returns anyone's text as one short line that no chat service takes for markup."""
+    return one_line(text)[:100].translate(_NO_MARKUP)
+
+
 def _line(item: Item) -> str:
-    title = one_line(item.title)[:100].translate(_NO_MARKUP)
+    title = inert(item.title)
     return " ".join(filter(None, [item.agent and f"{item.agent},", f"{item.kind}:", item.ref, title]))
 
 

@@ -6,9 +6,11 @@ from django.db import models
 from django.db.models.functions import Now
 from django.utils import timezone
 
+from boards.report.schemas import ReportScope
 from compass.accounts.models import Account
 from compass.comms.models import Message
 from compass.core.models import TenantModel
+from compass.core.schemas import Choice
 from compass.inbox.schemas import Kind, RestReason
 
 
@@ -103,3 +105,27 @@ class ClosedChecklist(TenantModel):
 
     def __str__(self) -> str:
         return str(self.user)
+
+
+class Every(Choice):
+    DAY = "day"
+    WEEK = "week"
+
+
+class ReportSchedule(TenantModel):
+    """Has a summary of the report sent to a destination each day or week."""
+
+    destination = models.OneToOneField(Destination, models.CASCADE, primary_key=True, related_name="report_schedule")
+    every = models.TextField(choices=Every.choices())
+    scope = models.TextField(choices=ReportScope.choices())
+    time_zone = models.TextField()
+    first_day = models.DateField()
+    """The first day that no copy has covered."""
+    due_at = models.DateTimeField()
+    failures = models.PositiveIntegerField(default=0)
+    """How many tries in a row were not delivered."""
+    is_in_doubt = models.BooleanField(default=False)
+    """The latest copy is on its way, or its worker died while sending it."""
+
+    def __str__(self) -> str:
+        return f"A report each {self.every} to {self.destination}"

@@ -5,7 +5,7 @@ from django.db.models import QuerySet
 from compass.accounts.models import Account
 from compass.core.celery import app, enqueue, sweep
 from compass.core.tenancy import tenant_scope
-from compass.inbox import notifications, services
+from compass.inbox import notifications, reports, services
 from compass.inbox.models import ItemState
 
 
@@ -43,6 +43,18 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
 @app.task
 def send_test(tenant_id: int, destination_id: int) -> None:
     notifications.send_test(tenant_id, destination_id)
+
+
+@sweep(every=timedelta(minutes=1))
+def queue_reports(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        for destination_id in reports.due():
+            enqueue(send_report, tenant_id, destination_id)
+
+
+@app.task(expires=60)  # The next sweep queues it again.
+def send_report(tenant_id: int, destination_id: int) -> None:
+    reports.send_copy(tenant_id, destination_id)
 
 
 def _queue(tenant_id: int, users: QuerySet[Account]) -> None:

@@ -14,6 +14,7 @@ PAGES = [
     *("/", "/fleet", "/agents/invoices", "/agents/proration", "/bridge", "/bridge/issues", "/connect", "/sign-in"),
     "/pull-requests/acme/api/404",
     "/history?ref=ENG-111",
+    "/report",
     *(
         "/channels",
         "/channels/payments/topics",

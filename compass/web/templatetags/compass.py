@@ -4,6 +4,7 @@ from django.urls import reverse
 from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
+from boards.usage import amounts
 from compass.web import approval_content, components, costs, diff_rows, links, markdown, pull_requests, rows, visible
 
 register = template.Library()
@@ -26,7 +27,7 @@ register.filter(diff_rows.plain_rows)
 register.filter(components.local_time)
 register.filter(costs.cost)
 register.simple_tag(costs.cost)
-register.filter(costs.short_count)
+register.filter(amounts.short_count)
 for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
 register.filter(components.option_label)

@@ -30,6 +30,7 @@ PAGES = [
     ("Bridge", "web:bridge", "git-pull-request"),
     ("Issues", "web:bridge_issues", "circle-dot"),
     ("History", "web:history", "history"),
+    ("Report", "web:report", "chart-column"),
     ("Channels", "web:channels", "hash"),
     ("Settings", "web:settings", "settings"),
     ("Connect an agent", "web:connect", "plug"),

@@ -1,0 +1,1 @@
+"""What was finished and merged in a period, how long it waited, and what it cost."""
