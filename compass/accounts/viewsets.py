@@ -4,9 +4,7 @@ from collections.abc import Callable, Mapping
 from contextlib import ExitStack
 from typing import Any, cast
 
-from csp.decorators import csp_exempt
 from django.http import HttpRequest, HttpResponseBase
-from django.utils.decorators import method_decorator
 from orjson import Fragment
 from pydantic import BaseModel
 from rest_framework import exceptions, viewsets
@@ -26,7 +24,6 @@ from compass.core.tenancy import tenant_scope
 MAX_IDEMPOTENCY_KEY = 255
 
 
-@method_decorator(csp_exempt(), name="dispatch")  # The header means nothing on JSON, and is 4% of reading a board.
 class TenantViewSet(viewsets.ViewSet):
     """Runs each request in one transaction of the caller's tenant, which any error rolls back."""
 

@@ -4,7 +4,6 @@ import json
 from functools import partial
 from typing import Any, cast
 
-from csp.decorators import csp_exempt
 from django.core.handlers.asgi import ASGIRequest
 from django.http import HttpRequest, HttpResponseBase
 from django.views.decorators.csrf import csrf_exempt
@@ -17,7 +16,6 @@ from compass.core.responses import DeferredResponse, JsonReply
 
 
 @csrf_exempt
-@csp_exempt()
 def mcp(request: HttpRequest) -> HttpResponseBase:
     from compass.mcp import transport  # The SDK is slow to import, and every process imports the routes.
 
