@@ -9,7 +9,7 @@ from functools import partial
 
 import psutil
 
-from tests.bench import history, live
+from tests.bench import aged, history, live
 from tests.bench.paperclip import Paperclip
 from tests.bench.servers import forget_own_settings, in_its_process, start
 from tests.bench.work import Times, in_turns, row, writes_a_second
@@ -26,7 +26,7 @@ def megabytes(compass):
 
 
 def compare(sides, samples, remark):
-    print(f"\n{'':<24}{' |'.join(['  median      p99      /s '] * len(sides))}")
+    print(f"\n{'':<32}{' |'.join(['  median      p99      /s '] * len(sides))}")
     for name, count in samples.items():
         times = in_turns([getattr(side, name) for side in sides], count)
         row(name.replace("_", " "), times, remark.format(times[-1].median / times[0].median) * (len(sides) > 1))
@@ -68,7 +68,7 @@ def soak(compass, patches):
 def main():
     parser = argparse.ArgumentParser(prog="make bench ARGS=", description=__doc__)
     parser.add_argument("--paperclip-port", type=int, help="also time a running Paperclip")
-    parser.add_argument("--small", action="store_true", help="leave out the fleet of ten times the size")
+    parser.add_argument("--small", action="store_true", help="leave out the aged fleet, and that of ten times the size")
     parser.add_argument("--soak", type=int, default=0, metavar="PATCHES", help="then watch memory over so many patches")
     options = parser.parse_args()
     forget_own_settings()
@@ -88,6 +88,8 @@ def main():
         print(f"Memory, after all of it: {megabytes(compass):.0f} MB\n", flush=True)
         history.measure(compass)
     subprocess.run([sys.executable, "-m", "tests.bench.report"], check=True)
+    if not options.small:
+        aged.measure()
     subprocess.run([sys.executable, "-m", "tests.agent.hook_benchmark"], check=True)
 
 

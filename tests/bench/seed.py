@@ -1,4 +1,4 @@
-"""`python -m tests.bench.seed SIZE` fills the installation in COMPASS_HOME through the services."""
+"""`python -m tests.bench.seed SIZE [OLD]` fills the installation in COMPASS_HOME through the services."""
 
 import json
 import sys
@@ -14,24 +14,35 @@ from asks.schemas import NewAsk  # noqa: E402
 from asks.services import post_ask  # noqa: E402
 from compass.accounts import tokens  # noqa: E402
 from compass.accounts.models import Token  # noqa: E402
+from compass.comms.schemas import NewMessage  # noqa: E402
+from compass.comms.services import post_message  # noqa: E402
 from compass.core.models import Tenant  # noqa: E402
 from compass.core.tenancy import tenant_scope  # noqa: E402
 from tests.bench.work import TASKS_EACH, note, title  # noqa: E402
-from tests.factories import AgentFactory, UserFactory, write_board  # noqa: E402
+from tests.factories import AgentFactory, ChannelFactory, UserFactory, write_board  # noqa: E402
 from tests.forge.factories import grant, pull_request  # noqa: E402
+from tests.support.aging import age  # noqa: E402
 
 # One of each agent's ten pull requests waits on the operator.
 GATES = ["merged"] * 5 + ["draft", "checks_pending", "checks_failed", "changes_requested", "awaiting_review"]
 
 
-def seed(size):
+def seed(size, old=0):
+    """Makes `size` live agents, after `old` ones that are long gone."""
     tenant = Tenant.objects.get()
     user = UserFactory(tenant=tenant, handle="operator")
     grant(user, "acme/*")
+    team = ChannelFactory(creator=user, name="team", members=[user])
+    with tenant_scope(tenant.pk):
+        post_message(user, team, NewMessage.parse({"text": "Say here what you finish."}))
+    pull_request(tenant, "acme/api#999999", gate="closed")
+    if old:
+        age(user, team, old)
     agents = []
     for index in range(size):
         with tenant_scope(tenant.pk):
             agent = AgentFactory(owner=user, handle=f"agent{index}")
+            team.memberships.create(account=agent)
             numbers = range(index, size * TASKS_EACH, size)
             for number, gate in zip(numbers, GATES, strict=True):
                 pull_request(tenant, f"acme/api#{number + 1}", gate=gate, owner=agent, title=title(number))
@@ -43,9 +54,9 @@ def seed(size):
             if index % 10 == 0:
                 post_ask(agent, NewAsk.parse({"questions": [{"text": "Which way?", "options": ["This", "That"]}]}))
         agents.append(agent.token)
-        if index in (20, 200) or index == size - 1:
+        if index in (0, 20, 200) or index == size - 1:
             with connection.cursor() as cursor:
-                cursor.execute("ANALYZE")  # Autovacuum would, within a minute.
+                cursor.execute("VACUUM ANALYZE")  # Autovacuum would, within a minute.
     with tenant_scope(tenant.pk):
         link = tokens.issue(user, Token.Kind.SIGN_IN)
     browser = Client(headers={"Host": "localhost", "Sec-Fetch-Mode": "navigate"})
@@ -54,4 +65,4 @@ def seed(size):
 
 
 if __name__ == "__main__":
-    print(json.dumps(seed(int(sys.argv[1]))))
+    print(json.dumps(seed(*map(int, sys.argv[1:]))))

@@ -17,7 +17,7 @@ def forget_own_settings():
         del os.environ[name]
 
 
-def start(stack, size):
+def start(stack, size, old=0):
     home = stack.enter_context(tempfile.TemporaryDirectory(prefix="compass-bench-"))
     server = Server(home, DJANGO_SETTINGS_MODULE="compass.settings")
     stack.callback(server.stop)
@@ -26,8 +26,8 @@ def start(stack, size):
         began = time.monotonic()
         server.start()
         print(f"{which} start: {time.monotonic() - began:.1f} s. ", end="")
-    print(f"Seeding {size} agents, with ten tasks and ten stored pull requests each.", flush=True)
-    compass = Compass(server.port, in_its_process(server, "seed", str(size)))
+    print(f"Seeding {size} live agents and {old} old ones, with ten tasks and ten pull requests each.", flush=True)
+    compass = Compass(server.port, in_its_process(server, "seed", str(size), str(old)))
     compass.server = server
     return compass
 

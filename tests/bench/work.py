@@ -63,10 +63,12 @@ class Compass(Client):
             "PATCH", "/api/v1/boards/me", {"tasks": [{"key": f"t{task}", "note": text}]}, self.agent_of(task)
         )
 
-    def mcp_update(self, task):
-        call = {"name": "compass_update_board", "arguments": {"tasks": [{"key": f"t{task}", "note": "Next step."}]}}
-        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": call}
+    def tool(self, task, name, arguments):
+        message = {"jsonrpc": "2.0", "id": 1, "method": "tools/call", "params": {"name": name, "arguments": arguments}}
         assert not self.json("POST", "/mcp", message, self.agent_of(task))["result"].get("isError")
+
+    def mcp_update(self, task):
+        self.tool(task, "compass_update_board", {"tasks": [{"key": f"t{task}", "note": "Next step."}]})
 
     def hook(self, task):
         event = {"hook_event_name": "PostToolUse", "session_id": "s", "tool_name": "Bash", "tool_use_id": str(task)}
@@ -127,4 +129,4 @@ def writes_a_second(patch, tasks):
 
 
 def row(name, times, remark=""):
-    print(f"{name:<24}{' |'.join(map(str, times))}  {remark}", flush=True)
+    print(f"{name:<32}{' |'.join(map(str, times))}  {remark}", flush=True)
