@@ -35,18 +35,42 @@ class BoardRef(NamedTuple):
     gate: str | None
     """None for an issue. This field and those below are only for pull requests."""
     gate_reason: str | None
-    gate_since: datetime | None
     draft: bool
     checks_state: str | None
     stale_approval: bool
     merge_queue_state: str | None
     head_repo: str
     head_branch: str
-    head_sha: str
-    base_branch: str
     stack_position: int | None
     stack_size: int | None
     stack_tip_ref: str | None
+
+
+class Link(NamedTuple):
+    """One reason for which a pull request is on one agent's board."""
+
+    agent_id: int
+    named_as: str | None
+    """As in `BoardRef`."""
+
+
+class LinkedPullRequest(NamedTuple):
+    """An open pull request, with every board that it is on."""
+
+    ref: str
+    repo: str
+    title: str
+    gate: str
+    gate_reason: str
+    gate_since: datetime
+    observed_at: datetime
+    head_sha: str
+    stack_branch: str | None
+    """If it is in a stack, the branch on which the next pull request is based."""
+    owner_id: int | None
+    readable: bool
+    """Whether the viewer has a grant on it."""
+    links: list[Link]
 
 
 def untracked(on_board: Sequence[BoardRef], tracked: Collection[str]) -> list[BoardRef]:

@@ -10,12 +10,13 @@ from functools import cache
 from typing import Any, ParamSpec
 
 from django.conf import settings
+from django.db.models import Func, QuerySet
 from django.db.models.expressions import RawSQL
 from psycopg.sql import SQL, Composable, Identifier, Literal, Placeholder
 
-from boards.board_refs import BoardRef
+from boards.board_refs import BoardRef, Link, LinkedPullRequest
 from boards.models import Board, HistoryEntry, IndexedTask, NamedRef, RemovedTask, WorkedBranch
-from compass.accounts.models import Account
+from compass.accounts.models import IN_USE, Account
 from compass.core import prepared
 from forge.gates import WAITING_ON_OPERATOR, Gate
 from forge.models import Issue, PullRequest, RefName, Repository, Row
@@ -152,12 +153,12 @@ _SHARED_COLUMNS = SQL(
     "ref, service, repo, url, title, forge_state, item.owner_id IS NOT DISTINCT FROM agent.id, observed_at, "
 )
 _PULL_REQUEST_COLUMNS = _SHARED_COLUMNS + SQL("""
-    NULL::text, NULL::text, gate, gate_reason, gate_since, draft, checks_state, stale_approval,
-    merge_queue_state, head_repo, head_branch, head_sha, base_branch, stack_position, stack_size, stack_tip_ref
+    NULL::text, NULL::text, gate, gate_reason, draft, checks_state, stale_approval,
+    merge_queue_state, head_repo, head_branch, stack_position, stack_size, stack_tip_ref
 """)
 _ISSUE_COLUMNS = _SHARED_COLUMNS + SQL("""
-    issue_state, NULLIF(tracker_status, ''), NULL, NULL, NULL, false, NULL, false,
-    NULL, '', '', '', '', NULL, NULL, NULL
+    issue_state, NULLIF(tracker_status, ''), NULL, NULL, false, NULL, false,
+    NULL, '', '', NULL, NULL, NULL
 """)
 
 _FROM_AGENTS = """
@@ -186,17 +187,16 @@ _FROM_AGENTS = """
     ) item
     WHERE {may_read}
 """
-_FROM_ROWS = """
-    FROM (SELECT * FROM {rows} WHERE {condition} OFFSET 0) item,
-    LATERAL (
-        SELECT named.agent_id, named.ref AS named_as FROM {ref_names} name,
-            LATERAL (SELECT * FROM {named_refs} WHERE ref = name.ref OFFSET 0) named
-        WHERE name.{foreign_key} = item.id
-        UNION ALL
-        SELECT item.owner_id, NULL WHERE {is_open}
-        {by_branch}
-    ) link,
-    LATERAL (SELECT id, owner_id, is_admin FROM {accounts} WHERE id = link.agent_id OFFSET 0) agent
+_LINKS = """(
+    SELECT named.agent_id, named.ref AS named_as FROM {ref_names} name,
+        LATERAL (SELECT * FROM {named_refs} WHERE ref = name.ref OFFSET 0) named
+    WHERE name.{foreign_key} = item.id
+    UNION ALL
+    SELECT item.owner_id, NULL WHERE {is_open} AND item.owner_id IS NOT NULL
+    {by_branch}
+) link"""
+_GRANTED_LINKS = """
+    LATERAL {links}, LATERAL (SELECT id, owner_id, is_admin FROM {accounts} WHERE id = link.agent_id OFFSET 0) agent
     WHERE {may_read}
 """
 _BY_BRANCH = """
@@ -204,7 +204,19 @@ _BY_BRANCH = """
     SELECT agent_id, NULL FROM {worked_branches}
     WHERE (repo, branch) = (item.head_repo, item.head_branch) AND {is_open} AND {not_the_default_branch}
 """
-_VIEWER_MAY_READ = "EXISTS (SELECT FROM {accounts} viewer WHERE id = {viewer} AND {may_read})"
+_LINKED_PULL_REQUESTS = """
+    SELECT ref, repo, title, gate, gate_reason, gate_since, observed_at, head_sha,
+        CASE WHEN stack_size IS NOT NULL AND head_repo = repo THEN head_branch END, item.owner_id, {shown}, links.*
+    FROM {pull_requests} item,
+        LATERAL (SELECT array_agg(agent.id) AS agents, array_agg(link.named_as) FROM {granted_links}) links
+    WHERE {is_open} AND {condition} AND links.agents IS NOT NULL
+"""
+_NOT_ALL_PRESENT = """
+    coalesce(item.owner_id NOT IN (SELECT unnest(%(present)s::bigint[])), true)
+    AND EXISTS (SELECT FROM {links} WHERE agent_id NOT IN (SELECT unnest(%(present)s::bigint[])) OFFSET 0)
+"""
+_VIEWER = "(SELECT {id}::bigint AS id, {owner_id}::bigint AS owner_id, {is_admin}::boolean AS is_admin) viewer"
+_VIEWER_COLUMNS = ("id", "owner_id", "is_admin")
 
 
 def refs_by_agent(viewer: Account, agent_ids: Collection[int]) -> defaultdict[int, list[BoardRef]]:
@@ -213,7 +225,7 @@ def refs_by_agent(viewer: Account, agent_ids: Collection[int]) -> defaultdict[in
     Unprepared, as the ORM would send it, it takes twice the time.
     """
     by_agent = defaultdict(list)
-    for row in prepared.rows(_refs_by_agent(), viewer=viewer.pk, agents=list(agent_ids)):
+    for row in prepared.rows(_refs_by_agent(), agents=list(agent_ids), **_values(viewer)):
         by_agent[row[0]].append(BoardRef._make(row))
     return by_agent
 
@@ -222,24 +234,43 @@ def agents_with_open_pull_requests(agent_ids: Collection[int]) -> set[int]:
     return {agent_id for (agent_id,) in prepared.rows(_agents_with_open_pull_requests(), agents=list(agent_ids))}
 
 
-def pull_requests_needing_a_person(viewer: Account, gates: Iterable[Gate]) -> list[tuple[BoardRef, bool]]:
-    """Returns, for all boards, the open pull requests at these gates or pushed to since changes were requested.
+def pull_requests_at_gates(viewer: Account, gates: Iterable[str]) -> list[LinkedPullRequest]:
+    """Returns, for all boards, the open pull requests at these gates or pushed to since changes were requested."""
+    return _linked(prepared.rows(_pull_requests_at_gates(tuple(gates)), **_values(viewer)))
 
-    Each comes with whether the viewer may read it.
+
+def pull_requests_of_the_absent(
+    viewer: Account, gates: Iterable[str], present: Collection[int]
+) -> list[LinkedPullRequest]:
+    """Returns the open ones at these gates that no `present` agent owns, and that are on some other agent's board."""
+    return _linked(prepared.rows(_pull_requests_of_the_absent(tuple(gates)), present=list(present), **_values(viewer)))
+
+
+def _linked(rows: list[Any]) -> list[LinkedPullRequest]:
+    return [LinkedPullRequest._make((*row, list(map(Link, agents, names)))) for *row, agents, names in rows]
+
+
+def pull_requests_waiting_on_operator(
+    viewer: Account, agent_ids: Collection[int]
+) -> dict[int, tuple[int, list[str | None]]]:
+    """Returns, by agent id, how many of its pull requests wait on the operator, and their `BoardRef.named_as`.
+
+    Going from an agent to its pull requests costs five times as much as the other way, which covers every agent.
     """
-    rows = prepared.rows(_pull_requests_needing_a_person(tuple(gates)), viewer=viewer.pk)
-    return [(BoardRef._make(row[:-1]), row[-1]) for row in rows]
-
-
-def pull_requests_waiting_on_operator(viewer: Account) -> dict[int, tuple[int, list[str | None]]]:
-    """Returns, by agent id, how many of its pull requests wait on the operator, and their `BoardRef.named_as`."""
-    rows = prepared.rows(_count_waiting_on_operator(), viewer=viewer.pk)
+    ((in_use,),) = _count_in_use()
+    statement = _count_waiting_on_operator(of_some=5 * len(agent_ids) < in_use)
+    rows = prepared.rows(statement, agents=list(agent_ids), **_values(viewer))
     return {agent_id: (count, refs) for agent_id, count, refs in rows}
+
+
+@prepared.Query
+def _count_in_use() -> QuerySet[Account, Any]:
+    return Account.objects.filter(IN_USE).values_list(Func("owner", function="count"))
 
 
 def agents_with_a_waiting_pull_request(viewer: Account) -> RawSQL:
     """For a `pk__in` filter on `Account`: the agents with a pull request that waits on the operator."""
-    return RawSQL(_sql("SELECT agent.id {waiting}", waiting=_from_waiting_rows(Literal(viewer.pk))).as_string(), [])
+    return RawSQL(_sql("SELECT agent.id {waiting}", waiting=_from_waiting_rows(viewer)).as_string(), [])
 
 
 def tasks_with_a_waiting_pull_request(viewer: Account) -> RawSQL:
@@ -249,7 +280,7 @@ def tasks_with_a_waiting_pull_request(viewer: Account) -> RawSQL:
         JOIN (SELECT link.agent_id, link.named_as {waiting}) waiting USING (agent_id)
         WHERE waiting.named_as = ANY(task.refs)
     """
-    return RawSQL(_sql(template, waiting=_from_waiting_rows(Literal(viewer.pk))).as_string(), [])
+    return RawSQL(_sql(template, waiting=_from_waiting_rows(viewer)).as_string(), [])
 
 
 def agents_by_row(model: type[Row], row_ids: Collection[int], *, was_open: bool = False) -> dict[int, list[int]]:
@@ -272,8 +303,8 @@ def _composed_once(compose: Callable[P, Composable]) -> Callable[P, str]:
 
 @_composed_once
 def _refs_by_agent() -> Composable:
-    template = "SELECT agent.id, link.named_as, item.* {source} AND (agent.id = %(viewer)s OR {shown})"
-    return _sql(template, source=_from_agents(), shown=_shown_to(Placeholder("viewer")))
+    template = "SELECT agent.id, link.named_as, item.* {source} AND (agent.id = %(id)s OR {shown})"
+    return _sql(template, source=_from_agents(), shown=_shown_to())
 
 
 @_composed_once
@@ -283,25 +314,24 @@ def _agents_with_open_pull_requests() -> Composable:
 
 
 @_composed_once
-def _pull_requests_needing_a_person(gates: tuple[Gate, ...]) -> Composable:
-    condition = _sql(
-        "{is_open} AND ({at_a_gate} OR {changes_requested} AND pushed_since_changes_requested)",
-        is_open=_IS_OPEN,
-        at_a_gate=_at_gates(gates),
-        changes_requested=_at_gates([Gate.CHANGES_REQUESTED]),
-    )
-    return _sql(
-        "SELECT agent.id, link.named_as, {columns}, {shown} {source}",
-        columns=_PULL_REQUEST_COLUMNS,
-        shown=_shown_to(Placeholder("viewer")),
-        source=_from_rows(PullRequest, condition),
+def _pull_requests_at_gates(gates: tuple[str, ...]) -> Composable:
+    template = "{at_any} AND ({at_a_gate} OR pushed_since_changes_requested)"
+    return _linked_pull_requests(
+        _sql(template, at_any=_at_gates([*gates, Gate.CHANGES_REQUESTED]), at_a_gate=_at_gates(gates))
     )
 
 
 @_composed_once
-def _count_waiting_on_operator() -> Composable:
-    template = "SELECT agent.id, count(DISTINCT item.id), array_agg(link.named_as) {source} GROUP BY agent.id"
-    return _sql(template, source=_from_waiting_rows(Placeholder("viewer")))
+def _pull_requests_of_the_absent(gates: tuple[str, ...]) -> Composable:
+    not_all_present = _sql(_NOT_ALL_PRESENT, links=_links(PullRequest))
+    return _linked_pull_requests(SQL(" AND ").join([_at_gates(gates), not_all_present]))
+
+
+@_composed_once
+def _count_waiting_on_operator(*, of_some: bool) -> Composable:
+    from_agents = SQL(" AND ").join([_from_agents(), _waits_on_operator()])
+    template = "SELECT agent.id, count(DISTINCT item.ref), array_agg(link.named_as) {source} GROUP BY agent.id"
+    return _sql(template, source=from_agents if of_some else _from_waiting_rows())
 
 
 @_composed_once
@@ -321,28 +351,52 @@ def _from_agents() -> Composable:
     )
 
 
-def _from_rows(model: type[Row], condition: Composable, is_open: Composable = _IS_OPEN) -> Composable:
+def _links(model: type[Row], is_open: Composable = _IS_OPEN) -> Composable:
     by_branch = _sql(_BY_BRANCH, is_open=is_open, not_the_default_branch=_NOT_THE_DEFAULT_BRANCH)
     return _sql(
-        _FROM_ROWS,
-        rows=Identifier(model._meta.db_table),
-        condition=condition,
+        _LINKS,
         foreign_key=Identifier("pull_request_id" if model is PullRequest else "issue_id"),
         is_open=is_open,
         by_branch=by_branch if model is PullRequest else SQL(""),
-        may_read=may_read("agent", "item"),
     )
 
 
-def _from_waiting_rows(viewer: Composable) -> Composable:
-    source = _from_rows(PullRequest, SQL(" AND ").join([_IS_OPEN, _at_gates(WAITING_ON_OPERATOR)]))
-    return SQL(" AND ").join([source, _shown_to(viewer)])
+def _granted_links(model: type[Row], is_open: Composable = _IS_OPEN) -> Composable:
+    return _sql(_GRANTED_LINKS, links=_links(model, is_open), may_read=may_read("agent", "item"))
 
 
-def _shown_to(viewer: Composable) -> Composable:
-    """The agent's grant puts a row on its board. Whoever looks at the board needs a grant of their own."""
-    return _sql(_VIEWER_MAY_READ, viewer=viewer, may_read=may_read("viewer", "item"))
+def _from_rows(model: type[Row], condition: Composable, is_open: Composable = _IS_OPEN) -> Composable:
+    template = "FROM (SELECT * FROM {rows} item WHERE {condition} OFFSET 0) item, {links}"
+    rows, links = Identifier(model._meta.db_table), _granted_links(model, is_open)
+    return _sql(template, rows=rows, condition=condition, links=links)
 
 
-def _at_gates(gates: Iterable[Gate]) -> Composable:
-    return SQL("gate IN ({})").format(SQL(", ").join(Literal(gate.value) for gate in gates))
+def _linked_pull_requests(condition: Composable) -> Composable:
+    links = _granted_links(PullRequest)
+    return _sql(_LINKED_PULL_REQUESTS, shown=_shown_to(), granted_links=links, is_open=_IS_OPEN, condition=condition)
+
+
+def _from_waiting_rows(viewer: Account | None = None) -> Composable:
+    return _from_rows(PullRequest, _waits_on_operator(viewer))
+
+
+def _waits_on_operator(viewer: Account | None = None) -> Composable:
+    return SQL(" AND ").join([_IS_OPEN, _at_gates(WAITING_ON_OPERATOR), _shown_to(viewer)])
+
+
+def _shown_to(viewer: Account | None = None) -> Composable:
+    """The agent's grant puts a row on its board. Whoever looks at the board needs a grant of their own.
+
+    Without a viewer, the statement takes `_values(viewer)` as parameters.
+    """
+    columns = {name: Literal(getattr(viewer, name)) if viewer else Placeholder(name) for name in _VIEWER_COLUMNS}
+    template = "(SELECT {may_read} FROM {viewer})"
+    return _sql(template, may_read=may_read("viewer", "item"), viewer=_sql(_VIEWER, **columns))
+
+
+def _values(viewer: Account) -> dict[str, object]:
+    return {name: getattr(viewer, name) for name in _VIEWER_COLUMNS}
+
+
+def _at_gates(gates: Iterable[str]) -> Composable:
+    return SQL("gate IN ({})").format(SQL(", ").join(Literal(str(gate)) for gate in gates))

@@ -3,6 +3,7 @@
 from collections import defaultdict
 from collections.abc import Callable, Iterator, Sequence
 from datetime import datetime
+from functools import partial
 from typing import Any, TypeVar
 
 from django.utils import timezone
@@ -10,11 +11,12 @@ from django.utils import timezone
 from asks.selectors import open_counts
 from boards import board_refs, queries, summaries
 from boards.inputs import RosterQuery, Scope
+from boards.paging import in_use_first
 from boards.schemas import Roster
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import no_agent, seen_one_by_one
+from compass.accounts.selectors import access_agent, seen_one_by_one
 from compass.core import paging
 from compass.core.serialization import JsonData
 
@@ -23,20 +25,16 @@ E = TypeVar("E")
 
 def roster(viewer: Account, query: RosterQuery) -> JsonData[Roster]:
     """Returns a page of the agents in the query's scope, ordered by handle, with dormant ones after the rest."""
-    listed = summaries.fleet(viewer.pk, with_dormant=query.dormant is not False)
-    centre = _centre(viewer, query.agent, listed)
-    fleet = _with_ancestors(viewer, [*listed, *([centre] if centre and centre not in listed else [])])
+    centre = _centre(viewer, query.agent)
     scope = query.scope or (Scope.NEIGHBORHOOD if viewer.is_agent or query.agent else Scope.ALL)
-    after = paging.read_cursor(query.cursor, str) if query.cursor else ""
-    in_scope = _in_scope(fleet, scope, centre, viewer)
-    agents = [agent for agent in listed if agent.id in in_scope and query.dormant in (None, agent.dormant)]
-    agents = sorted((agent for agent in agents if _position(agent) > after), key=_position)
-    agents, cursor = paging.split(agents, query.limit, _position)
-    handles = {agent.id: agent.handle for agent in fleet}
-    now = timezone.now()
-    waiting = queries.pull_requests_waiting_on_operator(viewer)
+    read = partial(summaries.page, viewer.pk) if scope == Scope.ALL else partial(_part_of_tree, viewer, scope, centre)
+    agents, mark = in_use_first(viewer, query, paging.read_cursor(query.cursor, str) if query.cursor else "", read)
+    handles = {agent.id: agent.handle for agent in _with_ancestors(viewer, agents)}
+    now, ids = timezone.now(), [agent.id for agent in agents]
+    waiting = queries.pull_requests_waiting_on_operator(viewer, ids)
     asks = open_counts(viewer) if any(agent.has_open_ask for agent in agents) else {}
     entries = [_entry(agent, handles, waiting.get(agent.id), asks.get(agent.id, 0), now) for agent in agents]
+    cursor = None if mark is None else paging.cursor_at(mark + agents[-1].handle)
     return JsonData(Roster, {"results": entries, "next": cursor})
 
 
@@ -53,15 +51,22 @@ def as_tree(entries: Sequence[E], key: Callable[[E], object], parent: Callable[[
         pending += [(depth + 1, child) for child in children[key(entry)]]
 
 
-def _centre(viewer: Account, handle: str, fleet: list[AgentSummary]) -> AgentSummary | None:
+def _centre(viewer: Account, handle: str) -> Account | None:
     """Returns the agent that the scope is relative to, or None for a user who names none."""
-    wanted = viewer.handle if tidy_handle(handle) in ("", "me") else tidy_handle(handle)
-    if wanted == viewer.handle and not viewer.is_agent:
-        return None
-    found = [agent for agent in fleet if agent.handle == wanted]
-    for centre in found or summaries.of(seen_one_by_one(viewer).filter(handle=wanted)):
-        return centre
-    raise no_agent(handle, "agent")
+    if tidy_handle(handle) in ("", "me", viewer.handle):
+        return viewer if viewer.is_agent else None
+    return access_agent(viewer, handle, "agent")
+
+
+def _part_of_tree(
+    viewer: Account, scope: Scope, centre: Account | None, dormant: bool, after: str, count: int
+) -> list[AgentSummary]:
+    """Like `summaries.page`, for a scope that depends on who is whose parent."""
+    fleet = summaries.fleet(viewer.pk, with_dormant=dormant)
+    in_scope = _in_scope(_with_ancestors(viewer, fleet), scope, centre, viewer)
+    return [agent for agent in fleet if agent.id in in_scope and agent.dormant == dormant and agent.handle > after][
+        :count
+    ]
 
 
 def _with_ancestors(viewer: Account, agents: list[AgentSummary]) -> list[AgentSummary]:
@@ -74,14 +79,8 @@ def _with_ancestors(viewer: Account, agents: list[AgentSummary]) -> list[AgentSu
     return agents
 
 
-def _position(agent: AgentSummary) -> str:
-    return f"~{agent.handle}" if agent.dormant else agent.handle  # A tilde sorts after all that a handle can hold.
-
-
-def _in_scope(fleet: list[AgentSummary], scope: Scope, centre: AgentSummary | None, viewer: Account) -> set[int]:
+def _in_scope(fleet: list[AgentSummary], scope: Scope, centre: Account | None, viewer: Account) -> set[int]:
     """Returns the ids of the agents in the scope. Without a `centre`, a user's neighborhood is their top agents."""
-    if scope == Scope.ALL:
-        return {agent.id for agent in fleet}
     children: defaultdict[int | None, list[int]] = defaultdict(list)
     for agent in fleet:
         if agent.owner_id == (centre.owner_id if centre else viewer.pk):

@@ -1,6 +1,7 @@
 """Searches boards. The filters on tasks must all hold for one and the same task."""
 
 from datetime import UTC, datetime
+from functools import partial
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
@@ -10,9 +11,10 @@ from django.db.models.functions import Coalesce
 from boards import full_text, queries, selectors, storage
 from boards.inputs import Filters, Moment
 from boards.models import IndexedTask, NamedRef
+from boards.paging import in_use_first
 from boards.patching import tidy_ref
 from boards.schemas import BoardPage, WaitingOn
-from compass.accounts.models import DORMANT, IN_USE, Account
+from compass.accounts.models import ACCOUNT_COLUMNS, DORMANT, IN_USE, Account, account_from
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import ANY_VIEWER, no_agent, seen_one_by_one
 from compass.core import paging, prepared
@@ -24,6 +26,7 @@ from forge import selectors as forge
 from forge.models import RefName
 
 _NEVER = Value(datetime.fromtimestamp(0, UTC))
+_FUTURE = datetime.max.replace(tzinfo=UTC)
 
 
 class Match(NamedTuple):
@@ -35,19 +38,29 @@ class Match(NamedTuple):
 
 
 def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> JsonData[BoardPage]:
-    """Returns a page of matching boards, most recently written first.
+    """Returns a page of matching boards, most recently written first, with dormant agents' after the rest.
 
     A retired agent is found only if `handles` names it. `field` names `handles` in an error.
     """
     grammar = forge.grammar()
-    ids = ids_of(viewer, handles, field) if handles else _listed(viewer, dormant=filters.dormant)
+    named = ids_of(viewer, handles, field) if handles else None
     refs = refs_named(viewer, filters.ref, grammar)
-    found = _matches(viewer, ids, filters, refs, grammar, limit=filters.limit + 1)
-    found, cursor = paging.split(found, filters.limit, lambda match: (match.written_at, match.agent.handle))
+    before, handle = paging.read_cursor(filters.cursor, tuple[Moment, str]) if filters.cursor else (None, "")
+
+    def read(dormant: bool, after: str, count: int) -> list[Match]:
+        keys = _matching(viewer, named or _listed(viewer, dormant=dormant), filters, refs, grammar)
+        latest = _LATEST[None if named else dormant]
+        rows = latest.first(count, agents=list(keys), before=before if after else _FUTURE, after=after) if keys else []
+        return [Match(account_from(row), written_at, keys[row[0]]) for written_at, *row in rows]
+
+    found, mark = in_use_first(
+        viewer, filters.model_copy(update={"dormant": False}) if named else filters, handle, read
+    )
     stored = storage.read([match.agent.pk for match in found])
     boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
     for match, board in zip(found, boards, strict=True):
         board["matched_task_keys"] = [key for key in stored[match.agent.pk].task_keys if key in match.task_keys]
+    cursor = None if mark is None else paging.cursor_at((found[-1].written_at, mark + found[-1].agent.handle))
     return JsonData(BoardPage, {"results": boards, "next": cursor})
 
 
@@ -58,34 +71,47 @@ def among(viewer: Account, agent_ids: list[int], filters: Filters, grammar: Gram
     except InvalidArgument:
         named = NamedRef.objects.filter(agent__in=Ids(agent_ids), ref__icontains=filters.ref.strip())
         refs = list(named.values_list("ref", flat=True).distinct())
-    return {match.agent.pk for match in _matches(viewer, agent_ids, filters, refs, grammar, limit=None)}
+    return set(_matching(viewer, agent_ids, filters, refs, grammar))
 
 
-def _matches(
-    viewer: Account, ids: list[int], filters: Filters, refs: list[str], grammar: Grammar, *, limit: int | None
-) -> list[Match]:
-    """`refs` are those that the filter `ref` stands for."""
-    agents = Account.objects.filter(pk__in=Ids(ids)).annotate(written_at=Coalesce("board__written_at", _NEVER))
-    agents = agents.order_by("-written_at", "handle")
-    if filters.halt:
-        agents = agents.filter(board__halt__kind=filters.halt.value)
-    if filters.cursor:
-        written_at, handle = paging.read_cursor(filters.cursor, tuple[Moment, str])
-        agents = agents.filter(Q(written_at__lt=written_at) | Q(written_at=written_at, handle__gt=handle))
-    if not (conditions := _task_conditions(viewer, filters, refs, grammar)):
-        return [Match(agent, agent.written_at, []) for agent in agents[:limit]]
+def _matching(
+    viewer: Account, ids: list[int], filters: Filters, refs: list[str], grammar: Grammar
+) -> dict[int, list[str]]:
+    """Returns `Match.task_keys` by the id of each matching agent. `refs` are those that `filters.ref` stands for."""
+    if filters.halt and ids:
+        ids = _narrowed(ids, Q(board__halt__kind=filters.halt.value))
+    if not ids or not (conditions := _task_conditions(viewer, filters, refs, grammar)):
+        return {agent_id: [] for agent_id in ids}
     tasks = IndexedTask.objects.filter(*conditions, agent__in=Ids(ids))
     keys = dict(tasks.values_list("agent").annotate(keys=ArrayAgg("key")))
-    matching = Q(pk__in=Ids(keys))
-    if filters.waiting_on == WaitingOn.OPERATOR and len(conditions) == 1:
+    without_a_task = _halt_condition(filters.query, refs, grammar)
+    if filters.waiting_on == WaitingOn.OPERATOR:
         # As in the roster's count, a pull request waits on the operator even if it is on no task.
-        matching |= Q(pk__in=queries.agents_with_a_waiting_pull_request(viewer))
-    if len(conditions) == 1 and (in_a_halt := _halt_condition(filters.query, refs, grammar)):
-        matching |= in_a_halt
-    return [Match(agent, agent.written_at, keys.get(agent.pk, [])) for agent in agents.filter(matching)[:limit]]
+        without_a_task |= Q(pk__in=queries.agents_with_a_waiting_pull_request(viewer))
+    others = _narrowed(ids, without_a_task) if without_a_task and len(conditions) == 1 else []
+    return {agent_id: [] for agent_id in others} | keys
 
 
-def _listed(viewer: Account, *, dormant: bool | None) -> list[int]:
+def _narrowed(ids: list[int], condition: Q) -> list[int]:
+    return list(Account.objects.filter(condition, pk__in=Ids(ids)).values_list("pk", flat=True))
+
+
+def _latest(which: Q) -> QuerySet[Account, Any]:
+    """The ids are all `which` already. Saying so keeps any plan away from the other agents' rows."""
+    agents = Account.objects.filter(which, pk__in=prepared.IdList("agents"))
+    agents = agents.annotate(written_at=Coalesce("board__written_at", _NEVER))
+    before, after = prepared.Parameter("before"), prepared.Parameter("after")
+    later = Q(written_at__lte=before) & (Q(handle__gt=after) | Q(written_at__lt=before))
+    return agents.filter(later).order_by("-written_at", "handle").values_list("written_at", *ACCOUNT_COLUMNS)
+
+
+_LATEST = {
+    dormant: prepared.Query(partial(_latest, which))
+    for dormant, which in ((False, IN_USE), (True, DORMANT), (None, Q()))
+}
+
+
+def _listed(viewer: Account, *, dormant: bool) -> list[int]:
     """Returns ids and not a subquery, so that PostgreSQL goes by its indexes to these agents' rows alone."""
     return [agent_id for (agent_id,) in _LISTED[dormant](viewer=viewer.pk)]
 
@@ -94,7 +120,7 @@ def _visible_ids(which: Q) -> prepared.Query:
     return prepared.Query(lambda: seen_one_by_one(ANY_VIEWER).filter(which).values_list("pk"))
 
 
-_LISTED = {False: _visible_ids(IN_USE), True: _visible_ids(DORMANT), None: _visible_ids(IN_USE | DORMANT)}
+_LISTED = {False: _visible_ids(IN_USE), True: _visible_ids(DORMANT)}
 
 
 def ids_of(viewer: Account, handles: list[str], field: str) -> list[int]:

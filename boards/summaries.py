@@ -63,6 +63,11 @@ def fleet(viewer_id: int, *, with_dormant: bool = False) -> list[AgentSummary]:
     return _summaries((_fleet_with_dormant if with_dormant else _fleet)(viewer=viewer_id))
 
 
+def page(viewer_id: int, dormant: bool, after: str, count: int) -> list[AgentSummary]:
+    """Returns the first so many, with a handle after `after`, of the visible agents in use or of the dormant ones."""
+    return _summaries(_PAGES[dormant].first(count, viewer=viewer_id, after=after))
+
+
 def of(agents: QuerySet[Account]) -> list[AgentSummary]:
     """Returns the summaries of any agents, in the queryset's order. The caller has checked who may see them."""
     return _summaries(_columns(agents))
@@ -82,6 +87,14 @@ def _fleet() -> QuerySet[Account, Any]:
 @prepared.Query
 def _fleet_with_dormant() -> QuerySet[Account, Any]:
     return _columns(seen_one_by_one(ANY_VIEWER).filter(IN_USE | DORMANT).order_by("handle"))
+
+
+def _page(which: Q) -> prepared.Query:
+    after = Q(handle__gt=prepared.Parameter("after"))
+    return prepared.Query(lambda: _columns(seen_one_by_one(ANY_VIEWER).filter(which, after).order_by("handle")))
+
+
+_PAGES = {False: _page(IN_USE), True: _page(DORMANT)}
 
 
 @prepared.Query

@@ -2,9 +2,10 @@
 
 from collections.abc import Iterable
 from datetime import date, datetime, time, timedelta
+from typing import Any
 from zoneinfo import ZoneInfo
 
-from django.db.models import Q, Sum
+from django.db.models import Q, QuerySet, Sum
 from django.utils import timezone
 
 from boards.models import Budget, Overrun, Usage
@@ -12,7 +13,7 @@ from boards.usage.prices import cost_of_usage
 from boards.usage.schemas import BudgetOut, NewBudget
 from compass.accounts.models import Account
 from compass.accounts.selectors import only_the_account
-from compass.core import events, tenancy
+from compass.core import events, prepared, tenancy
 
 SHOWN_FOR = timedelta(hours=24)
 """Not just until midnight, or whoever sleeps through the evening would never see it."""
@@ -36,8 +37,13 @@ def change(owner: Account, new: NewBudget) -> None:
 
 def overruns(owner: Account, now: datetime) -> list[Overrun]:
     """Returns the latest of each agent, and of the fleet, while it is recent."""
-    recent = Overrun.objects.filter(owner=owner, passed_at__gt=now - SHOWN_FOR)
-    return list(recent.order_by("agent_id", "-day").distinct("agent_id"))
+    return [Overrun(*row) for row in _overruns(owner=owner.pk, since=now - SHOWN_FOR)]
+
+
+@prepared.Query
+def _overruns() -> QuerySet[Overrun, Any]:
+    recent = Overrun.objects.filter(owner=prepared.Parameter("owner"), passed_at__gt=prepared.Parameter("since"))
+    return recent.order_by("agent_id", "-day").distinct("agent_id").values_list()
 
 
 def check(owner_id: int, agent: Account, moments: Iterable[datetime]) -> None:

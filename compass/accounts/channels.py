@@ -1,14 +1,15 @@
 """Who reads and who posts in a channel, and the services that change its members."""
 
 from collections.abc import Collection, Sequence
+from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
 from compass.accounts import services
 from compass.accounts.models import Account, Channel, Membership, Teammate
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import shared_with, visible_agents
-from compass.core import events
+from compass.accounts.selectors import ANY_VIEWER, shared_with, visible_agents
+from compass.core import events, prepared
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.core.fence import quoted
 
@@ -28,6 +29,16 @@ def readable(viewer: Account) -> QuerySet[Channel]:
     channels of the fleets that are shared with it."""
     as_teammate = Q(home_of__isnull=False, creator__in=shared_with(viewer))
     return postable(viewer) | Channel.objects.filter(Q(open=True) | as_teammate)
+
+
+def named_channels(viewer: Account) -> list[str]:
+    """Returns the names of the readable channels that a person made, which leaves out home and direct ones."""
+    return [name for (name,) in _named_channels(viewer=viewer.pk)]
+
+
+@prepared.Query
+def _named_channels() -> QuerySet[Channel, Any]:
+    return readable(ANY_VIEWER).filter(home_of=None, direct=False).order_by("name").values_list("name")
 
 
 def among(wanted: QuerySet[Channel], field: str) -> Q:

@@ -55,6 +55,7 @@ class Account(TenantModel, AbstractBaseUser):
         indexes = [
             models.Index(fields=["tenant", "owner"], condition=IN_USE, name="account_in_use"),
             models.Index(fields=["tenant", "owner"], condition=DORMANT, name="account_dormant"),
+            models.Index(fields=["tenant", "handle"], condition=IN_USE, name="account_in_use_by_handle"),
         ]
 
     def __str__(self) -> str:

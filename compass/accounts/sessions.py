@@ -10,11 +10,13 @@ from django.contrib.auth.hashers import check_password
 from django.contrib.auth.views import redirect_to_login
 from django.contrib.sessions.backends.base import SessionBase
 from django.contrib.sessions.models import Session
+from django.db.models import QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.template.response import SimpleTemplateResponse
 from django.utils import timezone
 
-from compass.accounts.models import Account
+from compass.accounts.models import ACCOUNT_COLUMNS, Account, account_from
+from compass.core import prepared
 from compass.core.models import Tenant
 from compass.core.tenancy import tenant_scope
 
@@ -35,7 +37,13 @@ class AccountBackend(BaseBackend):
         return user if check_password(credentials["password"], user.password if user else "") else None
 
     def get_user(self, user_id: Any) -> Account | None:
-        return Account.objects.filter(pk=user_id, owner=None, retired_at=None).first()
+        return next(map(account_from, _active_user(user=user_id)), None)
+
+
+@prepared.Query
+def _active_user() -> QuerySet[Account, Any]:
+    users = Account.objects.filter(pk=prepared.Parameter("user"), owner=None, retired_at=None)
+    return users.values_list(*ACCOUNT_COLUMNS)
 
 
 def sign_in(request: HttpRequest, user: Account) -> None:

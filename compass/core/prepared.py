@@ -69,6 +69,10 @@ class Query:
     def __call__(self, **values: object) -> list[Any]:
         return rows(self._sql, **values)
 
+    def first(self, count: int | None, **values: object) -> list[Any]:
+        """Returns at most so many rows, or with None all."""
+        return rows(f"{self._sql} LIMIT %(count)s::bigint", count=count, **values)
+
     @cached_property
     def _sql(self) -> str:
         with_constants = connection.ops.compose_sql(*self._build().query.sql_with_params())  # type: ignore[attr-defined]

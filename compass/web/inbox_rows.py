@@ -1,13 +1,17 @@
 """The rows of the inbox page: each item, with what its kind's template needs beyond the item itself."""
 
+import hashlib
+import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Any
 
 from compass.accounts.models import Account
 from compass.approvals.selectors import described
 from compass.inbox.items.pull_requests import KIND_BY_GATE
 from compass.inbox.schemas import Action, Item, Kind
+from compass.refs import Grammar
 from compass.web import posts, successors
 from compass.web.components import spaced
 from compass.web.inbox_kept import last_seen_token
@@ -25,16 +29,27 @@ BodyLoader = Callable[[Account, Layout, Sequence[Item]], Mapping[str, Any]]
 
 @dataclass
 class Row:
+    viewer: Account
+    grammar: Grammar
     item: Item
     body: Any
     fold: Fold | None
-    last_seen: str
     held: bool
     """It shows only because the person is on it or has a draft in it."""
     left: bool
     """Its cause is gone. It then has a `body` only if its kind is in `SHOW_THEIR_OUTCOME`."""
     outcome: str
     """What became of an item that has left and has no body."""
+
+    @property
+    def version(self) -> str:
+        """A hash of all that its template may use. The page caches the row's HTML under it, so none is out of date."""
+        shown = (self.viewer.pk, self.grammar, self.item, self.body, self.held, self.left, self.outcome)
+        return hashlib.blake2b(pickle.dumps(shown), digest_size=16).hexdigest()
+
+    @property
+    def last_seen(self) -> str:
+        return last_seen_token(self.viewer, self.item)
 
     @property
     def dismissible(self) -> bool:
@@ -45,7 +60,7 @@ class Row:
         """Whatever is selected together must take the same actions."""
         return not self.held and (self.dismissible or self.item.rest is not None)
 
-    @property
+    @cached_property
     def pull_request_url(self) -> str | None:
         if Action.REVIEW not in self.item.actions or not self.item.ref:
             return None
@@ -103,10 +118,11 @@ def rows(
     outcomes = _outcomes(user, [item for item in listing.items if item.id in left and not bodies.get(item.id)])
     return [
         Row(
+            viewer=user,
+            grammar=layout.grammar,
             item=item,
             body=bodies.get(item.id),
             fold=listing.folds.get(item.id),
-            last_seen=last_seen_token(user, item),
             held=item.id not in listed,
             left=item.id in left,
             outcome=outcomes.get(item.id, ""),

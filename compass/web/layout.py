@@ -41,7 +41,6 @@ class Layout:
         fleet = summaries.fleet(user.pk)
         now, found = timezone.now(), own_items(user, fleet)
         items = [item for item in found if not item.rest]
-        shared = channels.readable(user).filter(home_of=None, direct=False).order_by("name")
         return cls(
             now=now,
             fleet=fleet,
@@ -49,7 +48,7 @@ class Layout:
             inbox=items,
             resting=[item for item in found if item.rest],
             waiting=Counter(item.agent for item in items),
-            channels=list(shared.values_list("name", flat=True)),
+            channels=channels.named_channels(user),
             grammar=forge.grammar(),
             demo=settings.DEMO,
         )

@@ -53,6 +53,41 @@ def test_three_days_offline_make_an_agent_dormant_until_its_next_call(api, tenan
     assert listed(api(user), dormant=True) == ["mira*"]
 
 
+def test_a_page_ends_before_many_dormant_agents_unless_it_has_a_limit(api, user, agent, days_pass, monkeypatch):
+    monkeypatch.setattr("boards.paging.MANY_DORMANT", 2)
+    agents = {handle: AgentFactory(owner=user, handle=handle) for handle in ("live", "a", "z")}
+    for each in agents.values():
+        write_board(each, tasks=[{"key": "a", "title": "Shard the ledger"}])
+    days_pass(4)
+    api(agents["live"]).get("me")
+
+    def pages(route, key, **query):
+        found = [api(user).get(route, **query)]
+        while found[-1]["next"]:
+            found.append(api(user).get(route, **query, cursor=found[-1]["next"]))
+        return [[entry[key] for entry in page["results"]] for page in found]
+
+    assert pages("roster", "handle") == [["live"], ["a", "mira", "z"]]
+    assert pages("roster", "handle", limit=2) == [["live", "a"], ["mira", "z"]]
+    assert pages("roster", "handle", limit=1, scope="owner") == [["live"], ["a"], ["mira"], ["z"]]
+    assert pages("boards", "agent", query="ledger") == [["live"], ["z", "a"]]
+    assert pages("boards", "agent", query="ledger", limit=1) == [["live"], ["z"], ["a"]]
+    assert pages("boards", "agent", agent=["a", "live", "z"], limit=2) == [["z", "a"], ["live"]]
+
+
+def test_a_few_agents_of_many_get_the_same_count_of_what_waits(api, tenant, user, agent):
+    grant(user)
+    for number in range(6):
+        AgentFactory(owner=user, handle=f"other-{number}")
+    pull_request(tenant, "acme/api#1", owner=agent)
+    pull_request(tenant, "acme/api#2", gate="draft", owner=agent)
+    pull_request(tenant, "acme/api#3", gate="awaiting_enqueue")
+    write_board(agent, tasks=[{"key": "a", "title": "Shard", "refs": ["acme/api#1", "acme/api#3"]}])
+
+    for limit in (1, 7):
+        assert api(user).get("roster", limit=limit)["results"][0]["board"]["waiting_on_operator"] == 2
+
+
 def test_tools_and_the_inbox_leave_dormant_agents_out_and_can_search_them(api, tools, user, agent, days_pass):
     middle = AgentFactory(owner=user, handle="middle", parent="mira")
     leaf = AgentFactory(owner=user, handle="leaf", parent="middle")
@@ -136,4 +171,4 @@ def test_reads_touch_no_rows_of_thousands_of_dormant_and_retired_agents(database
         "sweep": lambda: mark_dormant_agents(tenant.pk),
     }
     assert {name: found for name, read in reads.items() if (found := rows_read(tenant, read))} == {}
-    assert rows_read(tenant, lambda: roster(user, RosterQuery()))["accounts_account"] >= 1000
+    assert rows_read(tenant, lambda: roster(user, RosterQuery(limit=5000)))["accounts_account"] >= 1000

@@ -1,14 +1,15 @@
 """`unattended`: work whose next move is an agent's, when that agent is not there to make it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from typing import Any
 
-from boards.board_refs import BoardRef
+from boards import queries
+from boards.board_refs import LinkedPullRequest
 from boards.schemas import WaitingOn
 from boards.summaries import AgentSummary
 from compass.accounts.presence import Presence
 from compass.inbox.items.base import Scope, item_id
-from compass.inbox.items.pull_requests import at_gates, without_forge_text
+from compass.inbox.items.pull_requests import as_shown, standing_links, unused_agents
 from compass.inbox.schemas import Item, Kind
 from forge.gates import Gate
 from forge.models import RefName
@@ -38,24 +39,18 @@ def _pull_requests(scope: Scope, gone: dict[int, AgentSummary], covered: set[str
         agent.id for agent in scope.fleet if scope.presence[agent.handle] != Presence.OFFLINE or agent.handle in covered
     }
     has_an_item = {item.ref for item in scope.found.values() if item.kind == Kind.REVIEW}
-    by_ref: dict[str, list[BoardRef]] = {}
-    found, unused = at_gates(scope, AUTHORS_MOVE)
+    found = queries.pull_requests_of_the_absent(scope.viewer, AUTHORS_MOVE, present)
+    unused = unused_agents(scope, found)
     absent = {pk: (agent.handle, "offline") for pk, agent in gone.items()}
     absent |= {pk: (agent.handle, "retired" if agent.retired_at else "dormant") for pk, agent in unused.items()}
-    for row, shown in found:
-        if (shown or not scope.team) and row.ref not in has_an_item:
-            by_ref.setdefault(row.ref, []).append(row if shown else without_forge_text(row))
-    for rows in by_ref.values():
-        authors = [row for row in rows if row.named_as is None] or _working_on(rows, scope.fleet)
-        left = [row for row in authors if row.agent_id in absent]
-        if left and present.isdisjoint(row.agent_id for row in authors):
-            yield _pull_request_item(left[0], *absent[left[0].agent_id])
-
-
-def _working_on(rows: list[BoardRef], agents: Sequence[AgentSummary]) -> list[BoardRef]:
-    """Leaves out the agents that only wait on another for it."""
-    waiting = {(agent.id, entry["ref"]) for agent in agents for entry in agent.summary["agent_waits"]}
-    return [row for row in rows if (row.agent_id, row.named_as) not in waiting]
+    only_waiting = {(agent.id, entry["ref"]) for agent in scope.fleet for entry in agent.summary["agent_waits"]}
+    for row in found:
+        if (row.readable or not scope.team) and row.ref not in has_an_item:
+            links = standing_links(row, unused)
+            makers = [link.agent_id for link in links if link.named_as is None]
+            authors = makers or [link.agent_id for link in links if link not in only_waiting]
+            if present.isdisjoint(authors) and (left := [absent[pk] for pk in authors if pk in absent]):
+                yield _pull_request_item(as_shown(row), *left[0])
 
 
 def _waits_on_the_absent(scope: Scope, covered: set[str]) -> Iterator[Item]:
@@ -66,16 +61,15 @@ def _waits_on_the_absent(scope: Scope, covered: set[str]) -> Iterator[Item]:
         for entry in agent.summary["agent_waits"]
         if scope.presence.get(entry["agent"], Presence.OFFLINE) == Presence.OFFLINE and entry["agent"] not in covered
     ]
-    followed = RefName.objects.filter(ref__in=[entry["ref"] for _, entry in stuck if entry["ref"]], issue=None)
-    pull_requests = set(followed.values_list("ref", flat=True))
+    refs = [entry["ref"] for _, entry in stuck if entry["ref"]]
+    pull_requests = set(RefName.objects.filter(ref__in=refs, issue=None).values_list("ref", flat=True) if refs else [])
     for agent, entry in stuck:
         if entry["ref"] not in pull_requests:
             where = "offline" if entry["agent"] in scope.presence else "not a running agent"
             yield _wait_item(agent, entry, entry["since"], f"it waits on @{entry['agent']}, which is {where}")
 
 
-def _pull_request_item(row: BoardRef, handle: str, absence: str) -> Item:
-    assert row.gate_since
+def _pull_request_item(row: LinkedPullRequest, handle: str, absence: str) -> Item:
     return Item(
         id=item_id(Kind.UNATTENDED, row.ref, row.gate_since.timestamp()),
         kind=Kind.UNATTENDED,
