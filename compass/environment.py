@@ -10,7 +10,16 @@ from urllib.parse import urlsplit
 
 import psycopg
 from psycopg.conninfo import conninfo_to_dict
-from pydantic import BaseModel, BeforeValidator, Field, PositiveInt, ValidationError, ValidationInfo, field_validator
+from pydantic import (
+    AfterValidator,
+    BaseModel,
+    BeforeValidator,
+    Field,
+    PositiveInt,
+    ValidationError,
+    ValidationInfo,
+    field_validator,
+)
 
 from compass.launcher import LaunchError
 from compass.launcher.daemon import Daemon
@@ -57,7 +66,7 @@ class Environment(BaseModel):
     oidc_issuer: str | None = None
     oidc_client_id: str | None = Field(None, validate_default=True)
     oidc_client_secret: str | None = Field(None, validate_default=True)
-    oidc_tenant: str = "default"
+    oidc_tenant: Annotated[str, AfterValidator(str.lower)] = "default"
     oidc_allowed_domains: Words = []
     demo: bool = False
     """Set by `serve --demo` for its own processes."""

@@ -49,6 +49,7 @@ def _active_user() -> QuerySet[Account, Any]:
 def sign_in(request: HttpRequest, user: Account) -> None:
     auth.login(request, user, backend=f"{__name__}.{AccountBackend.__name__}")
     request.session[_TENANT] = user.tenant_id
+    request.session.set_expiry(None)  # An attempt at single sign-on may have shortened it.
 
 
 def end_all(user: Account) -> None:

@@ -38,6 +38,7 @@ from compass.web.views import (
     settings,
     sign_in,
     sign_in_methods,
+    single_sign_on,
     teammates,
 )
 
@@ -45,6 +46,10 @@ _PULL_REQUEST = "pull-requests/<str:owner>/<str:name>/<int:number>"
 
 _pages = [
     path("sign-in", sign_in.with_password, name="sign_in"),
+    path("sign-in/oidc", single_sign_on.begin, name="oidc_begin"),
+    path("sign-in/oidc/callback", single_sign_on.callback, name="oidc_callback"),
+    path("sign-in/oidc/finish", single_sign_on.finish, name="oidc_finish"),
+    path("sign-in/<str:key>/oidc", single_sign_on.begin_with_invitation, name="oidc_begin_with_invitation"),
     path("sign-in/<str:key>", sign_in.with_link, name="sign_in_link"),
     path("sign-out", signed_in(LogoutView.as_view()), name="sign_out"),
     path("", inbox.inbox, name="inbox"),
@@ -134,6 +139,7 @@ _actions = [
     path("people", people.invite, name="invite"),
     path("people/<str:handle>", people.change_person, name="change_person"),
     path("people/<str:handle>/invitation", people.change_invitation, name="change_invitation"),
+    path("single-sign-on", single_sign_on.change_link, name="change_oidc_link"),
     path("password", sign_in_methods.set_password, name="set_password"),
 ]
 

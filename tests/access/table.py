@@ -253,6 +253,7 @@ PAGES = [
     Row("POST /do/people", "403 403 403 ok", body={"handle": "mine"}),
     Row("POST /do/people/{user}", "403 403 403 404", body={"admin": "true"}),
     Row("POST /do/people/{user}/invitation", "403 403 403 404"),
+    Row("POST /do/single-sign-on", "404", body={"unlink": "1"}),
     Row("POST /do/password", "400", body={"password": "short"}),
 ]
 
@@ -297,6 +298,7 @@ NO_FLEET = {
     *("/api/schema", "/api/docs", "/favicon.ico", "/compass-agent.pyz", "/healthz", "/readyz", "/admin"),
     *("/sign-in", "/sign-in/<str:key>", "/sign-out"),
     *("/manifest.webmanifest", "/service-worker.js"),
+    *("/sign-in/oidc", "/sign-in/oidc/callback", "/sign-in/oidc/finish", "/sign-in/<str:key>/oidc"),
 }
 """Routes that are the same for everyone."""
 

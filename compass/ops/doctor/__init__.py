@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 from compass.core.models import Tenant
 from compass.environment import Environment
-from compass.ops.doctor import forges, servers
+from compass.ops.doctor import forges, servers, single_sign_on
 from compass.ops.doctor.findings import Finding, Verdict
 
 
@@ -13,6 +13,7 @@ def examine(environment: Environment) -> Iterator[Finding]:
     yield from foundations
     yield from servers.background()
     if all(finding.verdict != Verdict.FAIL for finding in foundations):
+        yield from single_sign_on.examine()
         for tenant in Tenant.objects.order_by("pk"):
             for finding in forges.examine(tenant):
                 yield finding._replace(subject=f"{tenant}: {finding.subject}")

@@ -2,6 +2,7 @@
 
 from typing import Any
 
+from django.conf import settings
 from django.db.models import Q
 from django.http import HttpResponse
 from django.urls import reverse
@@ -9,6 +10,7 @@ from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from compass.accounts import invitations, people, tokens
+from compass.accounts.oidc import identities
 from compass.accounts.schemas import InvitedUser, NewUser, UserPatch, tidy_handle
 from compass.accounts.sessions import signed_in
 from compass.web.forms import filled_in, shown_once, success, success_at
@@ -35,6 +37,7 @@ def settings_section(request: SignedInRequest) -> dict[str, Any]:
         "deactivated": deactivated,
         "searchable": bool(wanted or deactivated) or len(shown) >= SEARCHED_FROM,
         "heirs": everyone.filter(retired_at=None).values_list("handle", flat=True),
+        "domains": settings.OIDC_ALLOWED_DOMAINS if identities.is_offered_to(request.user) else [],
         "invitation_days": tokens.INVITATION_LIFE.days,
     }
 

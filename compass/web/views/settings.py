@@ -23,6 +23,7 @@ from compass.web.views import (
     notifications,
     people,
     repositories,
+    sign_in_methods,
     teammates,
 )
 
@@ -32,7 +33,7 @@ class Section:
     label: str
     group: str
     """Its heading in the navigation. The sections of a group stand together in `SECTIONS`."""
-    context: Callable[[SignedInRequest], dict[str, Any]] = lambda request: {}
+    context: Callable[[SignedInRequest], dict[str, Any]]
     admins_only: bool = False
 
 
@@ -46,7 +47,7 @@ SECTIONS = {
     "cost": Section("Cost", "Fleet", cost.settings_section),
     "notifications": Section("Notifications", "Account", notifications.settings_section),
     "tokens": Section("My tokens", "Account", my_tokens.settings_section),
-    "password": Section("Password", "Account"),
+    "password": Section("Sign-in", "Account", sign_in_methods.settings_section),
     "people": Section("People", "Tenant", people.settings_section, admins_only=True),
 }
 

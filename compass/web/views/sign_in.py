@@ -3,6 +3,7 @@
 from datetime import timedelta
 from urllib.parse import quote, unquote
 
+from django.conf import settings
 from django.contrib.auth import authenticate
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import redirect, render
@@ -12,6 +13,7 @@ from django.views.decorators.cache import never_cache
 
 from compass.accounts import invitations, sessions, throttling, tokens
 from compass.accounts.models import Account
+from compass.accounts.oidc import identities
 from compass.accounts.schemas import tidy_handle
 from compass.core.errors import CompassError, InvalidArgument, ResourceExhausted, Unauthenticated
 from compass.core.models import Tenant
@@ -28,7 +30,7 @@ RETURN_WITHIN = timedelta(hours=1)
 @never_cache
 def with_password(request: HttpRequest) -> HttpResponse:
     if request.method != "POST":
-        page = render(request, "web/sign_in.html")
+        page = _form(request)
         if wanted := request.GET.get("next"):
             page.set_cookie(
                 RETURN_COOKIE, quote(wanted), RETURN_WITHIN, path=request.path, httponly=True, samesite="Lax"
@@ -40,7 +42,7 @@ def with_password(request: HttpRequest) -> HttpResponse:
         return _refused(request, refusal)
     with tenant_scope(user.tenant_id):
         sessions.sign_in(request, user)
-    return _go_on(request.GET.get("next", ""))
+    return go_on(request.GET.get("next", ""))
 
 
 @never_cache
@@ -54,7 +56,7 @@ def with_link(request: HttpRequest, key: str) -> HttpResponse:
             page = _join(request, key) if invitations.is_invitation(key) else _spend(request, key)
     except Unauthenticated as refusal:
         return _refused(request, refusal)
-    return page or _go_on(unquote(request.COOKIES.get(RETURN_COOKIE, "")))
+    return page or go_on(unquote(request.COOKIES.get(RETURN_COOKIE, "")))
 
 
 def _spend(request: HttpRequest, key: str) -> HttpResponse | None:
@@ -69,7 +71,9 @@ def _spend(request: HttpRequest, key: str) -> HttpResponse | None:
 def _join(request: HttpRequest, key: str) -> HttpResponse | None:
     """Only a click accepts an invitation. It travels by chat or mail, whose previews may use a real browser."""
     invitation = invitations.named_by(key)
-    context = {"invitation": invitation}
+    context = {"invitation": invitation, "single_sign_on": ""}
+    if identities.is_offered_to(invitation.account):
+        context["single_sign_on"] = _at_the_public_address("web:oidc_begin_with_invitation", key)
     if request.method != "POST":
         return render(request, "web/invitation.html", context)
     try:
@@ -80,7 +84,7 @@ def _join(request: HttpRequest, key: str) -> HttpResponse | None:
     return None
 
 
-def _go_on(wanted: str) -> HttpResponse:
+def go_on(wanted: str) -> HttpResponse:
     is_here = wanted.startswith("/") and url_has_allowed_host_and_scheme(wanted, None)
     response = redirect(wanted if is_here else "web:inbox")
     response.delete_cookie(RETURN_COOKIE, path=reverse("web:sign_in"))
@@ -88,7 +92,17 @@ def _go_on(wanted: str) -> HttpResponse:
 
 
 def _refused(request: HttpRequest, refusal: CompassError) -> HttpResponse:
-    return with_status_of(refusal, render(request, "web/sign_in.html", {"problem": refusal.detail}))
+    return with_status_of(refusal, _form(request, refusal.detail))
+
+
+def _form(request: HttpRequest, problem: str = "") -> HttpResponse:
+    single_sign_on = _at_the_public_address("web:oidc_begin") if settings.OIDC_ISSUER else None
+    return render(request, "web/sign_in.html", {"problem": problem, "single_sign_on": single_sign_on})
+
+
+def _at_the_public_address(name: str, *arguments: str) -> str:
+    """The provider sends people back there, so that is where their session has to be."""
+    return (settings.PUBLIC_URL or "") + reverse(name, args=arguments)
 
 
 def _check_password(request: HttpRequest) -> Account:
