@@ -7,6 +7,7 @@ from django.db.models.signals import post_delete, post_save
 from django.dispatch import receiver
 
 from compass.accounts.models import Account, User, Visibility
+from compass.accounts.selectors import everyone
 from compass.accounts.services import user_retired
 from compass.core import events
 from compass.core.tenancy import tenant_scope
@@ -53,8 +54,3 @@ def affected_by_rights_of(account_id: int, among: Collection[int]) -> Collection
     """An agent holds its owner's grants, and its grants also decide what others see on its board."""
     boards = Visibility.objects.filter(Q(agent=account_id) | Q(agent__owner=account_id), viewer__in=among)
     return {account_id, *boards.values_list("viewer", flat=True).distinct()}.intersection(among)
-
-
-@events.audience
-def everyone(tenant_id: int, among: Collection[int]) -> Collection[int]:
-    return among

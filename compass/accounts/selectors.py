@@ -60,6 +60,11 @@ def only_the_account(account_id: int, among: Collection[int]) -> Collection[int]
     return {account_id}.intersection(among)
 
 
+@events.audience
+def everyone(tenant_id: int, among: Collection[int]) -> Collection[int]:
+    return among
+
+
 def access_agent(viewer: Account, handle: str, field: str | None = None) -> Account:
     if viewer.is_agent and tidy_handle(handle) in ("me", viewer.handle):
         return viewer

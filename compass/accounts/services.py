@@ -25,7 +25,7 @@ _ACCOUNTS = "accounts"
 agent_retired = Signal()
 """Sent with `agent`, inside the transaction that retires it and under its lock."""
 user_retired = Signal()
-"""Sent with `user`, inside the transaction that deactivates them and before their agents are locked."""
+"""Sent with `user`, inside the transaction that deactivates them."""
 
 
 def lock_accounts() -> None:
@@ -225,7 +225,10 @@ def _retire(agents: list[Account]) -> list[Account]:
     for agent in retiring:
         agent.retired_at = now
         agent_retired.send(Account, agent=agent)
-        status.announce(agent)
+        if agent.dormant_since is None:
+            status.announce(agent)
+    for owner_id in {agent.owner_id for agent in retiring if agent.dormant_since and agent.owner_id}:
+        status.announce_settings(owner_id)  # Only its count of dormant agents has changed.
     return retiring
 
 

@@ -6,6 +6,7 @@ from datetime import timedelta
 from urllib.parse import urlsplit
 
 import pytest
+from django.utils import timezone
 
 from compass.accounts import people, services, tokens
 from compass.accounts.models import Account, Token
@@ -150,6 +151,8 @@ def test_deactivating_ends_their_waits_and_their_agents_at_once(api, admin, tena
 
 def test_a_leavers_agents_can_go_to_a_colleague_with_their_work(api, admin, tenant, user, agent):
     heir, worker = UserFactory(tenant=tenant, handle="bob"), AgentFactory(owner=user, parent="mira")
+    dormant = AgentFactory(owner=user, parent="mira")
+    Account.objects.filter(pk=dormant.pk).update(dormant_since=timezone.now())
     write_board(worker, tasks=[{"key": "locks", "title": "Fix the locks"}])
     asked = ask(api(worker), {"text": "Which?"})
     for wrong in ({"agents_to": "bob"}, *({"active": False, "agents_to": to} for to in ("ada", "mira", "nobody"))):
@@ -159,6 +162,8 @@ def test_a_leavers_agents_can_go_to_a_colleague_with_their_work(api, admin, tena
     assert api(heir).get(f"asks/{asked['id']}")["state"] == "open"
     assert (Account.objects.get(pk=worker.pk).parent, listed(admin, "bob")["agents"]) == (agent, 2)
     assert not tokens.usable().filter(account__in=[agent, worker], kind=Token.Kind.API)
+    dormant.refresh_from_db()
+    assert (dormant.owner, dormant.parent, dormant.is_active) == (user, None, False)
 
 
 def test_the_list_pages_through_users_and_has_no_agents(admin, user, agent):

@@ -1,6 +1,7 @@
 """Settings > People, and its actions."""
 
 from typing import Any
+from urllib.parse import urlsplit
 
 from django.conf import settings
 from django.db.models import Q
@@ -14,7 +15,7 @@ from compass.accounts.oidc import identities
 from compass.accounts.schemas import InvitedUser, NewUser, UserPatch, tidy_handle
 from compass.accounts.sessions import signed_in
 from compass.web.forms import filled_in, shown_once, success, success_at
-from compass.web.request import SignedInRequest
+from compass.web.request import SignedInRequest, own_origin
 from compass.web.views.my_agents import RETIRED_LISTED_FOR
 
 MOST_SHOWN = 100
@@ -46,7 +47,7 @@ def settings_section(request: SignedInRequest) -> dict[str, Any]:
 @signed_in
 def invite(request: SignedInRequest) -> HttpResponse:
     new = NewUser.parse(filled_in(request.POST, "handle", "display_name", "admin"))
-    return _link(people.invite(request.user, new))
+    return _link(request, people.invite(request.user, new))
 
 
 @require_POST
@@ -56,7 +57,7 @@ def change_invitation(request: SignedInRequest, handle: str) -> HttpResponse:
     if "withdraw" in request.POST:
         invitations.withdraw(request.user, user)
         return success()
-    return _link(people.invite_again(request.user, user))
+    return _link(request, people.invite_again(request.user, user))
 
 
 @require_POST
@@ -69,5 +70,6 @@ def change_person(request: SignedInRequest, handle: str) -> HttpResponse:
     return success()
 
 
-def _link(invited: InvitedUser) -> HttpResponse:
-    return shown_once(f"Send this link to @{invited.handle}. It is their invitation", invited.sign_in_url)
+def _link(request: SignedInRequest, invited: InvitedUser) -> HttpResponse:
+    link = own_origin(request) + urlsplit(invited.sign_in_url).path
+    return shown_once(f"The invitation to send to @{invited.handle}", link)

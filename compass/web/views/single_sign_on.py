@@ -27,7 +27,7 @@ from compass.core.tenancy import tenant_scope
 from compass.core.threads import run_in_network_pool
 from compass.web.failures import failure
 from compass.web.forms import success, success_at
-from compass.web.request import SignedInRequest
+from compass.web.request import SignedInRequest, own_origin
 from compass.web.views.sign_in import go_on
 
 ATTEMPT_LIFE = timedelta(minutes=20)
@@ -131,8 +131,7 @@ def _begin(
 ) -> HttpResponse:
     throttling.count_call(f"single sign-on {request.META.get('REMOTE_ADDR')}", ATTEMPTS_A_MINUTE)
     _tenant()
-    origin = settings.PUBLIC_URL or f"{request.scheme}://{request.get_host()}"
-    challenge = provider.Challenge(redirect_uri=provider.callback_url(origin))
+    challenge = provider.Challenge(redirect_uri=provider.callback_url(own_origin(request)))
     attempt = Attempt(
         challenge=challenge,
         purpose=purpose,
