@@ -3,7 +3,6 @@
 from datetime import timedelta
 from typing import Any
 
-from django.conf import settings
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.views.decorators.cache import never_cache
@@ -15,7 +14,7 @@ from compass.accounts.sessions import signed_in
 from compass.agent import harnesses, sharing
 from compass.core.encryption import decrypt, encrypt
 from compass.web.layout import Layout
-from compass.web.request import SignedInRequest
+from compass.web.request import SignedInRequest, own_origin
 
 WELCOME_LASTS = timedelta(minutes=10)
 _SESSION_KEY = "enrolment_key"
@@ -50,7 +49,7 @@ def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
     since = user.agents.filter(retired_at=None, created_at__gte=token.first_used_at or token.created_at)
     return {
         "key": key,
-        "url": settings.PUBLIC_URL or request.build_absolute_uri("/").rstrip("/"),
+        "url": own_origin(request),
         "harnesses": [(name, harnesses.get(name).title) for name in harnesses.NAMES],
         "shares": sharing.CHOICES.items(),
         "key_used": token.first_used_at is not None,
