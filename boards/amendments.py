@@ -3,6 +3,7 @@
 from boards import peer_notices, storage
 from boards.events import publish_board_changed
 from boards.history.changes import Circumstances
+from boards.overlaps import claims
 from boards.schemas import WrittenBoard
 from compass.accounts.models import Account
 
@@ -17,3 +18,4 @@ def save(agent: Account, after: WrittenBoard, known: Circumstances | None = None
     publish_board_changed(agent, after)
     peer_notices.tell_the_awaited(agent, before, after)
     peer_notices.tell_the_parent(agent, before, after)
+    claims.follow(agent, before, after)

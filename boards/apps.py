@@ -8,10 +8,12 @@ class BoardsConfig(AppConfig):
         from asks.signals import ask_changed
         from boards import receivers
         from boards.history import pull_requests, services
+        from boards.overlaps import files
         from forge import signals
 
         signals.pull_request_observed.connect(receivers.on_pull_request)
         signals.issue_observed.connect(receivers.on_issue)
         signals.events_observed.connect(receivers.on_events)
         signals.pull_request_observed.connect(pull_requests.record)
+        signals.pull_request_observed.connect(files.follow_a_merge)
         ask_changed.connect(services.record_ask)

@@ -9,6 +9,7 @@ from boards.board_refs import BoardRef
 from boards.history.changes import Circumstances, Origin
 from boards.inputs import HandOver
 from boards.models import IndexedTask, WorkedBranch
+from boards.overlaps import files
 from boards.schemas import HandedOver, MovedTask, Task, TaskState, WaitingOn, WrittenBoard
 from compass.accounts import services as accounts
 from compass.accounts import status
@@ -56,6 +57,8 @@ def hand_over(actor: Account, handle: str, order: HandOver) -> HandedOver:
     for waiter in waiters:
         amendments.save(waiter, moving.redirected(storage.load(waiter.pk), agent.handle, successor.handle, waited_for))
     _forget_what_left(agent, board, left)
+    if whole and tasks:
+        files.forget(agent)  # Or the successor would overlap with what was left uncommitted.
     if order.retire:
         agent = accounts.change_agent(agent, AgentChange(retired=True))
 

@@ -12,6 +12,7 @@ from boards.events import publish_board_changed
 from boards.history.changes import Circumstances
 from boards.inputs import Patch
 from boards.models import Board, WorkedBranch
+from boards.overlaps import claims
 from boards.schemas import WrittenBoard
 from compass.accounts import status
 from compass.accounts.models import Account
@@ -57,6 +58,7 @@ def patch_board(agent: Account, patch: Patch) -> Change:
         peer_notices.tell_the_parent(agent, before, after)
         clearing.after_finishing(agent, before, after)
         drive_failed(agent)
+        warnings += claims.follow(agent, before, after)
     return Change(before, after, stored, grammar, warnings)
 
 

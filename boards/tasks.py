@@ -3,8 +3,10 @@ from datetime import timedelta
 from boards import clearing, dormancy, storage
 from boards.events import publish_board_changed
 from boards.history import services as history
+from boards.overlaps import claims, files
 from boards.usage import services as usage
 from compass.accounts.models import Account
+from compass.accounts.status import announce_refresh
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
 
@@ -33,6 +35,15 @@ def mark_dormant_agents(tenant_id: int) -> None:
 def clear_waits(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         clearing.settle_all()
+
+
+@sweep(every=timedelta(minutes=1))
+def settle_overlaps(tenant_id: int) -> None:
+    with tenant_scope(tenant_id):
+        for agent in Account.objects.filter(pk__in=claims.settle_all()):
+            announce_refresh(agent)
+    with tenant_scope(tenant_id):
+        files.settle_all()
 
 
 @sweep(every=timedelta(minutes=10))

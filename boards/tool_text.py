@@ -6,14 +6,18 @@ from datetime import datetime
 
 from django.utils import timezone
 
+from boards.overlaps.selectors import Excerpt
+from boards.overlaps.telling import PATHS_NAMED
 from boards.schemas import Board, Halt, RefState, RosterEntry, Task, Waiting, WrittenBoard
 from compass.core.fence import Fence, one_line, quoted
 from forge.observations import OUT_OF_DATE_AFTER, ForgeState
 
+OVERLAPS_SHOWN = 5
+
 _ROW_STRUCTURE = re.compile(r'[·•∙⋅‧()\[\]<>"@]')
 
 
-def write_board(fence: Fence, board: Board) -> None:
+def write_board(fence: Fence, board: Board, overlaps: Excerpt | None = None) -> None:
     fence.open(
         "board",
         agent=board.agent,
@@ -35,6 +39,8 @@ def write_board(fence: Fence, board: Board) -> None:
         fence.mark("ask", ask.header, id=ask.id, state=state, ref=ask.ref, mirror=ask.mirror_url or ask.mirror_state)
     for ref in board.untracked_refs:
         _write_ref(fence, "untracked", refs[ref])
+    if overlaps:
+        _write_overlaps(fence, board.agent, overlaps)
     fence.close("board")
 
 
@@ -90,6 +96,15 @@ def _write_task(fence: Fence, task: Task, refs: dict[str, RefState]) -> None:
         _write_known(fence, [] if entry.ref in task.own_refs else [entry.ref], refs)
     for subagent in task.subagents:
         fence.mark("subagent", subagent.description, agent=subagent.agent, status=subagent.status)
+
+
+def _write_overlaps(fence: Fence, handle: str, overlaps: Excerpt) -> None:
+    for overlap in overlaps.first:
+        other, task = overlap.other_than(handle)
+        paths = {"repo": overlap.repo, "paths": overlap.paths[:PATHS_NAMED], "path_count": overlap.path_count or None}
+        fence.mark("overlap", task.title if task else "", agent=other, ref=overlap.ref, **paths)
+    if rest := overlaps.total - len(overlaps.first):
+        fence.mark("more_overlaps", count=rest)
 
 
 def _write_known(fence: Fence, named: Iterable[str | None], refs: dict[str, RefState]) -> None:

@@ -7,6 +7,7 @@ from boards.history import selectors as history
 from boards.history import tool_text as history_text
 from boards.history.schemas import HistoryQuery, ToolHistory
 from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolHandOver, ToolSearch
+from boards.overlaps import selectors as overlaps
 from boards.roster import as_tree, roster
 from boards.schemas import RosterEntry
 from boards.search import search
@@ -36,8 +37,11 @@ def compass_boards(call: Call, filters: ToolSearch) -> str:
     if not page.results:
         return f"No board matches.{left_out}"
     fence = Fence()
+    in_sight = overlaps.in_sight_of(call.agent)
+    shown = [in_sight[board.agent] for board in page.results if board.agent in in_sight]
+    overlapping = overlaps.of_agents(call.agent, in_sight.values(), shown, tool_text.OVERLAPS_SHOWN)
     for board in page.results:
-        tool_text.write_board(fence, board)
+        tool_text.write_board(fence, board, overlapping.get(in_sight.get(board.agent, 0)))
     tool_text.write_continuation(fence, page.next)
     return f"{fence}{left_out}"
 

@@ -11,6 +11,7 @@ _api = [
     path("", include("boards.history.api")),
     path("", include("boards.report.api")),
     path("", include("boards.usage.api")),
+    path("", include("boards.overlaps.api")),
     path("", include("compass.harness.api")),
     path("", include("compass.inbox.api")),
     path("", include("compass.approvals.api")),

@@ -8,6 +8,7 @@ from typing import NoReturn
 
 from compass.agent import AgentError, bridge, harnesses, processes, sharing, status, tools, wait
 from compass.agent.connect import connection, update
+from compass.agent.files import sender
 
 
 class _Parser(argparse.ArgumentParser):
@@ -74,6 +75,10 @@ def _parser() -> argparse.ArgumentParser:
     command = add("usage", help="count and send the tokens of the conversation on stdin")
     command.add_argument("harness", choices=harnesses.NAMES)
     command.set_defaults(command=_collect_usage)
+
+    command = add("files", help="send the changed paths of the worktree on stdin")
+    command.add_argument("harness", choices=harnesses.NAMES)
+    command.set_defaults(command=sender.run)
 
     add("mcp", help="serve the MCP tools on stdin and stdout").set_defaults(command=bridge.run)
     add("hook", help="answer one hook event on stdin").add_argument("harness", choices=harnesses.NAMES)

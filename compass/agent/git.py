@@ -64,9 +64,9 @@ class Git:
         self.folder = folder
         self._deadline = time.monotonic() + seconds
 
-    def run(self, *arguments: str, settings: Iterable[tuple[str, str]] = ()) -> str:
+    def run(self, *arguments: str, settings: Iterable[tuple[str, str]] = (), stdin: str = "") -> str:
         """Returns the output, or raises with git's own message."""
-        done = self.attempt(*arguments, settings=settings)
+        done = self.attempt(*arguments, settings=settings, stdin=stdin)
         if done.returncode and done.stderr:  # A question whose answer is "none" fails too, but silently.
             raise AgentError(f"git failed in {self.folder}: {done.stderr.splitlines()[0]}")
         return done.stdout

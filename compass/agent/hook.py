@@ -24,8 +24,9 @@ if TYPE_CHECKING:
 
 DEADLINE_SECONDS = 1.4  # Leaves room for the interpreter to start, on a busy machine, within 2 s.
 PAUSE_SECONDS = 15
+FILES_EVERY_SECONDS = 30  # Within a turn. The end of one always sends.
 _ANSWER = {"reply": dict, "notices": list, "idle": bool}
-_USAGE_MOMENTS = {Kind.START: "start", Kind.STOP: "turn", Kind.INTERRUPTED: "turn", Kind.END: "end"}
+_MOMENTS = {Kind.START: "start", Kind.STOP: "turn", Kind.INTERRUPTED: "turn", Kind.END: "end"}
 
 
 def run(harness: str) -> NoReturn:
@@ -37,11 +38,13 @@ def run(harness: str) -> NoReturn:
     with suppress(OSError):
         if call.reply({}) and call.url:
             state.leave_note(failure_note(call.url), call.failure or f"{call.url} did not answer in time.")
-    if call.usage:  # Even if the server is down, since the end of a conversation does not come again.
-        from compass.agent import background
+    # Even if the server is down, since the end of a conversation does not come again.
+    for command, event in (("usage", call.usage), ("files", call.files)):
+        if event:
+            from compass.agent import background
 
-        with suppress(OSError):
-            background.start("usage", harness, call.usage)
+            with suppress(OSError):
+                background.start(command, harness, event)
     os._exit(0)
 
 
@@ -56,6 +59,7 @@ class _Call:
         self.url = ""  # Set while a failure would be that server's.
         self.failure = ""
         self.usage: dict[str, object] = {}  # What the collector is told, if it is to run.
+        self.files: dict[str, object] = {}  # So too the sender of changed paths.
         self._replied = False
         self._printing = threading.Lock()
 
@@ -103,9 +107,11 @@ class _Call:
         if not wakeable:  # Before the report, or an earlier turn's waiter would wake the agent on hearing of it.
             state.waiter_note(event["session_id"]).unlink(missing_ok=True)
         closed_prompts = _closed_prompts(harness, event) if "approvals" in seat.shared else []
-        if "usage" in seat.shared and kind in _USAGE_MOMENTS and not event.get("agent_id"):
+        if "usage" in seat.shared and kind in _MOMENTS and not event.get("agent_id"):
             self.usage = {name: event.get(name) for name in ("session_id", "transcript_path", "source")}
-            self.usage |= {"cwd": str(seat.folder), "at": time.time(), "moment": _USAGE_MOMENTS[kind]}
+            self.usage |= {"cwd": str(seat.folder), "at": time.time(), "moment": _MOMENTS[kind]}
+        if "files" in seat.shared and _files_are_due(seat, kind):
+            self.files = {"cwd": str(seat.folder), "afresh": kind is Kind.START}
         if _paused(seat.url):
             return
         if all(each.url.startswith("http:") for each in (seat, left) if each):
@@ -161,6 +167,20 @@ def _closed_prompts(harness: Harness, event: dict[str, Any]) -> list[str]:
     return open_prompts.closed_by(harness, event)
 
 
+def _files_are_due(seat: Seat, kind: Kind | None) -> bool:
+    """Any tool may have changed a file, and a call of one is far more frequent than a look should be."""
+    note = state.note("looked", f"{seat.folder} {seat.name}"[-60:])
+    if kind not in _MOMENTS and (kind is not Kind.TOOL_RESULT or _is_fresh(note, FILES_EVERY_SECONDS)):
+        return False
+    with suppress(OSError):  # A container's home may be read-only.
+        state.leave_note(note, "")
+        return True
+    return False
+
+
 def _paused(url: str) -> bool:
-    note = failure_note(url)
-    return note.exists() and 0 <= time.time() - note.stat().st_mtime < PAUSE_SECONDS
+    return _is_fresh(failure_note(url), PAUSE_SECONDS)
+
+
+def _is_fresh(note: Path, seconds: float) -> bool:
+    return note.exists() and 0 <= time.time() - note.stat().st_mtime < seconds

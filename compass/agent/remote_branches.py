@@ -35,6 +35,16 @@ def describe(git: Git, settings: list[Setting]) -> dict[str, Any]:
     return {**first, "also_pushed_to": others[: MAX_BRANCHES - 1]} if others else first
 
 
+def repositories(git: Git, settings: list[Setting]) -> list[tuple[str, str]]:
+    """The host and `owner/name` of each remote that has them, with `origin` first."""
+    remotes, written = git.remotes(), {setting.key: setting.value for setting in settings}
+    found = (
+        _hosted_repositories(remotes[name].fetch) or _hosted_repositories([written.get(f"remote.{name}.url", "")])
+        for name in sorted(remotes, key=_origin_first)
+    )
+    return list(dict.fromkeys(each for hosted in found for each in hosted))
+
+
 class _Checkout:
     """The branch that is checked out, and how it relates to the remotes."""
 
@@ -54,7 +64,7 @@ class _Checkout:
 
         urls = [name for name in (push_remote, remote) if ":" in name]
         self.remotes = git.remotes(urls)
-        self.named_remotes = sorted(self.remotes.keys() - urls, key=lambda name: (name != "origin", name))
+        self.named_remotes = sorted(self.remotes.keys() - urls, key=_origin_first)
         if push_remote not in self.remotes:
             push_remote = next(iter(self.named_remotes), "")
         self.destination = _Branch(push_remote, push_ref.removeprefix("refs/heads/") or local)
@@ -128,6 +138,10 @@ class _Checkout:
             for ref in refs
             if ref.startswith(prefix)
         ]
+
+
+def _origin_first(remote: str) -> tuple[bool, str]:
+    return remote != "origin", remote
 
 
 def _hosted_repositories(urls: list[str]) -> list[tuple[str, str]]:

@@ -104,7 +104,7 @@ class Server:
 
     def _decode(self, status: int, content: bytes) -> dict[str, Any]:
         try:
-            answer = json.loads(content)
+            answer = {} if status == 204 else json.loads(content)
         except ValueError:
             answer = None
         if isinstance(answer, dict):

@@ -9,6 +9,7 @@ CHOICES = {
     "steps": "the title and state of each item on the agent's own to-do list",
     "approvals": "the command, change, plan or question of each permission prompt, for only you to decide in the inbox",
     "usage": "how many tokens each model used and when, from the harness's own record, and none of its text",
+    "files": "the repository-relative paths that the worktree has changed, and none of their content",
 }
 
 

@@ -9,12 +9,15 @@ from compass.agent import AgentError, identity, lead, pyz, removals, sharing, st
 from compass.agent.connect import git_bypasses, git_config, program, short_path
 from compass.agent.connect.file_changes import FileChanges
 from compass.agent.connect.settings_files import SettingsFiles
+from compass.agent.files import sender
 from compass.agent.git import Git
 from compass.agent.hook import failure_note
 from compass.agent.server import Refused, Server
 from compass.agent.worktree import Worktree
 
 RECENT_SECONDS = 3600
+OVERLAPS_SHOWN = 10
+PATHS_SHOWN = 3
 _UPDATE = "Run `compass-agent update`."
 
 
@@ -32,6 +35,7 @@ def show() -> None:
     finally:  # These need no server, and matter no less while it is down.
         _show_installation(seat)
         _show_usage(seat)
+        _show_files(seat)
         _show_git()
 
 
@@ -60,6 +64,20 @@ def _show_agent(seat: identity.Seat) -> None:
     if not conversations:
         print("Hooks   none have arrived. Start a new conversation here; in Codex, approve the hooks with /hooks.")
     _show_failure(failure_note(seat.url), "a hook")
+    _show_overlaps(seat, me["handle"])
+
+
+def _show_overlaps(seat: identity.Seat, handle: str) -> None:
+    try:
+        page = seat.server().get(f"overlaps?agent=me&limit={OVERLAPS_SHOWN}")
+    except Refused:
+        return  # The server is older than this copy, which `_show_version` reports.
+    for overlap in page["results"]:
+        (other,), rest = set(overlap["agents"]) - {handle}, overlap["path_count"] - PATHS_SHOWN
+        paths = ", ".join(overlap["paths"][:PATHS_SHOWN]) + (f" and {rest:,} more" if rest > 0 else "")
+        print(f"Overlap @{other} has also {'taken' if overlap['ref'] else 'changed'} {overlap['ref'] or paths}")
+    if page["next"]:
+        print("Overlap there are more, which `GET overlaps` lists")
 
 
 def _show_failure(note: Path, what: str) -> None:
@@ -104,6 +122,12 @@ def _show_usage(seat: identity.Seat) -> None:
         return
     for problem in problems.find(seat):
         print(f"Usage   {problem}")
+
+
+def _show_files(seat: identity.Seat) -> None:
+    if "files" in seat.shared:
+        for line, at in sender.describe(seat):
+            print(f"Files   {line} {_ago(time.time() - at)}" if at else f"Files   {line}")
 
 
 def _show_git() -> None:

@@ -62,6 +62,7 @@ class NoticeKind(Choice):
     CHILD = "child"
     HAND_OVER = "hand_over"
     ASK_WITHDRAWN = "ask_withdrawn"
+    OVERLAP = "overlap"
     BACKLOG = "backlog"
 
 

@@ -71,13 +71,20 @@ def queue_event(
 def queue(notices: Sequence[Notice]) -> None:
     """Saves new notices, and wakes whatever waits for their agents."""
     Notice.objects.bulk_create(notices)
-    for agent in {notice.agent for notice in notices}:
+    for agent in {notice.agent for notice in notices if notice.wakes}:
         events.wake(topic(agent))
 
 
 def withdraw(agent: Account, *keys: str) -> None:
     """Deletes the undelivered notices with these keys, whose news no longer holds."""
     Notice.objects.filter(pk__in=_unclaimed(agent.notices.filter(key__in=keys)).values("pk")).delete()
+
+
+def withdraw_among(found: QuerySet[Notice]) -> dict[int, int]:
+    """Deletes any agents' undelivered notices, whose news no longer holds. Returns each one's id with its agent's."""
+    withdrawn = dict(_unclaimed(found).values_list("pk", "agent"))
+    Notice.objects.filter(pk__in=withdrawn).delete()
+    return withdrawn
 
 
 def restate(old_ref: str, ref: str, gate: str, reason: str, *, withdraw: Collection[str]) -> list[tuple[int, str]]:

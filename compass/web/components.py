@@ -54,6 +54,7 @@ STATE_STYLES = {
     "queue": ("list-x", "bad"),
     "deadlock": ("refresh-cw-off", "bad"),
     "budget": ("wallet", "warn"),
+    "overlap": ("blend", "warn"),
     "wake_loop": ("repeat", "warn"),
     "unattended": ("user-round-x", "warn"),
     "cleared": ("check", "good"),

@@ -3,7 +3,7 @@
 A handle has only letters, digits and hyphens, so it needs no escaping. All other text does.
 """
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Collection, Iterable, Iterator, Mapping
 from datetime import datetime
 from functools import lru_cache
 from html import escape
@@ -20,7 +20,7 @@ from boards.usage.schemas import Spent
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.refs import Ref
-from compass.web import components, costs
+from compass.web import components, costs, overlaps
 from compass.web.layout import Layout
 from compass.web.links import EXTERNAL_LINK, WEB_SCHEMES, linked
 from forge.gates import Gate
@@ -38,10 +38,14 @@ def fleet_rows(
     user: Account,
     handles: Mapping[int, str],
     spent: Mapping[int, Spent] | None = None,
+    overlapping: Mapping[int, Collection[int]] | None = None,
 ) -> SafeString:
     """`handles` has, by id, the agents that may be named as a parent. Cost has a column only if any has `spent`."""
+    marks = {agent_id: overlaps.chip(others, handles, named=False) for agent_id, others in (overlapping or {}).items()}
     rows = (
-        _fleet_row(each, layout, handles.get(each.parent_id or 0), spent, own=each.owner_id == user.pk)
+        _fleet_row(
+            each, layout, handles.get(each.parent_id or 0), spent, marks.get(each.id), own=each.owner_id == user.pk
+        )
         for each in agents
     )
     return mark_safe("".join(rows))
@@ -91,13 +95,19 @@ def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> 
 
 
 def _fleet_row(
-    agent: AgentSummary, layout: Layout, parent: str | None, spent: Mapping[int, Spent] | None, *, own: bool
+    agent: AgentSummary,
+    layout: Layout,
+    parent: str | None,
+    spent: Mapping[int, Spent] | None,
+    overlap: str | None,
+    *,
+    own: bool,
 ) -> str:
     handle, summary, presence = agent.handle, agent.summary, agent.presence(layout.now)
     written = components.ago(agent.written_at) if agent.written_at else "never"
     cells = {
         "presence": f'<span class="dot is-{presence}"></span> {"dormant" if agent.dormant else presence}',
-        "focus": _doing(agent, layout),
+        "focus": _doing(agent, layout, overlap),
         "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
         "waiting": components.count_badge(layout.waiting[handle]),
         "halt": _standstill(agent, presence, "you" if own else f"@{agent.owner}"),
@@ -119,8 +129,8 @@ def _fleet_row(
     )
 
 
-def _doing(agent: AgentSummary, layout: Layout) -> str:
-    parts: list[str] = []
+def _doing(agent: AgentSummary, layout: Layout, overlap: str | None) -> str:
+    parts = [f'<a class="plain" href="{agent_url(agent.handle)}#overlaps">{overlap}</a>'] if overlap else []
     if steps := agent.summary["steps"]:  # First, because a long title is cut off at its end.
         parts.append(components.step_count(steps["done"], steps["total"]))
     if focus := agent.summary["focus"]:

@@ -75,6 +75,11 @@ REST = [
     Row("POST usage/totals", "403", "ok", {"totals": []}),
     Row("GET me/budget", "ok", "403"),
     Row("PUT me/budget", "ok", "403", {"fleet_daily_usd": 5}),
+    # Overlaps
+    Row("GET overlaps", TEAM_LIST, OWNER_LIST),
+    Row("GET overlaps?agent={agent}", TEAM, OWNER),
+    Row("PUT me/changed-files", "403", "ok", {"history": "0" * 12, "worktree": "0" * 12, "files": [{"path": "a"}]}),
+    Row("DELETE me/changed-files", "403", "ok"),
     # Hooks
     Row("POST hooks/claude", "403", "ok", {"hook_event_name": "SessionStart", "session_id": "mine"}),
     Row("GET conversations", "403", "ok"),

@@ -9,6 +9,7 @@ from tests.approvals.hooks import Hook, command
 from tests.asks.samples import ask
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request
+from tests.overlaps.reports import share
 from tests.support.victim import MARK, Victim
 from tests.usage.reports import report
 
@@ -45,6 +46,9 @@ class World:
         direct = ask(api(peer), {"text": f"{MARK} {PRIVATE}"}, to=victim.agent.handle)
         at_home = ask(api(victim.agent), {"text": MARK}, ref=victim.ref)
         write_board(peer, halt={"kind": "blocked", "reason": MARK})
+        for agent in (victim.agent, peer):
+            share(api(agent), f"{MARK} {PRIVATE}")
+            share(api(agent), MARK, repo="acme/unsubscribed")
         api(peer).post("hooks/claude", {"hook_event_name": "SessionStart", "session_id": "idle"})
         hook = Hook(api(victim.agent), command(f"{MARK} {PRIVATE}")).open()
         items = {item["kind"]: item["id"] for item in api(owner).get("inbox")["results"]}

@@ -69,7 +69,7 @@ class _Handler(BaseHTTPRequestHandler):
             self.end_headers()
             self.wfile.write(body)
 
-    do_GET = do_POST
+    do_GET = do_PUT = do_DELETE = do_POST
 
     def do_CONNECT(self):
         self.server.owner.requests.append(Request(self.command, self.path, dict(self.headers), None))

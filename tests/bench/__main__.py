@@ -88,6 +88,7 @@ def main():
         print(f"Memory, after all of it: {megabytes(compass):.0f} MB\n", flush=True)
         history.measure(compass)
     subprocess.run([sys.executable, "-m", "tests.bench.report"], check=True)
+    subprocess.run([sys.executable, "-m", "tests.bench.overlaps"], check=True)
     if not options.small:
         aged.measure()
     subprocess.run([sys.executable, "-m", "tests.agent.hook_benchmark"], check=True)

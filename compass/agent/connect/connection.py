@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from compass.agent import AgentError, git_credential, harnesses, identity, setting, sharing, state
 from compass.agent.connect import file_changes, git_bypasses, git_config, program, short_path
 from compass.agent.connect.settings_files import SettingsFiles
+from compass.agent.files import sender
 from compass.agent.server import Refused, Server, tidy_token, tidy_url
 from compass.agent.worktree import Worktree
 
@@ -46,6 +47,8 @@ def connect(harness: str, url: str | None, token: str | None, git: bool, share: 
             done.append(f"Set git in this worktree to ask Compass for its tokens for {git_host}")
         done += [f"Added {edit.what} to {short_path(edit.path)}" for edit in edited]
 
+    if "files" in shared_before and "files" not in connection["share"]:
+        sender.withdraw(connection)
     who = f"@{connection['handle']}"
     if not connection["enrols"]:
         print(f"{setup.title} in {_place(scope)} is {who} on {server.url}.")
@@ -78,9 +81,12 @@ def disconnect(harness: str, everywhere: bool) -> None:
             done += SettingsFiles(saved["receipts"], files).remove(
                 harness, others=others, thorough=everywhere or not using
             )
+        connections = dict(saved["connections"])
         for scope in leaving:
             done += _leave(saved, files, scope, harness)
 
+    for scope in connections.keys() - saved["connections"].keys():
+        sender.withdraw(connections[scope])
     print("\n".join(done or [f"{setup.title} is not connected here."]))
     if staying:
         places = ", ".join(map(_place, staying))

@@ -23,7 +23,7 @@ from compass.comms import services as comms
 from compass.comms.models import Notice
 from compass.comms.schemas import NewMessage
 from compass.core.tenancy import tenant_scope
-from compass.ops.demo import code_host, forge_rows, inbox, mirrors, prompts, stops, teams, usage, waits, week
+from compass.ops.demo import code_host, forge_rows, inbox, mirrors, overlaps, prompts, stops, teams, usage, waits, week
 from compass.ops.demo.cast import ACTIVITIES, ASKS, CAST, DAY, PERMISSION, WORKING, Role
 from compass.refs import Ref
 from forge.models import Issue, PullRequest, Subscription
@@ -69,6 +69,7 @@ def set_up(owner: Account) -> None:
         waits.set_up(owner)
     with _minutes_ago(3):
         inbox.many_waits(owner)
+        overlaps.set_up()
     _keep_alive()
     usage.set_up(owner)
     dormancy.mark(dormancy.due())

@@ -7,6 +7,7 @@ from django.views.decorators.http import require_safe
 
 from boards import moving, selectors
 from boards.history import selectors as history
+from boards.overlaps import selectors as overlaps
 from boards.schemas import RefState, Task
 from boards.usage import selectors as usage
 from compass.accounts.models import Account
@@ -20,6 +21,7 @@ from compass.web.views import cost
 from forge import selectors as forge
 
 IN_THE_TIMELINE = 10
+OVERLAPS_SHOWN = 10
 
 
 @require_safe
@@ -32,6 +34,8 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
     ungranted = _ungranted(request.user, agent, board.refs)
     timeline, task_ids = history.timeline(request.user, agent, IN_THE_TIMELINE), history.task_ids(agent)
     costs = usage.of_tasks(request.user, agent)
+    excerpts = overlaps.of_agents(request.user, [each.id for each in layout.fleet], [agent.pk], OVERLAPS_SHOWN)
+    overlapping, overlap_count = excerpts.get(agent.pk, ([], 0))
     context = {
         "layout": layout,
         "agent": agent,
@@ -40,6 +44,8 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "shared": agent.owner_id != request.user.pk and agent.owner_id in shared_with(request.user),
         "ungranted": ungranted,
         "tasks": [(*_with_refs(task, refs), task_ids.get(task.key), costs.get(task.key)) for task in board.tasks],
+        "overlaps": [(each, *each.other_than(agent.handle)) for each in overlapping],
+        "more_overlaps": overlap_count - len(overlapping),
         "spent": cost.lately(request, agent),
         "timeline": history_rows.rows(timeline.results),
         "untracked": [refs[ref] for ref in board.untracked_refs],

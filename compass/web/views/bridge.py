@@ -14,8 +14,10 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
 from boards import queries
+from boards.overlaps.selectors import agents_by_ref_and_branch
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
+from compass.web import overlaps
 from compass.web.bridge_lanes import Lane, lane_of
 from compass.web.forms import filled_in
 from compass.web.layout import Layout
@@ -33,7 +35,7 @@ Card = dict[str, Any]
 # Every row is read with the columns that decide its lane and stack. Only the cards shown also get their details.
 _LANE_COLUMNS = ("forge_state", "gate", "draft", "in_review", "stack_position", "stack_size", "stack_tip_ref")
 _DETAIL_COLUMNS: dict[type[Row], tuple[str, ...]] = {
-    PullRequest: ("gate_reason", "gate_since", "checks_state", "stale_approval"),
+    PullRequest: ("gate_reason", "gate_since", "checks_state", "stale_approval", "head_branch"),
     Issue: ("tracker_status",),
 }
 
@@ -83,9 +85,9 @@ def _render_bridge(
     for card in wanted:
         by_lane[lane(card)].append(card)
     shown_lanes = [_lane(name, by_lane[name], whole=filters.get("all") == name) for name in lanes]
-    _add_details(
-        model, {card["id"]: card for each in shown_lanes for group in each["groups"] for card in group}, layout
-    )
+    shown = {card["id"]: card for each in shown_lanes for group in each["groups"] for card in group}
+    _add_details(model, shown, layout)
+    _mark_overlaps(user, shown.values(), layout)
     context = {
         "layout": layout,
         "tab": "issues" if model is Issue else "pull_requests",
@@ -103,6 +105,17 @@ def _add_details(model: type[Row], cards: dict[int, Card], layout: Layout) -> No
         "id", "url", "title", "author", "observed_at", *_DETAIL_COLUMNS[model]
     ):
         cards[row["id"]] |= {**row, "agents": agents.get(row["id"], [])}
+
+
+def _mark_overlaps(user: Account, cards: Iterable[Card], layout: Layout) -> None:
+    """Marks what two agents have taken, and a pull request whose branch changes the same paths as another agent."""
+    handles = {agent.id: agent.handle for agent in layout.fleet}
+    found = agents_by_ref_and_branch(user, handles)
+    for card in cards:
+        if card["ref"] in found:
+            card["overlap"] = overlaps.chip(found[card["ref"]], handles, named=False)
+        elif card.get("agents") and card.get("forge_state") == ForgeState.OPEN:
+            card["overlap"] = overlaps.chip(found.get((card["repo"], card["head_branch"]), ()), handles)
 
 
 def _handles_by_row(model: type[Row], row_ids: Collection[int], layout: Layout) -> dict[int, list[str]]:

@@ -9,6 +9,7 @@ from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_POST, require_safe
 
 from boards import summaries
+from boards.overlaps import selectors as overlaps
 from boards.summaries import AgentSummary
 from boards.usage import selectors as usage
 from boards.usage.schemas import Spent
@@ -53,6 +54,7 @@ def fleet(request: SignedInRequest) -> HttpResponse:
         "matching": len(rows),
         "rows": shown,
         "spent": spent,
+        "overlapping": overlaps.others_by_agent(user, [agent.id for agent in known if not agent.dormant]),
         "spent_in_all": usage.added_up(parts)
         if (parts := [spent[row.id] for row in rows if row.id in spent])
         else None,

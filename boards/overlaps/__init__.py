@@ -1,0 +1,1 @@
+"""Agents that are about to collide: they have the same primary ref, or have changed the same paths."""
