@@ -31,13 +31,15 @@ def _statement(template: str) -> str:
 
 
 # A side's change is its own unless the other has the commit that made it, as a branch has those below it in a stack.
-# `OFFSET 0` keeps PostgreSQL to the index from a path to its worktrees, whatever the table's statistics say.
+# `OFFSET 0` keeps PostgreSQL to one look-up for each path, which either index serves, whatever the statistics say.
 _COMMON = _statement("""
     SELECT other.agent_id, total, some_paths FROM (
         SELECT theirs.worktree_id, count(*) AS total,
             (array_agg(mine.path ORDER BY mine.path))[:%(kept)s::integer] AS some_paths
         FROM unnest(%(paths)s::text[]) wanted,
-            LATERAL (SELECT * FROM {paths} WHERE worktree_id = %(worktree)s AND path = wanted OFFSET 0) mine,
+            LATERAL (
+                SELECT * FROM {paths} WHERE worktree_id = %(worktree)s AND repo = %(repo)s AND path = wanted OFFSET 0
+            ) mine,
             LATERAL (SELECT * FROM {paths} WHERE repo = mine.repo AND path = mine.path OFFSET 0) theirs
         WHERE (mine.uncommitted OR mine.commits[1] <> ALL(theirs.commits))
             AND (theirs.uncommitted OR theirs.commits[1] <> ALL(mine.commits))
@@ -59,7 +61,8 @@ def common_paths(worktree: ReportedWorktree, among: Collection[str]) -> dict[int
 
     It reads only the rows of these paths. The ORM lacks the LATERAL joins.
     """
-    rows = prepared.rows(_COMMON, worktree=worktree.pk, digest=worktree.digest, paths=list(among), kept=PATHS_KEPT)
+    mine = {"worktree": worktree.pk, "repo": worktree.repo, "digest": worktree.digest}
+    rows = prepared.rows(_COMMON, **mine, paths=list(among), kept=PATHS_KEPT)
     return {agent_id: CommonPaths(total, tuple(some)) for agent_id, total, some in rows}
 
 

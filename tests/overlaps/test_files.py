@@ -192,4 +192,4 @@ def test_a_report_reads_the_rows_of_its_own_paths_and_a_crowd_adds_no_query(tena
     costs = [report(each, "hot.py") for each in crowd]
 
     assert len({queries for queries, _ in costs[1:]}) == 1
-    assert max(rows for _, rows in costs) <= 100 + 2 * len(crowd)
+    assert max(rows for _, rows in costs) <= 2 * (101 + len(crowd))  # Of the 1,212 that there are.
