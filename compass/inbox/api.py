@@ -17,8 +17,8 @@ class InboxViewSet(TenantViewSet):
 
     @extend_schema(responses=Inbox)
     def list(self, request: Request) -> Response:
-        """Everything that waits on the calling user, by default the longest wait first, in one page."""
-        return Response(Inbox(results=selectors.matching(self.caller, self.query)))
+        """Everything that waits on the calling user, by default the longest wait first and in one page."""
+        return Response(selectors.page(self.caller, self.query))
 
     @extend_schema(request=NewReply, responses={201: Item, **errors(404, 422)})
     @action(detail=False, methods=["post"])

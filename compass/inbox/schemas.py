@@ -128,6 +128,9 @@ class InboxQuery(Input):
     """List the snoozed, dismissed and replied to, in place of the others."""
     scope: InboxScope = InboxScope.MINE
     """`team` lists the items of the fleets that are shared with you."""
+    limit: int | None = Field(None, ge=1)
+    """Default: all."""
+    cursor: str = ""
 
 
 def _as_list(value: object) -> object:

@@ -1,17 +1,20 @@
 """Reads a person's inbox. `fleet`, where a caller has read it already, is all the agents that the person can see."""
 
 from collections.abc import Sequence
+from datetime import datetime
 
 from django.utils import timezone
+from pydantic import AwareDatetime
 
 from boards import summaries
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.selectors import shared_with
+from compass.core import paging
 from compass.inbox import items, rests
 from compass.inbox.items.base import Scope
-from compass.inbox.priority import by_priority
-from compass.inbox.schemas import InboxQuery, InboxScope, Item, Order
+from compass.inbox.priority import by_priority, rank
+from compass.inbox.schemas import Inbox, InboxQuery, InboxScope, Item, Order
 
 
 def inbox(user: Account, fleet: Sequence[AgentSummary] | None = None) -> list[Item]:
@@ -23,6 +26,18 @@ def matching(user: Account, query: InboxQuery) -> list[Item]:
     found = team_items(user) if query.scope == InboxScope.TEAM else own_items(user)
     found = [item for item in found if bool(item.rest) == query.resting]
     return by_priority(found) if query.order == Order.PRIORITY else found
+
+
+def page(user: Account, query: InboxQuery) -> Inbox:
+    def position(item: Item) -> tuple[bool, bool, datetime, str]:
+        return rank(item) if query.order == Order.PRIORITY else (False, False, item.since, item.id)
+
+    found = matching(user, query)
+    if query.cursor:
+        after = paging.read_cursor(query.cursor, tuple[bool, bool, AwareDatetime, str])
+        found = [item for item in found if position(item) > after]
+    results, cursor = paging.split(found, query.limit or len(found), position)
+    return Inbox(results=results, next=cursor)
 
 
 def own_items(user: Account, fleet: Sequence[AgentSummary] | None = None) -> list[Item]:
