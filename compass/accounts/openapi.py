@@ -54,6 +54,8 @@ class AutoSchema(openapi.AutoSchema):
             statuses = [*_ON_EVERY_ROUTE, *([404] if "{" in self.path else []), *([409] if self._creates() else [])]
             content = {"application/json": {"schema": self.resolve_serializer(Error, "response").ref}}  # type: ignore[arg-type]
             inferred = {str(status): {"content": content, "description": ERRORS[status]} for status in statuses}
+            if self.method == "GET":
+                inferred["304"] = {"description": "The reply is still the one whose `ETag` is in `If-None-Match`."}
             operation["responses"] = dict(sorted((inferred | operation["responses"]).items()))
         return operation
 

@@ -1,5 +1,15 @@
+"""Middleware for every response: its content security policy, its ETag and its compression."""
+
+import hashlib
+import re
+from typing import Any
+
 from csp import middleware
-from django.http import HttpRequest, HttpResponseBase
+from django.http import HttpRequest, HttpResponse, HttpResponseBase
+from django.middleware.gzip import GZipMiddleware
+from django.utils.cache import get_conditional_response
+
+_CSRF_TOKEN = re.compile(rb'"X-CSRFToken": "(\w+)"')
 
 
 class CSPMiddleware(middleware.CSPMiddleware):
@@ -9,3 +19,29 @@ class CSPMiddleware(middleware.CSPMiddleware):
         if response.get("Content-Type") == "application/json":
             return response
         return super().process_response(request, response)
+
+
+class ConditionalGZipMiddleware(GZipMiddleware):
+    """Answers a GET with 304 if the caller has the content already, and otherwise compresses it.
+
+    Other methods are left alone: their replies are the ones that hold new secrets, and writes are to stay quick.
+    """
+
+    def process_response(self, request: HttpRequest, response: Any) -> Any:
+        if request.method != "GET" or response.status_code != 200:
+            return response
+        if not response.streaming:
+            response["ETag"] = _etag(request, response)
+        if "HTTP_IF_NONE_MATCH" in request.META and "ETag" in response:
+            conditional = get_conditional_response(request, etag=response["ETag"], response=response)
+            if conditional is not response:
+                return conditional
+        return super().process_response(request, response)
+
+
+def _etag(request: HttpRequest, response: HttpResponse) -> str:
+    """A page's CSRF token is masked afresh each time, so the secret behind it is hashed in its place."""
+    content = response.content
+    if "CSRF_COOKIE" in request.META and (token := _CSRF_TOKEN.search(content)):
+        content = content.replace(token[1], request.META["CSRF_COOKIE"].encode())
+    return f'W/"{hashlib.sha256(content).hexdigest()[:32]}"'

@@ -19,6 +19,7 @@ let fetching = false;
 let outdated = false;
 let aimed = [];
 let sought = [];
+let latest = {};
 
 export async function refresh() {
   outdated = true;
@@ -59,11 +60,13 @@ async function fetchPage() {
   const address = location.pathname + location.search;
   const kept = itemsToKeep();
   const seeking = sought;
-  const response = await fetch(address, { headers: { "Compass-Refetch": "1", ...keepHeaders(kept, seeking) }, signal: AbortSignal.timeout(15_000) });
+  const unless = latest.etag ? { "If-None-Match": latest.etag } : {};
+  const response = await fetch(address, { headers: { "Compass-Refetch": "1", ...unless, ...keepHeaders(kept, seeking) }, signal: AbortSignal.timeout(15_000) });
   // Signed out, or no longer visible. Leaving waits for a pause, or the rest of a sentence would go to another page.
   if (response.redirected || response.status === 404) return isTyping() ? void (outdated = true) : location.reload();
-  if (!response.ok) throw new Error(response.statusText);
-  const fresh = new DOMParser().parseFromString(await response.text(), "text/html");
+  if (response.ok) latest = { etag: response.headers.get("ETag"), html: await response.text() };
+  else if (response.status !== 304) throw new Error(response.statusText);
+  const fresh = new DOMParser().parseFromString(latest.html, "text/html");
   // The person may have turned to an item while this answer, which lacks it, was on its way.
   const lacks = (id) => !kept.has(id) && !fresh.querySelector(`[data-keep="${id}"]`);
   if (address !== location.pathname + location.search || [...itemsToKeep().keys()].some(lacks)) return void (outdated = true);
