@@ -31,6 +31,9 @@ PREFIX = "COMPASS_"
 
 Words = Annotated[list[str], BeforeValidator(lambda text: re.findall(r"[^\s,;]+", text.lower()))]
 
+HOST_AND_PORT = r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]+)?"
+"""Libraries disagree on where a stranger host ends, and the one that is checked must be the one that is called."""
+
 
 class Host(NamedTuple):
     name: str

@@ -8,6 +8,7 @@ from pydantic import AfterValidator, BaseModel, ConfigDict, Field
 from compass.core.fence import one_line, quoted
 from compass.core.paging import Page
 from compass.core.schemas import Input
+from compass.environment import HOST_AND_PORT
 from compass.refs import is_repository
 from forge.checks import ChecksState
 from forge.gates import Gate
@@ -52,8 +53,7 @@ def _api_url(text: str) -> str:
     address = urlsplit(text)
     if address.scheme not in ("http", "https") or not address.hostname or address.query or "@" in address.netloc:
         raise ValueError("should be an http or https address without a password or a query")
-    # Libraries disagree on where a stranger host ends, and the one that is checked must be the one that is called.
-    if not re.fullmatch(r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]+)?", address.netloc) or address.port == 0:
+    if not re.fullmatch(HOST_AND_PORT, address.netloc) or address.port == 0:
         raise ValueError(f"should name a host, not {quoted(address.netloc[:80])}")
     return f"{address.scheme}://{address.netloc.lower()}{address.path.rstrip('/')}"
 

@@ -88,6 +88,15 @@ def test_the_calls_made_only_with_a_persons_token_fit_too(github):
     assert violations(github) == []
 
 
+def test_the_calls_about_the_credentials_fit_too(github):
+    github.add_repo("acme/api")
+    for credential in (PersonalToken(github.token), AppKey(str(github.app.id), github.app.private_key)):
+        client = GitHub(GitHubApi(github.url, credential))
+        assert len(client.standing().rate_limits) == 2
+    assert [each.name for each in client.list_repositories()] == ["acme/api"]
+    assert violations(github) == []
+
+
 def test_the_fakes_other_routes_fit_too(github):
     eventful_repository(github)
     for path in ("/user", "/repos/acme/api", "/repos/acme/api/issues", "/repos/acme/api/branches/main/protection"):

@@ -17,3 +17,10 @@ def test_every_call_of_the_client_and_its_reply_fit_linears_schema(linear):
     assert len(list(client.issues_by_id([issues[0].id]))) == 1
 
     assert [graphql_violations("linear.graphql", exchange) for exchange in linear.log] == [[]] * 4
+
+
+def test_the_calls_about_the_credentials_fit_too(linear):
+    linear.add_team("ENG")
+    client = Linear(LinearApi(linear.graphql_url, ApiKey(linear.api_key)))
+    assert (client.standing().workspace, [each.name for each in client.list_repositories()]) == ("acme", ["ENG"])
+    assert [graphql_violations("linear.graphql", exchange) for exchange in linear.log] == [[], []]

@@ -235,6 +235,20 @@ def test_no_stored_secret_goes_to_a_changed_address(admin, api, user, tenant, al
     assert {each.request.headers["Authorization"] for each in other.log} == {f"Bearer {other.token}"}
 
 
+def test_a_forge_at_an_admins_address_cannot_point_compass_at_another_host(
+    admin, tenant_admin, allow, github, log_storage
+):
+    allow(github), grant(tenant_admin)
+    run = github.add_repo("acme/api").open_pull_request().check("lint", "failure")
+    log_storage.write(run, b"It broke")
+    admin.put("connections/github", {"token": github.token, "api_url": github.url})
+    asked = {"repo": "acme/api", "check_run_id": run.id}
+    assert "add it to COMPASS_FORGE_HOSTS" in admin.refused("GET", "forge/check-log", params=asked)["detail"]
+    assert len(log_storage.log) == 0
+    allow(github, log_storage)
+    assert admin.get("forge/check-log", **asked)["text"] == "It broke"
+
+
 def test_two_admins_at_once_leave_one_address_with_its_own_secret(admin, allow, github, other):
     allow(github, other)
     puts = [{"token": each.token, "api_url": each.url} for each in (github, other)]

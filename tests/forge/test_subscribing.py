@@ -143,6 +143,18 @@ def test_where_the_admins_agents_work_comes_first_and_nobody_elses_is_told(perso
     assert len(github.log) == requests
 
 
+def test_the_empty_bridge_names_the_next_step(person, tenant, github):
+    assert "Connect a forge" in person.get("/bridge").text
+    connect(tenant, "github", api_url=github.url, secret=github.token)
+    assert "Choose repositories" in person.get("/bridge").text
+
+
+def test_what_a_forge_says_of_a_repository_stays_text(person, team):
+    team.name = "<img src=x>"
+    person.get("/settings/connections/linear/repositories")
+    assert "&lt;img src=x&gt;" in person.get("/settings/repositories").text
+
+
 def test_a_queue_is_set_and_removed_on_its_row(person, repo):
     path = f"/do/subscriptions/{Subscription.objects.get().pk}/queue"
     assert "needs a Trunk connection" in person.post(path, {"provider": "trunk", "branch": "main"}).text

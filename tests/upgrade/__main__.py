@@ -140,6 +140,7 @@ class Upgrade:
                 check("Work that was left queued", carrying_on.queued_work, fleet)
                 check("An open ask and its comment", carrying_on.open_ask, fleet)
                 check("Webhooks", carrying_on.webhooks, fleet)
+                check("Connections, for an admin", carrying_on.connections, fleet)
                 check("The released compass-agent and its hooks", self.laptop.work, self.released)
                 check("The new compass-agent in a connected worktree", self.laptop.upgrade, WORKING_TREE)
                 neighbour = Fleet(fleet.server, Outside(self.stack), "globex")

@@ -58,6 +58,16 @@ def webhooks(fleet):
     eventually(lambda: ada.get("issues", ref=outside.ticket.identifier)["results"][0]["issue_state"] == "done")
 
 
+def connections(fleet):
+    """Those that the release seeded work for an admin, who may go on using their hosts."""
+    ada, trunk = fleet.api("ada"), fleet.outside.trunk
+    for service, address in zip(("github", "linear", "trunk"), fleet.outside.addresses().values(), strict=True):
+        assert ada.get(f"connections/{service}")["api_url"] == address
+    assert [each["subscribed"] for each in ada.get("connections/linear/repos", query="ENG")["results"]] == [True]
+    ada.delete("connections/trunk")
+    ada.put("connections/trunk", {"token": trunk.token, "api_url": trunk.api_url})
+
+
 def forge_variables(fleet):
     """Those that filling a fleet does not use: the other kind of credential for each forge, and the lists."""
     outside = fleet.outside

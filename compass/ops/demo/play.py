@@ -42,8 +42,9 @@ def set_up(owner: Account) -> None:
     for scope in ("acme/*", "ENG"):
         access.grant(owner, NewGrant.parse({"scope": scope, "level": "write"}))
     never = datetime.max.replace(tzinfo=UTC) - timedelta(days=1)
+    synced = dict.fromkeys(("cursor", "last_success_at"), datetime.now(UTC))
     Subscription.objects.bulk_create(
-        Subscription(repo=repo, next_sweep_at=never) for repo in ("acme/api", "acme/web", "ENG")
+        Subscription(repo=repo, next_sweep_at=never, **synced) for repo in ("acme/api", "acme/web", "ENG")
     )
     for name in ("In Review", "Blocked"):
         save_rule(StatusRule(), NewStatusRule.parse({"status": name, "issue_state": name}))

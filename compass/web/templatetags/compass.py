@@ -6,6 +6,8 @@ from django.utils.safestring import SafeString
 
 from boards.usage import amounts
 from compass.web import approval_content, components, costs, diff_rows, links, markdown, pull_requests, rows, visible
+from forge.models import Connection
+from forge.providers import registry
 
 register = template.Library()
 
@@ -65,6 +67,11 @@ def nav_link(
         label=label,
         count=components.count_badge(count),
     )
+
+
+@register.simple_tag
+def has_forge() -> bool:
+    return Connection.objects.filter(service__in=registry.forges()).exists()
 
 
 @register.simple_tag

@@ -43,6 +43,8 @@ class GitHubApi:
     def __init__(self, api_url: str, credential: AppKey | PersonalToken, *, deadline: float = DEADLINE_SECONDS) -> None:
         self.transport = GitHubTransport(api_url, deadline=deadline)
         self.identity = App(credential, self.transport) if isinstance(credential, AppKey) else Person(credential)
+        self.check_download: Callable[[str], None] = lambda link: None
+        """Raises if Compass may not fetch a link that this GitHub gives."""
         self._smaller: dict[tuple[str, str], tuple[int, float]] = {}
 
     def check_credential(self) -> None:

@@ -81,4 +81,5 @@ def _link(api: GitHubApi, repo: str, job_id: int) -> str:
         raise PermanentError(f"{who} lacks Actions: read, which logs need. Ask your operator to add it.") from None
     if not re.match("https?://", link := reply.headers.get("Location", "")):
         raise reply.failure("did not say where the log is")
+    api.check_download(link)
     return link

@@ -1,12 +1,13 @@
 """GitHub's entry in the registry: its settings, its credentials and its addresses."""
 
 from collections.abc import Mapping
-from functools import lru_cache
+from functools import lru_cache, partial
 from pathlib import Path
 from urllib.parse import urlsplit
 
 from compass.core.errors import InvalidArgument
 from forge.models import Connection, Service
+from forge.providers import downloads
 from forge.providers.base import CodeHostProvider, SeedOption
 from forge.providers.connections import CLIENTS_KEPT, decrypt_secret
 from forge.providers.errors import PermanentError
@@ -52,7 +53,7 @@ class GitHubProvider(CodeHostProvider):
     )
 
     def client(self, tenant_id: int, connection: Connection) -> GitHub:
-        return _client(connection.api_url, connection.client_id, connection.secret)
+        return _client(tenant_id, connection.api_url, connection.client_id, connection.secret)
 
     def tidy_address(self, api_url: str) -> str:
         if urlsplit(api_url).netloc in ("github.com", "www.github.com", "api.github.com"):
@@ -92,6 +93,9 @@ class GitHubProvider(CodeHostProvider):
 
 
 @lru_cache(CLIENTS_KEPT)
-def _client(api_url: str, app_id: str, encrypted: str) -> GitHub:
+def _client(tenant_id: int, api_url: str, app_id: str, encrypted: str) -> GitHub:
     secret = decrypt_secret(encrypted)
-    return GitHub(GitHubApi(api_url, AppKey(app_id, secret) if app_id else PersonalToken(secret)))
+    api = GitHubApi(api_url, AppKey(app_id, secret) if app_id else PersonalToken(secret))
+    if not transport.is_run_by_github(api_url):
+        api.check_download = partial(downloads.require_allowed, tenant_id, api_url)
+    return GitHub(api)

@@ -25,6 +25,10 @@ def api_url_of(address: str) -> str:
     return f"{scheme or 'https'}://{host}{ENTERPRISE_SERVER_PATH}"
 
 
+def is_run_by_github(api_url: str) -> bool:
+    return api_url == PUBLIC_API_URL or urlsplit(api_url).netloc.endswith(".ghe.com")
+
+
 class GitHubTransport(Transport):
     service = "GitHub"
     headers = {"Accept": "application/vnd.github+json", "X-GitHub-Api-Version": "2022-11-28"}
