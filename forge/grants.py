@@ -63,8 +63,3 @@ def users_who_may_read(subject: str, among: Collection[int]) -> Collection[int]:
     each_user = GrantScope(OuterRef("pk"), None, Q(is_admin=True))
     users = Account.objects.filter(each_user.covers(service, Value(repo)), pk__in=among, owner=None)
     return set(users.values_list("pk", flat=True))
-
-
-@events.audience
-def admins(tenant_id: int, among: Collection[int]) -> Collection[int]:
-    return set(Account.objects.filter(is_admin=True, pk__in=among).values_list("pk", flat=True))

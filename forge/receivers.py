@@ -9,10 +9,10 @@ from django.dispatch import receiver
 from compass.accounts.models import Account, User, Visibility
 from compass.accounts.selectors import everyone
 from compass.accounts.services import user_retired
+from compass.accounts.status import announce_to_admins
 from compass.core import events
 from compass.core.tenancy import tenant_scope
 from forge.models import Connection, Grant, Subscription
-from forge.services.changes import announce_setup
 
 
 @receiver([post_save, post_delete], sender=Grant)
@@ -26,7 +26,7 @@ def on_grant_changed(instance: Grant, **_: object) -> None:
 @receiver(post_save, sender=Subscription)
 def on_setup_changed(instance: Connection | Grant | Subscription, **_: object) -> None:
     with tenant_scope(instance.tenant_id):
-        announce_setup(instance.tenant_id)
+        announce_to_admins()
 
 
 @receiver(post_save, sender=Account)

@@ -25,7 +25,7 @@ def withdraw(admin: Account, user: Account) -> None:
     if Account.objects.filter(selectors.has_joined(), pk=user.pk).exists():
         raise FailedPrecondition(f"@{user} has joined already, so they sign in by themselves.")
     tokens.revoke(user.tokens.all())
-    status.announce_people()
+    status.announce_to_admins()
 
 
 def is_invitation(key: str) -> bool:
@@ -44,7 +44,7 @@ def accept(invitation_id: int, password: str = "") -> Account:
     if password:
         services.set_password(user, password)
     tokens.revoke(user.tokens.all())
-    status.announce_people()
+    status.announce_to_admins()
     return user
 
 

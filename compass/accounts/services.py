@@ -71,7 +71,7 @@ def create_user(new: NewUser) -> Account:
     user = Account(handle=new.handle, display_name=new.display_name, is_admin=new.admin)
     user.set_unusable_password()
     user.save()
-    status.announce_people()
+    status.announce_to_admins()
     return user
 
 
@@ -92,7 +92,7 @@ def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
         user_retired.send(Account, user=user)
         _retire(list(user.agents.filter(retired_at=None).order_by("pk")))
         events.wake(events.EVERY_TOPIC)  # Ends their waits.
-    status.announce_people()
+    status.announce_to_admins()
     return user
 
 

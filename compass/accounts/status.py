@@ -135,8 +135,8 @@ def announce_settings(user_id: int) -> None:
     events.publish("settings_changed", to=only_the_account, subject=user_id)
 
 
-def announce_people() -> None:
-    """Tells the tenant admins' open pages that a user has come or changed."""
+def announce_to_admins() -> None:
+    """Tells the tenant admins' open pages that something which they manage has changed, such as a user."""
     for admin_id in Account.objects.filter(IN_USE, owner=None, is_admin=True).values_list("pk", flat=True):
         announce_settings(admin_id)
 

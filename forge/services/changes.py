@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from compass.core import events
 from compass.core.tenancy import lock
 from forge.events import Event, changes
-from forge.grants import admins, users_who_may_read
+from forge.grants import users_who_may_read
 from forge.models import Issue, PullRequest, Row
 from forge.signals import events_observed, issue_observed, pull_request_observed
 
@@ -31,8 +31,3 @@ def announce(
         issue_observed.send(Issue, issue=row, before=before, changed=changed)
     if (changed or remarks) and (earlier := before or since):
         events_observed.send(type(row), row=row, before=earlier, events=[*remarks, *changes(earlier, row)])
-
-
-def announce_setup(tenant_id: int) -> None:
-    """Tells the tenant's admins that a connection, subscription or grant has changed, or its health."""
-    events.publish("settings_changed", to=admins, subject=tenant_id)

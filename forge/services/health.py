@@ -5,9 +5,9 @@ from datetime import timedelta
 
 from django.utils import timezone
 
+from compass.accounts.status import announce_to_admins
 from forge.models import Connection, HealthTracked
 from forge.providers.errors import ForgeError
-from forge.services.changes import announce_setup
 
 logger = logging.getLogger(__name__)
 
@@ -18,7 +18,7 @@ def record_webhook(connection: Connection) -> None:
     if connection.last_webhook_at is None or now - connection.last_webhook_at > timedelta(minutes=1):
         Connection.objects.filter(pk=connection.pk).update(last_webhook_at=now)
     if connection.last_webhook_at is None:  # Someone who has just set it up is waiting to see it work.
-        announce_setup(connection.tenant_id)
+        announce_to_admins()
 
 
 def record(service: str, watched: HealthTracked | None, error: ForgeError | None) -> None:
@@ -30,5 +30,5 @@ def record(service: str, watched: HealthTracked | None, error: ForgeError | None
         if error and not (watched.is_failing and watched.last_error == str(error)):
             logger.warning("%s: %s", watched, error)
         if bool(error) != watched.is_failing or not (error or watched.last_success_at):
-            announce_setup(watched.tenant_id)
+            announce_to_admins()
     Connection.objects.filter(service=service).update(**outcome)

@@ -14,6 +14,7 @@ from tests.factories import write_board
 from tests.support.clients import Http
 
 EXAMPLES = int(os.environ.get("FUZZ_EXAMPLES", "2"))
+CONNECT = "PUT /api/v1/connections/{service}"
 CHECKS = [
     checks.not_a_server_error,
     openapi.status_code_conformance,
@@ -32,6 +33,7 @@ def test_no_call_gets_a_server_error_or_a_reply_outside_the_schema(server, api, 
     schema = schemathesis.openapi.from_dict(Http(url=server.url).request("GET", "/api/schema").json())
     operations = [result.ok() for result in schema.get_all_operations()]
     assert len(operations) > 30
+    assert CONNECT in [each.label for each in operations]
 
     for operation in operations:
         modes = [operation.as_strategy(generation_mode=mode) for mode in GenerationMode]
@@ -44,6 +46,8 @@ def test_no_call_gets_a_server_error_or_a_reply_outside_the_schema(server, api, 
                 case.path_parameters[name] = data.draw(st.sampled_from([*real[name], case.path_parameters[name]]))
             if case.path.endswith("/wait") and isinstance(case.body, dict):
                 case.body["seconds"] = 0
+            if case.operation.label == CONNECT and isinstance(case.body, dict):
+                case.body["api_url"] = server.url  # With none, a token would be tried on the public service.
             for caller in (agent, user, tenant_admin):
                 headers = {"Authorization": f"Bearer {caller.token}"}
                 case.call_and_validate(base_url=server.url, headers=headers, checks=CHECKS, cookies={})

@@ -123,4 +123,4 @@ def _namesakes(claims: Claims) -> QuerySet[Account]:
 
 def _announce(user: Account) -> None:
     status.announce_settings(user.pk)
-    status.announce_people()
+    status.announce_to_admins()
