@@ -1,4 +1,6 @@
-PYTHON ?= python3
+# The system's Python if it will do, since one built by pyenv or asdf lacks optimisations and is a quarter slower.
+WILL_DO = -c 'import ensurepip, sys; assert (3, 11) <= sys.version_info < (3, 14)' 2>/dev/null
+PYTHON ?= $(shell /usr/bin/python3 $(WILL_DO) && echo /usr/bin/python3 || echo python3)
 BIN := .venv/bin
 
 .PHONY: run demo test test-fast test-harnesses check upgrade-check chaos fuzz bench screenshots format requirements servers
@@ -11,7 +13,8 @@ demo: servers
 
 # The tests start many processes, which under PYTHONDONTWRITEBYTECODE would each compile Compass again.
 # Reordering would undo the order from tests/support/selection.py.
-PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 2 --dist loadfile --no-loadscope-reorder
+# A third worker keeps two cores busy while a test waits for a timeout or a page.
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
 
 test: servers
 	$(PYTEST) $(ARGS)
