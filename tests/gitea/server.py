@@ -44,8 +44,11 @@ ENABLED = false
 LEVEL = Warn
 """
 
-POST_RECEIVE = "#!/bin/sh\nexec {home}/gitea --config {home}/app.ini hook post-receive\n"
-"""Each of Gitea's git hooks starts the whole program. The other two only refuse pushes, so they are left out."""
+POST_RECEIVE = """#!/bin/sh
+[ "$GITEA_INTERNAL_PUSH" = true ] || GOGC=off GOMAXPROCS=1 exec {home}/gitea --config {home}/app.ini hook post-receive
+"""
+"""Each of Gitea's git hooks starts the whole program. This one does nothing for a push of Gitea's own, and the other
+two only refuse pushes, so they are left out."""
 
 
 class GiteaServer:

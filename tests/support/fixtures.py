@@ -13,7 +13,7 @@ from compass.accounts import tokens
 from compass.accounts.models import Token
 from compass.core.tenancy import tenant_scope
 from compass.environment import Environment
-from compass.launcher import servers
+from compass.launcher import heap, servers
 from compass.launcher.postgres import Postgres
 from tests.factories import AgentFactory, ChannelFactory, TenantFactory, UserFactory
 from tests.support import migrated, tasks
@@ -23,6 +23,9 @@ from tests.support.threads import run_async
 
 # Playwright keeps an event loop in the test's thread. Servers that the tests start do not inherit this.
 os.environ["DJANGO_ALLOW_ASYNC_UNSAFE"] = "1"
+
+NAVIGATION = {"Sec-Fetch-Mode": "navigate"}
+"""With this header, a sign-in link is spent at once."""
 
 
 @pytest.fixture(scope="session")
@@ -46,7 +49,8 @@ def database(django_db_blocker):
 @pytest.fixture(scope="session")
 def application(database):
     """Holds the lifespan of the in-process ASGI application open."""
-    from compass.asgi import application
+    with heap.loading():
+        from compass.asgi import application
 
     incoming, outgoing = asyncio.Queue(), asyncio.Queue()
 
@@ -127,7 +131,7 @@ def tools(application):
 def visitor(application):
     def sign_in(user):
         visitor = Visitor()
-        visitor.request("GET", sign_in_path(user), headers={"Sec-Fetch-Mode": "navigate"})
+        visitor.request("GET", sign_in_path(user), headers=NAVIGATION)
         return visitor
 
     return sign_in
@@ -218,7 +222,7 @@ def open_page(browser, server):
             page.on("pageerror", lambda error: errors.append(str(error)))
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
             page.console_errors = errors
-            page.goto(sign_in_path(user))
+            page.request.get(sign_in_path(user), headers=NAVIGATION, max_redirects=0)  # Without drawing the inbox.
             page.goto(path)
             if not path.startswith("/admin"):
                 page.wait_for_selector("body[data-live]")
