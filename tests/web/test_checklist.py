@@ -28,7 +28,7 @@ def test_an_admins_checklist_ticks_itself_and_stays_away_once_done(api, visitor,
     assert [person.get(link).status_code for link in links(person)] == [200] * 4
     api(agent).get("me"), connect(tenant, "github", secret="token"), UserFactory(tenant=tenant)
     assert steps(person) == {"agent": True, "forge": False, "notifications": False, "people": True}
-    assert links(person)[1] == "/settings/repositories"
+    assert (links(person)[1], person.get(links(person)[1]).status_code) == ("/settings/repositories", 200)
     subscribe(tenant, "acme/api")
     assert steps(person)["forge"]
     Destination.objects.create(user=tenant_admin)
