@@ -6,7 +6,6 @@ import os
 import re
 import time
 from dataclasses import dataclass, field
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import jwt
 from cryptography.hazmat.primitives.asymmetric import ec
@@ -14,6 +13,9 @@ from cryptography.hazmat.primitives.ciphers.aead import AESGCM
 from cryptography.hazmat.primitives.hashes import SHA256
 from cryptography.hazmat.primitives.kdf.hkdf import HKDF
 from cryptography.hazmat.primitives.serialization import Encoding, PublicFormat
+
+from tests.fakes.listener import Listener
+from tests.fakes.wire import Reply
 
 LARGEST_BODY = 4096
 
@@ -48,10 +50,10 @@ class Subscription:
         return AESGCM(key).decrypt(nonce, record, None).rstrip(b"\0").removesuffix(b"\2")
 
 
-class PushService(ThreadingHTTPServer):
+class PushService(Listener):
     def __init__(self):
-        super().__init__(("127.0.0.1", 0), _Handler)
-        self.url = f"http://127.0.0.1:{self.server_port}"
+        super().__init__(self._push)
+        self.url = f"http://127.0.0.1:{self.server_address[1]}"
         self.subscriptions = {}
         self.redirect_to = ""
 
@@ -60,31 +62,26 @@ class PushService(ThreadingHTTPServer):
         self.subscriptions[path] = Subscription(self.url + path, server_key)
         return self.subscriptions[path]
 
-
-class _Handler(BaseHTTPRequestHandler):
-    def do_POST(self):
-        body = self.rfile.read(int(self.headers["Content-Length"]))
-        subscription = self.server.subscriptions[self.path]
+    def _push(self, request):
+        subscription = self.subscriptions[request.path]
         subscription.requests += 1
-        status = self._refusal(subscription, body) or subscription.status
+        status = self._refusal(subscription, request) or subscription.status
         if status == 201:
-            message = json.loads(subscription.decrypt(body))
-            subscription.received.append({**message, "urgency": self.headers["Urgency"]})
-        self.send_response(status)
-        self.send_header("Location", self.server.redirect_to)
-        self.end_headers()
+            message = json.loads(subscription.decrypt(request.body))
+            subscription.received.append({**message, "urgency": request.headers["Urgency"]})
+        return Reply(status, headers={"Location": self.redirect_to})
 
-    def _refusal(self, subscription, body):
-        token, key = re.fullmatch(r"vapid t=(\S+), ?k=(\S+)", self.headers["Authorization"]).groups()
+    def _refusal(self, subscription, request):
+        token, key = re.fullmatch(r"vapid t=(\S+), ?k=(\S+)", request.headers["Authorization"]).groups()
         signer = _public_key(base64.urlsafe_b64decode(key + "="))
-        claims = jwt.decode(token, signer, ["ES256"], audience=self.server.url, options={"require": ["exp", "sub"]})
+        claims = jwt.decode(token, signer, ["ES256"], audience=self.url, options={"require": ["exp", "sub"]})
         if key != subscription.server_key or claims["exp"] > time.time() + 24 * 3600:
             return 403
         if not claims["sub"].startswith(("mailto:", "https://")):
             return 403
-        if not self.headers["TTL"].isdigit() or self.headers["Content-Encoding"] != "aes128gcm":
+        if not request.headers["TTL"].isdigit() or request.headers["Content-Encoding"] != "aes128gcm":
             return 400
-        return 413 if len(body) > LARGEST_BODY else None
+        return 413 if len(request.body) > LARGEST_BODY else None
 
 
 def _public_key(point):

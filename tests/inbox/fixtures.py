@@ -1,47 +1,36 @@
-import json
-import threading
-from contextlib import contextmanager
+from contextlib import closing
 from datetime import timedelta
-from http.server import BaseHTTPRequestHandler, ThreadingHTTPServer
 
 import pytest
 
 from compass.environment import Host
 from compass.inbox import tasks
+from tests.fakes.listener import Listener
 from tests.fakes.push import PushService
+from tests.fakes.wire import Reply
 from tests.support.tasks import run_held
 from tests.support.threads import at_once
-
-
-@contextmanager
-def _serving(server):
-    with server:
-        threading.Thread(target=server.serve_forever, args=[0.01], daemon=True).start()
-        yield server
-        server.shutdown()
 
 
 @pytest.fixture
 def receiver(settings):
     """Keeps what Apprise posts to it, but fails at the paths in `broken`."""
 
-    class Handler(BaseHTTPRequestHandler):
-        def do_POST(self):
-            message = json.loads(self.rfile.read(int(self.headers["Content-Length"])))["message"]
-            if self.path not in server.broken:
-                server.received.append((self.path, message))
-            self.send_response(500 if self.path in server.broken else 200)
-            self.end_headers()
+    def respond(request):
+        if request.path in server.broken:
+            return Reply(500)
+        server.received.append((request.path, request.json["message"]))
+        return Reply(200)
 
     settings.NOTIFY_SCHEMES = ["json"]
-    with _serving(ThreadingHTTPServer(("127.0.0.1", 0), Handler)) as server:
-        server.received, server.broken, server.url = [], set(), f"json://127.0.0.1:{server.server_port}"
+    with closing(Listener(respond)) as server:
+        server.received, server.broken, server.url = [], set(), f"json://127.0.0.1:{server.server_address[1]}"
         yield server
 
 
 @pytest.fixture
 def push_service(settings):
-    with _serving(PushService()) as service:
+    with closing(PushService()) as service:
         settings.PUSH_HOSTS = [Host.parse(service.url)]
         yield service
 
