@@ -34,7 +34,8 @@ def test_the_number_of_queries_does_not_grow_with_the_fleet(api, visitor, tenant
         with recorded_queries() as queries:
             call()
         counts[name] = len(queries)
-    assert counts == PINNED
+    fills_a_page = size > 100  # It then does not look for dormant agents.
+    assert counts == PINNED | {name: PINNED[name] - fills_a_page for name in ("all", "search")}
 
 
 def test_a_page_of_boards_is_clamped_to_100(api, user):
