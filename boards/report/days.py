@@ -1,8 +1,6 @@
 """A period, cut at each local midnight."""
 
-from bisect import bisect_right
 from datetime import UTC, date, datetime, time, timedelta, tzinfo
-from itertools import pairwise
 
 from compass.core.periods import Period
 
@@ -33,14 +31,3 @@ class Days:
     @property
     def ends(self) -> list[datetime]:
         return [*self.starts, self.until][1:]
-
-    def place_of(self, moment: datetime) -> int:
-        return bisect_right(self.starts, moment) - 1
-
-    def seconds_of(self, first: int, last: int, count: int, starts: float, ends: float) -> dict[int, float]:
-        """Shares out `count` intervals that begin on day `first` and end on day `last`.
-
-        `starts` and `ends` are the sums of their ends' Unix times.
-        """
-        midnights = [start.timestamp() * count for start in self.starts[first + 1 : last + 1]]
-        return {first + n: end - start for n, (start, end) in enumerate(pairwise([starts, *midnights, ends]))}

@@ -5,8 +5,9 @@ that queryset once for each day or agent, in a lateral join. Each run then reads
 nothing has to be sorted or spill to disk.
 """
 
-from collections.abc import Collection, Mapping
-from datetime import datetime
+import struct
+from collections.abc import Collection, Iterator
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
 from django.db import connection
@@ -22,7 +23,7 @@ ON_THE_DAY = Q(at__gte=RawSQL("day.since", [], DateTimeField()), at__lt=RawSQL("
 
 THE_AGENT: Any = RawSQL("waiter.agent", [], BigIntegerField())
 THE_PARTY = RawSQL("waiter.party", [], TextField())
-"""For the queryset of `merged_waits`."""
+"""For the queryset of `ended_waits`."""
 
 _FOR_EACH_DAY = """
     SELECT day.place - 1, found.*
@@ -35,20 +36,12 @@ _FINISHED = """
     ) last_time GROUP BY agent
 """
 
-# Going back in time by their ends, each wait keeps only what lies before the start of every later one.
-_MERGED_WAITS = """
-    SELECT waiter.agent, waiter.party, first_day - 1, last_day - 1, sum(count)::bigint, sum(starts), sum(ends)
-    FROM unnest(%s::bigint[], %s::text[], %s::timestamptz[]) waiter(agent, party, until), LATERAL (
-        SELECT width_bucket(began, %s::timestamptz[]) AS first_day, width_bucket(ended, %s::timestamptz[]) AS last_day,
-            count(*), sum(date_part('epoch', began)) AS starts, sum(date_part('epoch', ended)) AS ends
-        FROM (
-            SELECT greatest(since, %s) AS began, least(at, waiter.until, min(since) OVER later) AS ended
-            FROM ({rows}) wait(since, at)
-            WINDOW later AS (ORDER BY at DESC ROWS BETWEEN UNBOUNDED PRECEDING AND 1 PRECEDING)
-        ) part
-        WHERE began < ended GROUP BY 1, 2
-    ) sums
-    GROUP BY GROUPING SETS ((waiter.agent, waiter.party), (waiter.party, first_day, last_day))
+# Packed as bytes, they are fetched and merged in Python sooner than a window function can merge them.
+_WAITS = """
+    SELECT agent, party, packed
+    FROM (SELECT * FROM unnest(%s::bigint[]) agent, unnest(%s::text[]) party) waiter, LATERAL (
+        SELECT string_agg(timestamptz_send(since) || timestamptz_send(at), '') AS packed FROM ({rows}) wait(since, at)
+    ) its_waits
 """
 
 _USAGE = """
@@ -71,15 +64,21 @@ def finished(days: Days, done: QuerySet[Any]) -> list[tuple[int, list[int]]]:
     return _run(_FINISHED, done.values_list("task_id", "agent", "at"), days.starts)
 
 
-def merged_waits(days: Days, waits: QuerySet[Any], until: Mapping[tuple[int, WaitedOn], datetime]) -> list[Any]:
-    """Sums the waits of each agent and party up to its time in `until`, counting no moment twice.
+def ended_waits(
+    agent_ids: Collection[int], entries: QuerySet[Any]
+) -> Iterator[tuple[int, WaitedOn, Iterator[tuple[int, int]]]]:
+    """Yields each agent and party with the start and end of its waits in `microseconds`, the last to end first.
 
-    `waits` is filtered by `THE_AGENT` and `THE_PARTY`. A row is an agent, a party and the arguments of
-    `Days.seconds_of`. It is either for one agent and has no days, or for all and has no agent.
+    `entries` is filtered by `THE_AGENT` and `THE_PARTY`.
     """
-    agents, parties = [agent for agent, _ in until], [party.value for _, party in until]
-    values = (agents, parties, list(until.values()), days.starts, days.starts, days.since)
-    return _run(_MERGED_WAITS, waits.values_list("waited_since", "at"), *values)
+    rows = entries.order_by("-at").values_list("waited_since", "at")
+    for agent_id, party, packed in _run(_WAITS, rows, list(agent_ids), [party.value for party in WaitedOn]):
+        yield agent_id, WaitedOn(party), struct.iter_unpack("!qq", packed or b"")
+
+
+def microseconds(moment: datetime) -> int:
+    """Returns a time as PostgreSQL counts it."""
+    return (moment - datetime(2000, 1, 1, tzinfo=UTC)) // timedelta(microseconds=1)
 
 
 def usage(days: Days, agent_ids: Collection[int], sums: QuerySet[Any, Any]) -> list[Any]:

@@ -127,12 +127,11 @@ def _count_results(tallies: _Tallies, entries: QuerySet[HistoryEntry], days: Day
 
 
 def _count_waits(tallies: _Tallies, viewer: Account, agent_ids: Collection[int], days: Days) -> None:
-    by_agent, by_day = waits.seconds_waited(viewer, agent_ids, days)
-    for (agent_id, party), seconds in by_agent.items():
+    for agent_id, party, by_day in waits.seconds_waited(viewer, agent_ids, days):
+        for day, seconds in enumerate(by_day):
+            tallies.days[day].waited[party] += seconds
         for tally in (tallies.total, tallies.agents[agent_id]):
-            tally.waited[party] += round(seconds)
-    for (day, party), seconds in by_day.items():
-        tallies.days[day].waited[party] = round(seconds)
+            tally.waited[party] += sum(by_day)
 
 
 def _count_usage(tallies: _Tallies, agent_ids: Collection[int], days: Days) -> None:

@@ -1,6 +1,6 @@
 """Adds up the figures of one row of a report."""
 
-from collections import Counter
+from collections import defaultdict
 from dataclasses import dataclass, field
 from math import ceil
 from statistics import median
@@ -16,7 +16,7 @@ class Tally:
     finished: int = 0
     merged: int = 0
     seconds_to_merge: list[float] = field(default_factory=list)
-    waited: Counter[str] = field(default_factory=Counter)
+    waited: defaultdict[str, float] = field(default_factory=lambda: defaultdict(float))
     usage: list[Sums] = field(default_factory=list)
 
     @property
@@ -39,4 +39,5 @@ class Tally:
 
     def figures(self) -> dict[str, Any]:
         """Returns the fields of `Figures`."""
-        return self.results() | {"waited_seconds": Waited(**self.waited)}
+        waited = Waited(**{party: round(seconds) for party, seconds in self.waited.items()})
+        return self.results() | {"waited_seconds": waited}

@@ -1,8 +1,9 @@
 """How long agents' work waited in a period: the waits in history, and those that have not ended."""
 
 from collections import defaultdict
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from datetime import datetime
+from itertools import chain
 from typing import NamedTuple
 
 from django.db.models import OuterRef, Q, Subquery
@@ -26,8 +27,6 @@ from forge.gates import Gate
 from forge.models import PullRequest
 from forge.models.rows import OPEN
 
-Seconds = defaultdict[tuple[int, WaitedOn], float]
-
 
 class _OpenWait(NamedTuple):
     agent_id: int
@@ -35,31 +34,43 @@ class _OpenWait(NamedTuple):
     since: datetime
 
 
-def seconds_waited(viewer: Account, agent_ids: Collection[int], days: Days) -> tuple[Seconds, Seconds]:
-    """Returns the seconds by agent id and party, and by the day's place and party."""
-    # An open wait runs to the period's end, so the earliest one covers whatever else that agent waited for after it.
-    open_since = {(agent_id, party): days.until for agent_id in agent_ids for party in WaitedOn}
+def seconds_waited(
+    viewer: Account, agent_ids: Collection[int], days: Days
+) -> Iterator[tuple[int, WaitedOn, list[float]]]:
+    """Yields each agent id and party that has waits in the period, with their seconds on each day."""
+    starts, until = list(map(queries.microseconds, days.starts)), queries.microseconds(days.until)
+    still_open = defaultdict(list)
     for agent_id, party, since in _open_waits(viewer, agent_ids):
-        open_since[agent_id, party] = max(days.since, min(since, open_since[agent_id, party]))
-    ended = history.readable(viewer, queries.THE_AGENT, in_bulk=True).filter(
-        waited_on=queries.THE_PARTY, waited_on__isnull=False, is_copy=False, at__gt=days.since
+        still_open[agent_id, party].append((queries.microseconds(since), until))
+    entries = history.readable(viewer, queries.THE_AGENT, in_bulk=True).filter(
+        waited_on=queries.THE_PARTY, is_copy=False, at__gt=days.since, waited_since__lt=days.until
     )
-    by_agent, by_day = Seconds(float), Seconds(float)
+    for agent_id, party, ended in queries.ended_waits(agent_ids, entries):
+        if any(covered := _covered(chain(still_open[agent_id, party], ended), starts, until)):
+            yield agent_id, party, [length / 1e6 for length in covered]
 
-    def share_out(party: WaitedOn, first: int, last: int, count: int, starts: float, ends: float) -> None:
-        for place, seconds in days.seconds_of(first, last, count, starts, ends).items():
-            by_day[place, party] += seconds
 
-    for agent_id, party, first, last, count, starts, ends in queries.merged_waits(days, ended, open_since):
-        if agent_id is None:
-            share_out(WaitedOn(party), first, last, count, starts, ends)
-        else:
-            by_agent[agent_id, WaitedOn(party)] += ends - starts
-    for (agent_id, party), since in open_since.items():
-        if since < days.until:
-            by_agent[agent_id, party] += (days.until - since).total_seconds()
-            share_out(party, days.place_of(since), len(days.dates) - 1, 1, since.timestamp(), days.until.timestamp())
-    return by_agent, by_day
+def _covered(waits: Iterable[tuple[int, int]], starts: Sequence[int], until: int) -> list[int]:
+    """Returns how much of each day, given by its start, lies within any of the waits.
+
+    They come in falling order of their ends, so each adds only what lies before the earliest start so far.
+    """
+    covered, place, reached = [0] * len(starts), len(starts) - 1, until
+    for start, end in waits:
+        if start >= reached or start >= end:
+            continue
+        if end > reached:  # This runs for every wait, and `min` would double the loop's time.
+            end = reached
+        reached = start
+        while start < starts[place]:
+            if end > starts[place]:
+                covered[place] += end - starts[place]
+                end = starts[place]
+            if place == 0:
+                return covered
+            place -= 1
+        covered[place] += end - start
+    return covered
 
 
 def _open_waits(viewer: Account, agent_ids: Collection[int]) -> Iterator[_OpenWait]:

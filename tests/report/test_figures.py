@@ -111,7 +111,7 @@ def test_waits_count_each_hour_once_as_a_count_hour_by_hour_does(api, user, late
     for agent in [AgentFactory(owner=user) for _ in range(3)]:
         for _ in range(25):
             party, first = chance.choice(["people", "ci", "agents"]), chance.randrange(-20, 110)
-            last, is_copy = first + chance.choice([0, 1, 2, 5, 30]), chance.random() < 0.1
+            last, is_copy = first + chance.choice([-1, 0, 1, 2, 5, 30]), chance.random() < 0.1
             waited(agent, *(start + timedelta(hours=each) for each in (first, last)), party, is_copy=is_copy)
             held |= {(agent.handle, party, hour) for hour in range(first, last) if 5 <= hour < 90 and not is_copy}
     found = api(user).get("report", since="2030-01-01T05:00Z", until="2030-01-04T18:00Z")
