@@ -15,7 +15,9 @@ def machine(tmp_path):
 @pytest.fixture
 def on_the_machine(machine):
     """Gives this process the machine's environment, so that a table of cases need not start the command for each."""
-    with mock.patch.dict(os.environ, machine.env, clear=True):
+    # Once a browser has run in this process, Django makes no query without its own variables.
+    kept = {name: value for name, value in os.environ.items() if name.startswith("DJANGO_")}
+    with mock.patch.dict(os.environ, machine.env | kept, clear=True):
         yield
 
 
