@@ -16,9 +16,15 @@ _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
 
 
+def longest_html(text: str) -> int:
+    """How long the HTML of anyone's text may be. Escaping alone can make it six times as long."""
+    return 10 * len(text) + 4000
+
+
 def linked(text: str, grammar: Grammar) -> SafeString:
     """Returns plain text as HTML, with links, and with `code` in backticks shown as code. It is not Markdown."""
-    return _with_code(text, lambda prose: linked_prose(prose, grammar))
+    html = _with_code(text, lambda prose: linked_prose(prose, grammar))
+    return html if len(html) <= longest_html(text) else unlinked(text)
 
 
 def unlinked(text: str) -> SafeString:
