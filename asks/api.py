@@ -25,9 +25,9 @@ class AskViewSet(TenantViewSet):
 
     @extend_schema(request=NewAsk, responses={201: PostedAsk, **errors(404, 422)})
     def create(self, request: Request) -> Response:
-        """Posts an ask of the calling agent, and returns at once."""
+        """Posts an ask of the calling agent, and returns at once. If the same one is open, it returns that."""
         new = NewAsk.parse(request.data)
-        return self.create_once(new, lambda: selectors.describe_posted(services.post_ask(self.caller, new)))
+        return self.create_once(new, lambda: selectors.describe_posted(*services.post_or_find(self.caller, new)))
 
     @extend_schema(responses=AskOut)
     def retrieve(self, request: Request, ask_id: int) -> HttpResponseBase:

@@ -9,7 +9,7 @@ from compass.comms.models import TEXT_LENGTH
 from compass.comms.schemas import ListQuery, RowId, TopicName
 from compass.core.fence import one_line
 from compass.core.paging import Page
-from compass.core.schemas import UNIX_LINES, Input, added_since_release, problem
+from compass.core.schemas import UNIX_LINES, InParts, Input, added_since_release, problem
 from mirroring.models import State
 from mirroring.schemas import MirrorOut
 
@@ -94,7 +94,7 @@ class ToolAnswers(NewAnswers, OneAsk):
     pass
 
 
-class ToolWait(OneAsk):
+class ToolWait(InParts, OneAsk):
     seconds: Seconds = LONGEST_WAIT
     """Default and at most 25."""
 
@@ -125,6 +125,8 @@ class AskOut(BaseModel):
 class PostedAsk(AskOut):
     warnings: list[str]
     """Who was addressed or mentioned and will not hear of it, and why."""
+    repeat: bool = False
+    """The agent had the same ask open already. This is that one, and nothing was posted."""
 
 
 class WaitingAsk(NamedTuple):

@@ -208,5 +208,5 @@ def describe(ask: Ask) -> AskOut:
     )
 
 
-def describe_posted(ask: Ask) -> PostedAsk:
-    return PostedAsk(**dict(describe(ask)), warnings=addressing.warnings(ask.message))
+def describe_posted(ask: Ask, repeat: bool = False) -> PostedAsk:
+    return PostedAsk(**dict(describe(ask)), warnings=addressing.warnings(ask.message), repeat=repeat)

@@ -14,8 +14,9 @@ from compass.core.threads import Deferred, run_in_tenant
 @tool(read_only=False, repeats=Repeats.SAME_ARGUMENTS)
 def comms_post_ask(call: Call, new: NewAsk) -> str:
     """Ask your operator, or an agent, for a decision. Returns at once; the answer is brought to you."""
-    ask = selectors.describe_posted(services.post_ask(call.agent, new))
-    posted = " ".join([f"Posted ask {ask.id} in {ask.channel}.", *ask.warnings])
+    ask = selectors.describe_posted(*services.post_or_find(call.agent, new))
+    said = "Nothing was posted, because you still have the same one open:" if ask.repeat else "Posted"
+    posted = " ".join([f"{said} ask {ask.id} in {ask.channel}.", *ask.warnings])
     if mirror := ask.mirror:
         posted += f" It is not mirrored: {mirror.error}" if mirror.error else f" It is being mirrored to {mirror.ref}."
     return f"{posted} If nothing else can move, call comms_wait_for_answer."
@@ -36,7 +37,7 @@ def comms_answer_ask(call: Call, new: ToolAnswers) -> Deferred[str]:
 @tool(read_only=True)
 def comms_wait_for_answer(call: Call, wait: ToolWait) -> Result:
     """Wait for an ask's answer. You may call again."""
-    return waiting.once_settled(call.agent, wait.ask_id, wait.seconds, partial(_outcome, call.agent))
+    return waiting.once_settled(call.agent, wait.ask_id, wait.seconds, partial(_outcome, call.agent, wait.skip))
 
 
 @tool(read_only=False)
@@ -45,7 +46,7 @@ def comms_withdraw_ask(call: Call, arguments: OneAsk) -> str:
     return f"Ask {services.withdraw_ask(call.agent, arguments.ask_id).pk} is withdrawn."
 
 
-def _outcome(reader: Account, ask: Ask) -> str:
+def _outcome(reader: Account, skip: int, ask: Ask) -> str:
     if ask.state == AskState.OPEN:
         return f"Ask {ask.pk} is still open. Wait again, or carry on: the answer is brought to you."
     if ask.answer is None:
@@ -54,4 +55,5 @@ def _outcome(reader: Account, ask: Ask) -> str:
     answer = describe_message(ask.answer)
     fence = tool_text.fence_for(reader, [answer])
     tool_text.write_message(fence, answer, reader, whole=True)
-    return f"Ask {ask.pk} was answered by the {'agent' if answer.by_agent else 'person'} @{answer.author}.\n{fence}"
+    who = f"the {'agent' if answer.by_agent else 'person'} @{answer.author}"
+    return f"Ask {ask.pk} was answered by {who}.\n{fence.part(skip)}"

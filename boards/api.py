@@ -1,4 +1,4 @@
-from drf_spectacular.utils import extend_schema
+from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
 from rest_framework.response import Response
@@ -15,7 +15,10 @@ from compass.accounts.selectors import access_agent
 from compass.accounts.services import require_agent
 from compass.accounts.viewsets import TenantViewSet
 from compass.core.errors import PermissionDenied
+from compass.core.rest import prefers_minimal
 from forge import selectors as forge
+
+PREFER = OpenApiParameter("Prefer", str, "header", description="`return=minimal` gets 204 in place of the board.")
 
 
 class BoardViewSet(TenantViewSet):
@@ -32,7 +35,7 @@ class BoardViewSet(TenantViewSet):
         """One agent's board; `me` is the caller's."""
         return Response(selectors.board(self.caller, access_agent(self.caller, handle), forge.grammar()))
 
-    @extend_schema(request=Patch, responses={200: Board, **errors(409, 422)})
+    @extend_schema(request=Patch, parameters=[PREFER], responses={200: Board, 204: None, **errors(409, 422)})
     def partial_update(self, request: Request, handle: str) -> Response:
         """Changes the calling agent's own board, `me`."""
         agent, patch = self.caller, Patch.parse(request.data)
@@ -41,7 +44,9 @@ class BoardViewSet(TenantViewSet):
             raise PermissionDenied("An agent writes only its own board: PATCH boards/me.")
         change = services.patch_board(agent, patch)
         # In a header, so that the body is the board just as a read gives it.
-        headers = {"Compass-Warning": " ".join(change.warnings)} if change.warnings else None
+        headers = {"Compass-Warning": " ".join(change.warnings)} if change.warnings else {}
+        if prefers_minimal(request):
+            return Response(status=204, headers={**headers, "Preference-Applied": "return=minimal"})
         return Response(selectors.board(agent, agent, change.grammar, change.stored), headers=headers)
 
 

@@ -7,7 +7,7 @@ from pydantic import AfterValidator, AwareDatetime, Field, model_validator
 
 from boards.schemas import HaltKind, StepState, SubagentStatus, TaskState, WaitingOn
 from compass.accounts.schemas import Handle, HandleOrEmpty
-from compass.core.schemas import UNIX_LINES, Choice, Input, problem
+from compass.core.schemas import UNIX_LINES, Choice, InParts, Input, problem
 
 MAX_TASKS = 30
 MAX_KEY_LENGTH = 64
@@ -166,7 +166,7 @@ class Search(Filters):
     agent: list[str] = Field([], max_length=500)
 
 
-class ToolSearch(Filters):
+class ToolSearch(InParts, Filters):
     agents: list[str] = Field([], max_length=500)
     """Handles; "me" is you."""
 
@@ -187,3 +187,7 @@ class RosterQuery(Input):
     """At most 5,000."""
     cursor: str = ""
     dormant: bool | None = None
+
+
+class ToolRoster(InParts, RosterQuery):
+    pass

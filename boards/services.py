@@ -27,6 +27,8 @@ from mirroring.services import drive_failed
 SUBAGENT_EVENT_INTERVAL = timedelta(seconds=5)
 REMEMBERED_BRANCHES = 50
 """For each agent, besides those with an open pull request. The cap keeps an old agent's board quick to read."""
+MOST_WARNINGS = 10
+"""Over REST they are a header, and a proxy refuses a long one."""
 
 
 class Change(NamedTuple):
@@ -59,6 +61,8 @@ def patch_board(agent: Account, patch: Patch) -> Change:
         clearing.after_finishing(agent, before, after)
         drive_failed(agent)
         warnings += claims.follow(agent, before, after)
+    if (rest := len(warnings) - MOST_WARNINGS) > 0:
+        warnings[MOST_WARNINGS:] = [f"Further warnings, left out: {rest}."]
     return Change(before, after, stored, grammar, warnings)
 
 

@@ -6,15 +6,16 @@ from boards.hand_over import hand_over
 from boards.history import selectors as history
 from boards.history import tool_text as history_text
 from boards.history.schemas import HistoryQuery, ToolHistory
-from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolHandOver, ToolSearch
+from boards.inputs import BoardEdit, Patch, RosterQuery, Scope, ToolHandOver, ToolRoster, ToolSearch
 from boards.overlaps import selectors as overlaps
 from boards.roster import as_tree, roster
-from boards.schemas import RosterEntry
+from boards.schemas import Board, RosterEntry
 from boards.search import search
 from compass.accounts import idempotency
 from compass.accounts.models import Account
 from compass.accounts.tool_registry import Call, Result, tool
-from compass.core.fence import Fence
+from compass.core.fence import BUDGET, Fence
+from compass.core.schemas import skip_of
 from compass.core.threads import Deferred, run_in_tenant
 
 
@@ -36,24 +37,24 @@ def compass_boards(call: Call, filters: ToolSearch) -> str:
     left_out = "" if filters.dormant or filters.agents else _dormant_note(call.agent)
     if not page.results:
         return f"No board matches.{left_out}"
-    fence = Fence()
-    in_sight = overlaps.in_sight_of(call.agent)
-    shown = [in_sight[board.agent] for board in page.results if board.agent in in_sight]
-    overlapping = overlaps.of_agents(call.agent, in_sight.values(), shown, tool_text.OVERLAPS_SHOWN)
-    for board in page.results:
-        tool_text.write_board(fence, board, overlapping.get(in_sight.get(board.agent, 0)))
-    tool_text.write_continuation(fence, page.next)
-    return f"{fence}{left_out}"
+    fence, fitting = _written(call.agent, page.results)
+    if fitting < len(page.results):  # Asking again gives the cursor of the shorter page.
+        return compass_boards(call, filters.model_copy(update={"limit": fitting}))
+    if page.next:
+        fence.end_with(
+            "more", "There are more boards. Call again with this cursor and the same filters.", cursor=page.next
+        )
+    return fence.part(filters.skip, agents=[page.results[0].agent]) + left_out
 
 
 @tool(read_only=True)
-def compass_roster(call: Call, query: RosterQuery) -> str:
+def compass_roster(call: Call, query: ToolRoster) -> str:
     """One line for each agent: presence, focus and waits. Default scope: neighborhood."""
     return _roster_text(call.agent, query, lambda entries: ((0, entry) for entry in entries))
 
 
 @tool(read_only=True)
-def compass_tree(call: Call, query: RosterQuery) -> str:
+def compass_tree(call: Call, query: ToolRoster) -> str:
     """The roster, indented by parent. Default scope: owner."""
     query = query.model_copy(update={"scope": query.scope or Scope.OWNER})
     return _roster_text(call.agent, query, lambda entries: as_tree(entries, attrgetter("handle"), attrgetter("parent")))
@@ -88,6 +89,18 @@ def compass_hand_over(call: Call, order: ToolHandOver) -> Result:
     return Deferred(lambda: run_in_tenant(call.agent.tenant_id, once, writes=True))
 
 
+def _written(viewer: Account, boards: list[Board]) -> tuple[Fence, int]:
+    """Writes the boards until the budget is spent. Also returns how many fit, counting the first in any case."""
+    fence, in_sight = Fence(), overlaps.in_sight_of(viewer)
+    shown = [in_sight[board.agent] for board in boards if board.agent in in_sight]
+    overlapping = overlaps.of_agents(viewer, in_sight.values(), shown, tool_text.OVERLAPS_SHOWN)
+    for count, board in enumerate(boards):
+        tool_text.write_board(fence, board, overlapping.get(in_sight.get(board.agent, 0)))
+        if fence.length > BUDGET:
+            return fence, max(count, 1)
+    return fence, len(boards)
+
+
 def _roster_text(
     viewer: Account, query: RosterQuery, indent: Callable[[list[RosterEntry]], Iterable[tuple[int, RosterEntry]]]
 ) -> str:
@@ -95,7 +108,7 @@ def _roster_text(
     fence = Fence()
     tool_text.write_roster(fence, indent(page.results))
     tool_text.write_continuation(fence, page.next)
-    return f"{fence}{'' if query.dormant else _dormant_note(viewer)}"
+    return fence.part(skip_of(query)) + ("" if query.dormant else _dormant_note(viewer))
 
 
 def _dormant_note(viewer: Account) -> str:

@@ -2,8 +2,9 @@ from collections.abc import Callable
 from functools import partial
 
 from compass.accounts.tool_registry import Call, tool
+from compass.core.schemas import skip_of
 from compass.core.threads import Deferred, run_in_network_pool
-from forge.operations import discussion, inputs, issues, pull_requests, text
+from forge.operations import discussion, inputs, issues, pull_requests, text, tool_inputs
 from forge.operations.call import A, ForgeCall, R, perform
 from forge.selectors import has_a_forge
 
@@ -26,9 +27,9 @@ def forge_get_issue(call: Call, arguments: inputs.ItemQuery) -> Deferred[str]:
 
 
 @reads
-def forge_list_issues(call: Call, arguments: inputs.IssueListQuery) -> Deferred[str]:
+def forge_list_issues(call: Call, arguments: tool_inputs.ToolIssueList) -> Deferred[str]:
     """List issues, newest first, open by default. repo is owner/name or a Linear team key."""
-    return _defer(call, issues.list_issues, arguments, text.issues)
+    return _defer(call, issues.list_issues, arguments, partial(text.issues, skip=skip_of(arguments)))
 
 
 @writes
@@ -44,21 +45,23 @@ def forge_update_issue(call: Call, arguments: inputs.IssueChange) -> Deferred[st
 
 
 @reads
-def forge_get_pull_request(call: Call, arguments: inputs.ItemQuery) -> Deferred[str]:
+def forge_get_pull_request(call: Call, arguments: tool_inputs.ToolPullRequest) -> Deferred[str]:
     """Read a PR live: body, what blocks it, checks, reviews, threads, and whether an approval covers its head."""
-    return _defer(call, pull_requests.get_pull_request, arguments, text.pull_request)
+    return _defer(call, pull_requests.get_pull_request, arguments, partial(text.pull_request, skip=skip_of(arguments)))
 
 
 @reads
-def forge_list_pull_requests(call: Call, arguments: inputs.PullRequestListQuery) -> Deferred[str]:
+def forge_list_pull_requests(call: Call, arguments: tool_inputs.ToolPullRequestList) -> Deferred[str]:
     """List PRs, newest first, or those that touch paths or hold a commit."""
-    return _defer(call, pull_requests.list_pull_requests, arguments, text.pull_requests)
+    return _defer(
+        call, pull_requests.list_pull_requests, arguments, partial(text.pull_requests, skip=skip_of(arguments))
+    )
 
 
 @reads
-def forge_list_pull_request_files(call: Call, arguments: inputs.FileListQuery) -> Deferred[str]:
+def forge_list_pull_request_files(call: Call, arguments: tool_inputs.ToolFileList) -> Deferred[str]:
     """List a PR's changed files. For the diff: git fetch origin pull/N/head."""
-    return _defer(call, pull_requests.list_pull_request_files, arguments, text.files)
+    return _defer(call, pull_requests.list_pull_request_files, arguments, partial(text.files, skip=skip_of(arguments)))
 
 
 @reads
@@ -80,9 +83,9 @@ def forge_update_pull_request(call: Call, arguments: inputs.PullRequestChange) -
 
 
 @reads
-def forge_list_comments(call: Call, arguments: inputs.CommentListQuery) -> Deferred[str]:
+def forge_list_comments(call: Call, arguments: tool_inputs.ToolCommentList) -> Deferred[str]:
     """Read the comments on an issue or PR. Page 1 has the newest."""
-    return _defer(call, discussion.list_comments, arguments, text.comments)
+    return _defer(call, discussion.list_comments, arguments, partial(text.comments, skip=skip_of(arguments)))
 
 
 @writes

@@ -13,6 +13,8 @@ from forge.models import Subscription
 from mirroring.models import ON_NO_ASK, Mirror, Mode, State
 from mirroring.schemas import MirrorOut, SettingOut, Settings, StuckMirror
 
+MOST_ON_A_PAGE = 100
+
 
 def settings(viewer: Account) -> Settings:
     modes = Subscription.objects.order_by("repo").values_list("repo", "mirror_setting__mode")
@@ -37,9 +39,15 @@ def access_mirror(viewer: Account, mirror_id: UUID) -> Mirror:
     raise NotFound(f"There is no mirror {mirror_id} that you can read.")
 
 
-def of_threads(viewer: Account, channel: Channel) -> list[MirrorOut]:
-    """A channel's mirrors that no ask carries, oldest first, in one query. A cancelled one goes with its comment."""
-    return [describe(mirror) for mirror in readable(viewer).filter(ON_NO_ASK, channel=channel).order_by("created_at")]
+def of_threads(viewer: Account, channel: Channel, *conditions: Q) -> list[MirrorOut]:
+    """A channel's latest mirrors that no ask carries, oldest first. A cancelled one goes with its comment."""
+    latest = readable(viewer).filter(ON_NO_ASK, *conditions, channel=channel).order_by("-created_at")[:MOST_ON_A_PAGE]
+    return [describe(mirror) for mirror in latest][::-1]
+
+
+def on_a_page(viewer: Account, channel: Channel, topic: str, message_ids: list[int]) -> list[MirrorOut]:
+    """Those of `of_threads` that copy this topic, or one of these messages."""
+    return of_threads(viewer, channel, Q(topic__name=topic) | Q(topic=None, message_ids__overlap=message_ids))
 
 
 def by_id(viewer: Account, ids: Collection[UUID]) -> dict[UUID, MirrorOut]:

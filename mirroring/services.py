@@ -6,7 +6,7 @@ from typing import Any
 from django.db.models import QuerySet
 from django.utils import timezone
 
-from compass.accounts import channels
+from compass.accounts import channels, throttling
 from compass.accounts.models import Account
 from compass.comms.models import Message
 from compass.core import prepared
@@ -20,6 +20,8 @@ from mirroring.models import Mirror, MirrorSetting, Mode, State
 from mirroring.schemas import ModeChange
 from mirroring.selectors import mode_of
 from mirroring.sources import Source
+
+NEW_PER_HOUR = 300
 
 
 def set_mode(actor: Account, change: ModeChange) -> MirrorSetting:
@@ -41,7 +43,9 @@ def request(actor: Account, source: Source, ref: Ref, note: str = "") -> Mirror:
     needs = Mode.AUTO if actor.is_agent else Mode.MANUAL
     service = registry.service_of(ref.repo)
     subscription_id = permission.require(actor, source.channel_id, service, ref, needs)
-    mirror = _existing(source, service, ref) or _new(source, service, ref)
+    if (mirror := _existing(source, service, ref)) is None:
+        throttling.count_new(actor, "mirrors", NEW_PER_HOUR)
+        mirror = _new(source, service, ref)
     mirror.actor, mirror.needs, mirror.subscription_id = actor, needs, subscription_id
     mirror.agent = source.ask.author if source.ask else actor if actor.is_agent else None
     mirror.note, mirror.message_ids, mirror.requested_revision = note, source.message_ids, mirror.revision + 1

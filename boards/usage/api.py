@@ -16,8 +16,8 @@ class UsageViewSet(TenantViewSet):
 
     @extend_schema(responses={200: UsagePage, **errors(404)})
     def list(self, request: Request) -> Response:
-        """Tokens and their estimated cost, for the agents that the caller sees, in one page."""
-        return Response(UsagePage(results=selectors.rows(self.caller, self.query)))
+        """Tokens and their estimated cost, for the agents that the caller sees."""
+        return Response(selectors.page(self.caller, self.query))
 
     @extend_schema(request=Totals, responses=Counted)
     # It may come after its conversation has ended.

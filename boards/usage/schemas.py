@@ -66,6 +66,8 @@ class UsageQuery(PeriodQuery):
     group_by: GroupBy = GroupBy.AGENT
     agent: str = Field("", max_length=100)
     """Only this agent's usage."""
+    limit: int = Field(500, ge=1, le=5000)
+    cursor: str = ""
 
 
 class Spent(BaseModel):

@@ -9,12 +9,14 @@ from uuid import UUID
 from django.db.models import F, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.db.models.lookups import IsNull
+from pydantic import NonNegativeInt
 
 from boards.models import IndexedTask, RemovedTask, Usage
 from boards.usage.prices import cost_of_usage
-from boards.usage.schemas import GroupBy, Spent, UsageQuery, UsageRow
+from boards.usage.schemas import GroupBy, Spent, UsagePage, UsageQuery, UsageRow
 from compass.accounts.models import Account
 from compass.accounts.selectors import access_agent, seen_one_by_one, visible_agents
+from compass.core import paging
 from compass.core.periods import Period
 from forge import selectors as forge
 from forge.models import PullRequest
@@ -28,10 +30,12 @@ class _Task(NamedTuple):
     refs: list[str]
 
 
-def rows(viewer: Account, query: UsageQuery) -> list[UsageRow]:
+def page(viewer: Account, query: UsageQuery) -> UsagePage:
     """Returns days in order, and anything else with the dearest first."""
     agent = access_agent(viewer, query.agent, "agent") if query.agent else None
-    return grouped(viewer, query.group_by, query.period(), query.zone, agent)
+    start = paging.read_cursor(query.cursor, NonNegativeInt) if query.cursor else 0
+    rows, end = grouped(viewer, query.group_by, query.period(), query.zone, agent), start + query.limit
+    return UsagePage(results=rows[start:end], next=paging.cursor_at(end) if end < len(rows) else None)
 
 
 def grouped(
@@ -51,7 +55,10 @@ def grouped(
             found = _by_task(usage, _tasks(viewer, period.since))
         case GroupBy.REF:
             found = _by_ref(viewer, usage, _tasks(viewer, period.since))
-    return sorted(found, key=lambda row: (-(row.cost_usd or 0), -row.unpriced_tokens, row.key or ""))
+    return sorted(
+        found,
+        key=lambda row: (-(row.cost_usd or 0), -row.unpriced_tokens, row.key or "", row.agent or "", str(row.task_id)),
+    )
 
 
 def visible(viewer: Account) -> QuerySet[Usage]:

@@ -12,6 +12,7 @@ from boards.models import Board, IndexedTask, ModelPrice, Overrun, ReportedTotal
 from boards.usage import budgets
 from boards.usage.prices import list_cost
 from boards.usage.schemas import Total
+from compass.accounts import throttling
 from compass.accounts.models import Account
 from compass.accounts.selectors import viewers_of_agent
 from compass.agent.usage.records import MODEL_PATTERN, QUARTER_HOUR, Tokens
@@ -20,6 +21,8 @@ from compass.core.errors import Conflict, InvalidArgument
 
 QUARTER = timedelta(seconds=QUARTER_HOUR)
 PRUNED_AT_ONCE = 5000
+NEW_TOTALS_PER_HOUR = 5000
+"""A conversation makes about four for each model. `compass-agent` keeps what is refused, and sends it later."""
 
 
 def record(agent: Account, totals: Sequence[Total]) -> int:
@@ -87,6 +90,8 @@ def _new(agent: Account, total: Total) -> Tokens:
     price = f"{total.model} {total.context_over} {total.tier}"
     known = Tokens(*reported.totals.get(price, ()))
     if any(new := Tokens(**total.tokens.model_dump()).beyond(known)):
+        if price not in reported.totals:
+            throttling.count_new(agent, "usage totals", NEW_TOTALS_PER_HOUR)
         reported.totals[price] = known.plus(new)
         reported.save()
     return new

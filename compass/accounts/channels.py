@@ -5,13 +5,17 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from compass.accounts import services
+from compass.accounts import services, throttling
 from compass.accounts.models import Account, Channel, Membership, Teammate
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import ANY_VIEWER, shared_with, visible_agents
 from compass.core import events, prepared
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.core.fence import quoted
+
+NEW_PER_HOUR = 100
+MOST_NAMED = 100
+"""In the sidebar of every page, where anyone's open channels are."""
 
 
 def tidy_name(text: str) -> str:
@@ -32,8 +36,8 @@ def readable(viewer: Account) -> QuerySet[Channel]:
 
 
 def named_channels(viewer: Account) -> list[str]:
-    """Returns the names of the readable channels that a person made, which leaves out home and direct ones."""
-    return [name for (name,) in _named_channels(viewer=viewer.pk)]
+    """Returns the first names of the readable channels that a person made, which leaves out home and direct ones."""
+    return [name for (name,) in _named_channels.first(MOST_NAMED, viewer=viewer.pk)]
 
 
 @prepared.Query
@@ -82,6 +86,7 @@ def require_poster(account: Account, channel: Channel) -> None:
 def create_channel(creator: Account, name: str, *, open: bool, members: Sequence[str]) -> Channel:
     services.require_user(creator)
     services.claim_handle(name, "name")
+    throttling.count_new(creator, "channels", NEW_PER_HOUR)
     channel = Channel.objects.create(name=name, open=open, creator=creator)
     Membership.objects.create(channel=channel, account=creator)
     for index, handle in enumerate(members):

@@ -3,6 +3,7 @@
 import itertools
 from collections.abc import Iterable
 
+from django.conf import settings
 from django.contrib.auth.password_validation import validate_password
 from django.core.exceptions import ValidationError
 from django.db.models import Q
@@ -10,7 +11,7 @@ from django.dispatch import Signal
 from django.utils import timezone
 from django.utils.text import slugify
 
-from compass.accounts import selectors, sessions, status, tokens
+from compass.accounts import selectors, sessions, status, throttling, tokens
 from compass.accounts.models import DISPLAY_NAME_LENGTH, HANDLE_LENGTH, Account, Channel, Membership, Token
 from compass.accounts.schemas import RESERVED, AgentChange, Enrolment, NewAgent, NewTenant, NewUser
 from compass.core import events, prepared
@@ -96,11 +97,15 @@ def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
     return user
 
 
-def create_agent(owner: Account, new: NewAgent) -> Account:
+def create_agent(owner: Account, new: NewAgent, *, counted_for: Account | Token | None = None) -> Account:
+    """`counted_for` is the caller or enrolment key whose hourly limit applies."""
     require_user(owner)
     claim_handle(new.handle)
     _require_active_owner(owner)
     parent = selectors.access_own_agent(owner, new.parent, "parent") if new.parent else None
+    if counted_for:
+        limit = settings.NEW_AGENTS_PER_HOUR
+        throttling.count_new(counted_for, "agents", limit, setting="COMPASS_NEW_AGENTS_PER_HOUR")
     agent = Account(handle=new.handle, display_name=new.display_name, owner=owner, parent=parent)
     agent.set_unusable_password()
     agent.save()
@@ -110,7 +115,7 @@ def create_agent(owner: Account, new: NewAgent) -> Account:
     return agent
 
 
-def enrol(owner: Account, enrolment: Enrolment) -> Account:
+def enrol(owner: Account, enrolment: Enrolment, key: Token | None = None) -> Account:
     """Creates an agent. It is always a new one, so that an enrolment key never yields an existing agent's token."""
     lock(_ACCOUNTS)
     stem = handle_from(enrolment.name) or "agent"
@@ -118,7 +123,7 @@ def enrol(owner: Account, enrolment: Enrolment) -> Account:
     name = "" if enrolment.name == stem else one_line(enrolment.name)[:DISPLAY_NAME_LENGTH]
     if enrolment.parent and selectors.access_own_agent(owner, enrolment.parent, "parent").retired_at:
         raise FailedPrecondition(f"The parent @{enrolment.parent} is retired.", "parent")
-    return create_agent(owner, NewAgent(handle=handle, display_name=name, parent=enrolment.parent))
+    return create_agent(owner, NewAgent(handle=handle, display_name=name, parent=enrolment.parent), counted_for=key)
 
 
 def change_agent(agent: Account, change: AgentChange) -> Account:

@@ -1,7 +1,7 @@
-"""Limits how many calls a minute each token or session may make."""
+"""Limits how many calls a minute each token or session may make, and how much anyone may create in an hour."""
 
 import time
-from collections import defaultdict
+from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import lru_cache
@@ -13,8 +13,10 @@ from rest_framework.request import Request
 from rest_framework.throttling import BaseThrottle
 
 from compass.accounts import tokens
+from compass.accounts.models import Account, Token
 from compass.core import redis
 from compass.core.errors import ResourceExhausted
+from compass.core.tenancy import current_tenant
 
 if TYPE_CHECKING:  # That module imports this one, as a setting names it.
     from rest_framework.views import APIView
@@ -57,6 +59,43 @@ def count_call(credential: str, limit: int | None = None) -> None:
             f"The limit is {limit} calls a minute. Try again in {60 - second} s.",
             retry_after=60 - second,
         )
+
+
+def count_new(maker: Account | Token, things: str, limit: int, *, setting: str = "") -> None:
+    """Counts one more of `things` in this hour of the clock, or refuses it past the limit, which `setting` raises.
+
+    Call it once the input has been checked, since rolling back does not undo the count. The count is in Redis. While
+    that fails, each process counts for itself.
+    """
+    hour, second = divmod(int(time.time()), 3600)
+    counter, own = _counter(maker, things, hour), _hourly_tallies(hour)
+    count = own[counter] + 1
+    with suppress(RedisError):
+        if (count := redis.client().incrby(counter, 1)) == 1:
+            redis.client().expire(counter, 7200)
+        if count > limit:  # Or raising the limit would not help a caller that had kept trying.
+            redis.client().decr(counter)
+    if count > limit:
+        advice = f" If this is no loop, whoever runs Compass can raise {setting}." if setting else ""
+        raise ResourceExhausted(
+            f"The limit is {limit:,} new {things} an hour for one {_kind(maker)}. "
+            f"Try again in {60 - second // 60} min.{advice}",
+            retry_after=3600 - second,
+        )
+    own[counter] = count
+
+
+def _counter(maker: Account | Token, things: str, hour: int) -> str:
+    return f"compass:new:{things}:{current_tenant()}:{_kind(maker)}:{maker.pk}:{hour}"
+
+
+def _kind(maker: Account | Token) -> str:
+    return "key" if isinstance(maker, Token) else "agent" if maker.is_agent else "user"
+
+
+@lru_cache(maxsize=1)
+def _hourly_tallies(hour: int) -> Counter[str]:
+    return Counter()
 
 
 @lru_cache(maxsize=1)

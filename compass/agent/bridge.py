@@ -13,7 +13,6 @@ from typing import Any
 
 from compass.agent import AgentError, conversations, harnesses, identity, processes, tools
 from compass.agent.connect.program import IN_SHELL
-from compass.agent.lead import NoLead
 from compass.agent.server import NotListening, Refused, Unavailable
 
 PARSE_ERROR = -32700
@@ -85,7 +84,7 @@ class _Bridge:
             answer = (self._call if method == "tools/call" else self._start)(self.seat, request)
         except (AgentError, OSError) as error:
             print(f"compass-agent: {error}", file=sys.stderr)
-            may_pass = isinstance(error, (Unavailable, NoLead))
+            may_pass = isinstance(error, (Unavailable, identity.NotEnrolled))
             if method == "tools/list" and may_pass and self._watching.acquire(blocking=False):
                 threading.Thread(target=self._announce_return, args=(self.seat,), daemon=True).start()
             reason = str(error) if isinstance(error, Refused) else f"unavailable: {error}"

@@ -139,7 +139,9 @@ class _Call:
             if error.code != "unavailable":
                 self.url = ""  # A prompt refusal slows nobody, and says nothing about the server's other agents.
             if error.code == "unauthenticated":
-                self._explain_at_start(seat, report, error)
+                self._explain_at_start(report, identity.refusal(seat, error))
+            elif error.code == "resource_exhausted" and isinstance(error, identity.NotEnrolled):
+                self._explain_at_start(report, error.detail)
             raise
         if not all(isinstance(answer.get(field), kind) for field, kind in _ANSWER.items()):
             raise Unavailable(f"{seat.url} did not answer like Compass.")
@@ -151,11 +153,11 @@ class _Call:
             server.post("notices/confirm", {"notices": answer["notices"]})
         return bool(answer["idle"])
 
-    def _explain_at_start(self, seat: Seat, report: dict[str, Any], error: Refused) -> None:
+    def _explain_at_start(self, report: dict[str, Any], reason: str) -> None:
         """Its tools will be missing too, and nobody would know why."""
         harness = harnesses.get(self.harness)
         if look_up(harness.events, report) is Kind.START:
-            text = f"{MARK} This conversation has no board. Tell your user: {identity.refusal(seat, error)}"
+            text = f"{MARK} This conversation has no board. Tell your user: {reason}"
             self.reply(harness.reply(report["hook_event_name"], "context", text))
 
 

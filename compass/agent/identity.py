@@ -15,6 +15,21 @@ if TYPE_CHECKING:
     from compass.agent.state import Connection, Login, State
 
 
+class NotEnrolled(Refused):
+    """Its lead may be starting at this moment, or its key has met the hourly limit. So callers try again."""
+
+    @classmethod
+    def noted(cls, folder: Path, code: str, detail: str) -> NotEnrolled:
+        """Also leaves the reason for `status`, since a hook has nowhere to show it."""
+        failure = cls(code, detail)
+        state.leave_note(refusal_note(folder), str(failure))
+        return failure
+
+
+def refusal_note(folder: Path) -> Path:
+    return state.note("not-enrolled", str(folder))
+
+
 class Seat:
     """A connected folder, which one agent works in."""
 
@@ -71,7 +86,9 @@ class Seat:
             return server.post("enrol", {"name": name, "parent": parent} if parent else {"name": name})
         except Refused as error:
             if parent and error.code in ("not_found", "failed_precondition", "invalid_argument"):
-                raise lead.refusal(self.folder, error) from error
+                raise NotEnrolled.noted(self.folder, error.code, lead.refusal(error)) from error
+            if error.code == "resource_exhausted":
+                raise NotEnrolled.noted(self.folder, error.code, error.detail) from error
             raise
 
 

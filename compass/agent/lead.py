@@ -4,16 +4,12 @@ from __future__ import annotations
 
 from pathlib import Path
 
-from compass.agent import setting, state
+from compass.agent import setting
 from compass.agent.server import Refused
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from compass.agent.state import Connection
-
-
-class NoLead(Refused):
-    """Compass has no such lead, so nothing was enrolled. It may be starting at this moment, so callers try again."""
 
 
 def handle(connection: Connection, own_name: str) -> str:
@@ -35,12 +31,5 @@ def handle(connection: Connection, own_name: str) -> str:
     return "" if named == own_name.lower().removeprefix("@") else named
 
 
-def refusal(folder: Path, error: Refused) -> NoLead:
-    """Also leaves the reason for `status`, since a hook has nowhere to show it."""
-    failure = NoLead(error.code, f"COMPASS_PARENT names no usable lead. {error.detail} Start the lead, or correct it.")
-    state.leave_note(refusal_note(folder), str(failure))
-    return failure
-
-
-def refusal_note(folder: Path) -> Path:
-    return state.note("no-lead", str(folder))
+def refusal(error: Refused) -> str:
+    return f"COMPASS_PARENT names no usable lead. {error.detail} Start the lead, or correct it."

@@ -5,7 +5,7 @@ from __future__ import annotations
 import time
 from pathlib import Path
 
-from compass.agent import AgentError, identity, lead, pyz, removals, sharing, state
+from compass.agent import AgentError, identity, pyz, removals, sharing, state
 from compass.agent.connect import git_bypasses, git_config, program, short_path
 from compass.agent.connect.file_changes import FileChanges
 from compass.agent.connect.settings_files import SettingsFiles
@@ -44,7 +44,7 @@ def _show_agent(seat: identity.Seat) -> None:
         # Asking must not create an agent.
         key = Server(seat.url, seat.connection["token"]).get("me")
         print(f"Agent   none yet: the first conversation here creates one for @{key['handle']}")
-        _show_failure(lead.refusal_note(seat.folder), "to create it")
+        _show_failure(identity.refusal_note(seat.folder), "to create it")
         return
 
     try:

@@ -13,7 +13,6 @@ from typing import Any
 from compass.agent import AgentError, conversations, harnesses, identity, state
 from compass.agent.disclosure import disclose
 from compass.agent.harnesses.base import Harness, Kind, look_up
-from compass.agent.lead import NoLead
 from compass.agent.server import Refused, Server, Unavailable
 
 LIFETIME_SECONDS = 24 * 3600  # A harness that was killed never says that its conversation has ended.
@@ -76,7 +75,7 @@ def _wake(harness: Harness, seat: identity.Seat, session: str, *, after: float) 
 def _once_enrolled(seat: identity.Seat, wanted: Callable[[], bool]) -> Server:
     """A worker that starts before its lead, or before the server, has no agent yet."""
     while wanted():
-        with suppress(NoLead, Unavailable):
+        with suppress(identity.NotEnrolled, Unavailable):
             return seat.server()
         time.sleep(RETRY_SECONDS)
     raise AgentError("It has no agent to wait for.")

@@ -13,6 +13,8 @@ from compass.accounts.selectors import visible_agents
 from compass.comms.models import Message
 
 EVERYONE = "everyone"
+MOST_NAMED = 20
+"""In each warning."""
 
 _MENTION = re.compile(rf"(?<![\w@/])@([a-z0-9][a-z0-9-]{{0,{HANDLE_LENGTH - 1}}}+)(?![\w/-])", re.ASCII)
 _CODE = re.compile(r"`+[^`]*`+")
@@ -76,11 +78,16 @@ def _people_who_read(channel: Channel, handles: Collection[str]) -> list[Account
 
 def _not_told(who: Collection[object], reason: str, advice: str = "") -> Iterator[str]:
     if who:
-        names = ", ".join(sorted(f"@{each}" for each in who))
+        names = ", ".join(sorted(f"@{each}" for each in who)[:MOST_NAMED])
+        names += f" and {len(who) - MOST_NAMED:,} more" * (len(who) > MOST_NAMED)
         yield f"{names} {'was' if len(who) == 1 else 'were'} not told: {reason}. {advice}".strip()
 
 
 def _told_later(agents: list[Account], channel: Channel) -> Iterator[str]:
+    dormant = [agent for agent in agents if agent.dormant_since]
+    if len(dormant) > MOST_NAMED:
+        yield from _not_told(dormant, "dormant", "Each is told only if it is started again.")
+        return
     for agent in agents:
         if agent.dormant_since:
             yield f"@{agent} is dormant, and is told only if it is started again."

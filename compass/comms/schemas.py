@@ -9,7 +9,7 @@ from compass.comms.blocks import AnswerBlock, AskBlock
 from compass.comms.models import TEXT_LENGTH, TOPIC_LENGTH
 from compass.core.fence import one_line
 from compass.core.paging import Page
-from compass.core.schemas import UNIX_LINES, Input, added_since_release
+from compass.core.schemas import UNIX_LINES, InParts, Input, added_since_release
 
 DEFAULT_TOPIC = "general"
 LONGEST_PAGE = 200
@@ -79,7 +79,7 @@ class MessageQuery(ListQuery):
     topic: TopicName = ""
 
 
-class ToolMessageQuery(MessageQuery):
+class ToolMessageQuery(InParts, MessageQuery):
     channel: str | None = None
     """Default: your home channel."""
     message_id: RowId | None = None

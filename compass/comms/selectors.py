@@ -4,7 +4,7 @@ import re
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Count, Exists, Max, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Concat
 from django.db.models.lookups import Regex
 
@@ -129,8 +129,13 @@ def _has_words(text: str) -> Q:
 
 
 def _counted(topics: QuerySet[Topic]) -> QuerySet[Any, Any]:
+    """With subqueries, so that PostgreSQL counts the messages of only the topics that it returns."""
+    own = Message.objects.filter(topic=OuterRef("pk"))
+    latest = own.order_by("-pk")[:1]
     return topics.values("name").annotate(
-        message_count=Count("messages"), last_message_id=Max("messages"), last_posted_at=Max("messages__posted_at")
+        message_count=Subquery(own.values("topic").annotate(count=Count("*")).values("count")),
+        last_message_id=Subquery(latest.values("pk")),
+        last_posted_at=Subquery(latest.values("posted_at")),
     )
 
 
@@ -164,6 +169,12 @@ def message_page(channel: Channel, query: MessageQuery) -> MessagePage:
         rows = rows.filter(pk__lt=paging.read_cursor(query.cursor, int))
     page, cursor = paging.split(list(rows[: query.size + 1]), query.size, lambda message: message.pk)
     return MessagePage(results=[describe_message(message) for message in page], next=cursor)
+
+
+def first_of(page: MessagePage, count: int) -> MessagePage:
+    """Shortens a page, with a cursor that leads to what is cut."""
+    results, cursor = paging.split(page.results, count, lambda message: message.id)
+    return MessagePage(results=results, next=cursor or page.next)
 
 
 def describe_message(message: Message) -> MessageOut:

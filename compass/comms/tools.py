@@ -19,6 +19,7 @@ def comms_list_messages(call: Call, query: ToolMessageQuery) -> str:
     """Read a channel's messages, asks and answers, newest first."""
     if query.message_id is None:
         page = selectors.message_page(access_channel(call.agent, query.channel, "channel"), query)
+        page = selectors.first_of(page, tool_text.count_that_fit(page.results, call.agent))
     else:
         message = selectors.access_message(call.agent, query.message_id, "message_id")
         page = MessagePage(results=[selectors.describe_message(message)])
@@ -27,6 +28,7 @@ def comms_list_messages(call: Call, query: ToolMessageQuery) -> str:
     fence, whole = tool_text.fence_for(call.agent, page.results), query.message_id is not None
     read = [message.id for message in page.results if tool_text.write_message(fence, message, call.agent, whole=whole)]
     if page.next:
-        fence.mark("more", "Older messages exist. Call again with this cursor.", cursor=page.next)
-    notices.mark_read(call.agent, read)
-    return str(fence)
+        fence.end_with("more", "Older messages exist. Call again with this cursor.", cursor=page.next)
+    if not query.skip:
+        notices.mark_read(call.agent, read)
+    return fence.part(query.skip)

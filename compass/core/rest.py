@@ -77,3 +77,9 @@ def parse_query(schema: type[Query], query: QueryDict) -> Query:
         else:
             data[name] = values[0] if values else None
     return schema.parse(data)
+
+
+def prefers_minimal(request: Request) -> bool:
+    """Whether it has `Prefer: return=minimal`, of RFC 7240, among any other preferences."""
+    preferences = (each.partition(";")[0] for each in request.META.get("HTTP_PREFER", "").lower().split(","))
+    return any("".join(each.replace('"', "").split()) == "return=minimal" for each in preferences)

@@ -67,6 +67,17 @@ class Input(BaseModel):
         return {name: value for name, value in given.items() if not (_is_blank(value) and _blank_is_absent(cls, name))}
 
 
+class InParts(Input):
+    """The arguments of a tool whose result may not fit in one. `Fence.part` says what to pass, so they need not."""
+
+    skip: int = Field(0, ge=0)
+
+
+def skip_of(arguments: Input) -> int:
+    """A program may call a tool's function with the input that it took before it had parts."""
+    return arguments.skip if isinstance(arguments, InParts) else 0
+
+
 def _without_colour(value: object) -> object:
     if isinstance(value, list):
         return [_without_colour(item) for item in value]

@@ -16,7 +16,7 @@ from compass.accounts.services import require_agent
 from compass.agent.harnesses.base import Kind
 from compass.comms import notices, wake_guard
 from compass.core import events
-from compass.harness import board_steps, board_subagents, selectors, stopping, wording
+from compass.harness import board_steps, board_subagents, selectors, stopping, timeouts, wording
 from compass.harness.adapters import ADAPTERS
 from compass.harness.events import Event, Reply, StillRunning
 from compass.harness.freshness import Facts, Phase, Say, advance
@@ -34,6 +34,7 @@ def handle(agent: Account, harness: Harness, report: HookReport) -> HookAnswer:
     status.lock(agent)
     now, adapter = timezone.now(), ADAPTERS[harness]
     conversation, others = selectors.with_live_others(agent, harness, report.session_id)
+    others = timeouts.make_room(agent, others)
     if conversation is None:
         conversation = Conversation.objects.create(
             agent=agent, harness=harness, session_id=report.session_id, last_heard_at=now

@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from compass.harness.events import Ended, Launch, Started, StillRunning, SubagentChange, SubagentStatus
 
 REMEMBERED = 50  # Of launches, and of settled subagents.
+MOST_RUNNING = 200  # Each hook reads them all. Further ones are not followed.
 
 
 @dataclass(frozen=True)
@@ -50,6 +51,8 @@ class Ledger:
     def _start(self, change: Started, focus: str | None) -> "Ledger":
         if known := self._find(change.id):
             return self._put(replace(known, status="running"))  # It was given more work.
+        if len(self.running) >= MOST_RUNNING:
+            return self
         by_id = [launch for launch in self.launches if launch.id == change.id]
         by_order = [launch for launch in self.launches if not launch.id and launch.agent in ("", change.agent)]
         launch = next(iter(by_id + by_order), None)

@@ -18,6 +18,8 @@ from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 
 KEPT_FOR = timedelta(days=30)
+MOST_LIVE = 100
+"""For one agent, each of whose hooks reads them all."""
 
 
 def agents_with_silent_conversations() -> list[Account]:
@@ -33,6 +35,14 @@ def close_silent_conversations(agent: Account) -> None:
     status.set_run_state(agent, state or RunState.NO_HOOKS, heard=False)
     for conversation, before in closed:
         stopping.after_silence(agent, conversation, before, state)
+
+
+def make_room(agent: Account, others: list[Conversation]) -> list[Conversation]:
+    """Closes the longest silent of an agent's other live conversations, as the sweep would. Returns the rest."""
+    latest_first = sorted(others, key=lambda conversation: conversation.last_heard_at, reverse=True)
+    for conversation in latest_first[MOST_LIVE - 1 :]:
+        _close(agent, conversation, Phase.IDLE)
+    return [conversation for conversation in others if conversation.live]
 
 
 def end_with_worktree(agent: Account) -> None:

@@ -4,6 +4,7 @@ import importlib.metadata
 from typing import Any
 
 from django.utils.module_loading import autodiscover_modules
+from django.utils.text import Truncator
 from mcp import types
 from mcp.server.context import ServerRequestContext
 from mcp.server.lowlevel import Server
@@ -12,6 +13,9 @@ from compass.accounts.tool_registry import TOOLS, Tool
 from compass.core.errors import explain
 from compass.core.threads import run_in_tenant
 from compass.mcp.calls import call_tool, input_schema
+
+LONGEST_ERROR = 4000
+"""An error may quote an argument, or a forge."""
 
 INSTRUCTIONS = (
     "Compass is the status board that your operator and peer agents read. Keep yours true with compass_update_board: "
@@ -48,7 +52,7 @@ async def _call_tool(
         text = await call_tool(scope["agent"], params.name, scope["arguments"], context.meta or {})
     except Exception as exception:
         error = explain(exception)
-        text, failed = f"{error.code}: {error.detail}", True
+        text, failed = f"{error.code}: {Truncator(error.detail).chars(LONGEST_ERROR)}", True
     return types.CallToolResult(content=[types.TextContent(type="text", text=text)], is_error=failed)
 
 

@@ -29,7 +29,7 @@ def issue(view: IssueView) -> str:
     return str(fence)
 
 
-def pull_request(view: PullRequestView) -> str:
+def pull_request(view: PullRequestView, skip: int = 0) -> str:
     branches = {"head": view.head_branch, "head_sha": view.head_sha, "base": view.base_branch}
     stack = view.stack_size and f"{view.stack_position}/{view.stack_size}, tip {view.stack_tip_ref}"
     fence = _item(
@@ -48,18 +48,18 @@ def pull_request(view: PullRequestView) -> str:
     for thread in view.threads:
         _thread(fence, thread)
     fence.close("pull_request")
-    return str(fence)
+    return fence.part(skip)
 
 
-def issues(found: IssueList) -> str:
+def issues(found: IssueList, skip: int = 0) -> str:
     fence = Fence()
     for row in found.results:
         facts = {"state": row.state, "status": row.tracker_status, "author": row.author}
         fence.mark("issue", row.title, ref=row.ref, **facts, labels=", ".join(row.labels))
-    return _ending(fence, found, "issues")
+    return _ending(fence, found, "issues", skip)
 
 
-def pull_requests(found: PullRequestList) -> str:
+def pull_requests(found: PullRequestList, skip: int = 0) -> str:
     fence = Fence()
     for row in found.results:
         facts = {"state": row.state, "draft": row.draft or None, "author": row.author}
@@ -68,24 +68,24 @@ def pull_requests(found: PullRequestList) -> str:
             fence.mark("touches", path)
         if row.files_incomplete:
             fence.mark("note", "The forge does not list all of its files, so it may touch those paths unseen.")
-    return _ending(fence, found, "pull requests")
+    return _ending(fence, found, "pull requests", skip)
 
 
-def files(found: FileList) -> str:
+def files(found: FileList, skip: int = 0) -> str:
     fence = Fence()
     for file in found.results:
         lines = f"+{file.additions} -{file.deletions}"
         fence.mark("file", file.path, status=file.status, lines=lines, previous_path=file.previous_path)
     if found.capped:
         fence.mark("note", "GitHub lists at most 3,000 files. For the rest: git fetch origin pull/N/head.")
-    return _ending(fence, found, "files")
+    return _ending(fence, found, "files", skip)
 
 
-def comments(found: CommentList) -> str:
+def comments(found: CommentList, skip: int = 0) -> str:
     fence = Fence()
     for comment in found.results:
         _post(fence, "comment", comment)
-    return _ending(fence, found, "comments", more="Older comments")
+    return _ending(fence, found, "comments", skip, more="Older comments")
 
 
 def log(tail: CheckLog) -> str:
@@ -134,9 +134,9 @@ def _body(fence: Fence, tag: str, body: Excerpt, whole_in: str = "", /, **attrib
         fence.mark("more", f"{body.remaining} more characters. Call again.", body_offset=body.offset + len(body.text))
 
 
-def _ending(fence: Fence, found: Page[Any], what: str, *, more: str = "More") -> str:
+def _ending(fence: Fence, found: Page[Any], what: str, skip: int, *, more: str = "More") -> str:
     if not found.results:
         fence.mark("note", f"No {what}{' on this page' if found.next else ''}.")
     if found.next:
         fence.mark("more", f"{more}: call again.", page=int(found.next))
-    return str(fence)
+    return fence.part(skip)

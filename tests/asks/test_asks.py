@@ -76,7 +76,9 @@ def test_a_bad_answer_names_its_field_and_leaves_the_ask_open(api, user, agent, 
 def test_who_may_ask_answer_and_withdraw(api, tools, user, agent, colleague):
     peer = AgentFactory(owner=user, handle="kit")
     ChannelFactory(creator=user, name="core", open=True, members=[user, agent, peer])
-    private, public, other = (ask(api(agent), channel=name) for name in ("mira", "core", "core"))
+    private, public, other = (
+        ask(api(agent), channel=name, topic=str(n)) for n, name in enumerate(["mira", "core", "core"])
+    )
 
     def code(account, asked, action):
         return api(account).refused(

@@ -7,7 +7,7 @@ def news(client):
 
 
 def test_the_asker_is_told_once_of_a_withdrawal_that_was_not_its_own(api, tools, user, agent):
-    own, told, awaited = (ask(api(agent))["id"] for _ in range(3))
+    own, told, awaited = (ask(api(agent), topic=topic)["id"] for topic in "abc")
     assert api(agent).post(f"asks/{own}/withdraw")["withdrawn_by"] == "mira"
     assert news(tools(agent)) == ""
     assert api(user).post(f"asks/{told}/withdraw")["withdrawn_by"] == "ada"

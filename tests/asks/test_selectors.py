@@ -23,7 +23,7 @@ def test_a_board_has_open_asks_then_recent_answers_and_twenty_at_most(api, user,
     older, newer, answered, withdrawn = (ask(client, {"text": f"Why\n{n} " + "x" * 99}) for n in range(4))
     answer(api(user), answered)
     client.post(f"asks/{withdrawn['id']}/withdraw")
-    many = [ask(api(peer))["id"] for _ in range(21)]
+    many = [ask(api(peer), topic=str(n))["id"] for n in range(21)]
 
     agent.refresh_from_db(), peer.refresh_from_db()
     boards = in_one_query(selectors.on_boards, user, [agent, peer])

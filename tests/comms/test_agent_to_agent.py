@@ -66,7 +66,7 @@ def test_whom_a_post_cannot_be_sent_to(api, user, agent, kit, colleague):
 def test_two_agents_with_the_longest_handles_write_ask_and_answer_each_other_at_once(api, tools, user):
     one, other = (AgentFactory(owner=user, handle="x" * 38 + last) for last in "ab")
     pairs = [(one, other), (other, one)] * 2
-    asked = at_once(*(lambda a=a, b=b: ask(api(a), to=b.handle) for a, b in pairs))
+    asked = at_once(*(lambda a=a, b=b, n=n: ask(api(a), to=b.handle, topic=str(n)) for n, (a, b) in enumerate(pairs)))
     assert {each["channel"] for each in asked} == {f"{one}+{other}"}
     Account.objects.update(last_seen_at=None)  # So that each call takes its caller's lock.
     replies = at_once(

@@ -6,7 +6,7 @@ import pytest
 
 from asks import selectors
 from forge.models import AuditEntry, Grant, Subscription
-from mirroring import calls
+from mirroring import calls, services
 from mirroring.models import Mirror, MirrorSetting
 from mirroring.selectors import of_threads
 from tests.asks.samples import answer, ask
@@ -258,3 +258,12 @@ def test_a_retired_askers_comment_still_gets_its_answer_or_withdrawal(api, on_gi
     run_held()
     (body,) = on_github.bodies
     assert ("Take the second" if handed_over else "**withdrawn**") in body
+
+
+def test_new_mirrors_are_limited_and_an_ask_is_still_posted(monkeypatch, api, tools, on_github, agent):
+    monkeypatch.setattr(services, "NEW_PER_HOUR", 0)
+    asked = ask(api(agent), ref=on_github.ref)
+    assert (asked["state"], "new mirrors an hour" in asked["mirror"]["error"]) == ("open", True)
+    said = say(api(agent), "One")
+    refusal = with_worker(lambda: tools(agent).refused(TOOL, ref=on_github.ref, message_ids=[said]))
+    assert refusal.startswith("resource_exhausted: The limit is 0 new mirrors an hour for one agent.")

@@ -1,5 +1,6 @@
 """Keys and clicks reach only the item that was chosen, and nothing typed is lost, while the page changes."""
 
+import itertools
 import random
 import re
 from datetime import timedelta
@@ -23,7 +24,8 @@ SENTENCE = "Start with just 1 for now, ok 2 "
 @pytest.fixture
 def ask(api, agent):
     question = {"text": "Force-push to main?", "options": ["Yes", "No"]}
-    return lambda: api(agent).post("asks", {"questions": [question]})["id"]
+    ids = map(str, itertools.count())  # So that none is a repeat.
+    return lambda: api(agent).post("asks", {"questions": [question | {"id": next(ids)}]})["id"]
 
 
 @pytest.fixture

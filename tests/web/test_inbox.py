@@ -21,7 +21,7 @@ def answers(api, user):
 
 def test_the_keyboard_alone_clears_five_asks(open_page, user, ask, answers):
     several = {"text": "Which?", "options": ["A", "B", "C"], "allow_multiple": True}
-    ids = [ask(), ask(several), ask({"text": "Why?"}), ask(LOCKING, several), ask()]
+    ids = [ask(), ask(several), ask({"text": "Why?"}), ask(LOCKING, several), ask(topic="again")]
     page = open_page(user, "/?unfold=mira")
     expect(page).to_have_title("(5) Inbox · Compass")
     expect(page.locator(".option", has_text="recommended").first).to_contain_text("Advisory")
@@ -48,7 +48,7 @@ def test_an_empty_answer_is_not_sent(open_page, user, ask):
 
 
 def test_an_update_keeps_typed_text_choices_focus_and_scroll(open_page, api, user, agent, ask):
-    first, *_, last = [ask() for _ in range(8)]
+    first, *_, last = [ask(topic=str(number)) for number in range(8)]
     page = open_page(user, "/?unfold=mira")
     item = page.locator(f"#ask-{last}")
     item.get_by_label("Row").check()

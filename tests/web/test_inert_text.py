@@ -26,7 +26,7 @@ def test_every_field_that_an_agent_or_a_forge_writes_stays_text(open_page, api, 
         "text": MARKUP,
         "options": [{"label": MARKUP, "description": MARKUP}],
     }
-    answered, _ = (client.post("asks", {"questions": [question], "topic": MARKUP}) for _ in range(2))
+    answered, _ = (client.post("asks", {"questions": [question], "topic": topic}) for topic in (MARKUP, f"{MARKUP}2"))
     api(user).post(f"asks/{answered['id']}/answer", {"answers": [{"options": [0], "text": MARKUP}]})
     forged = {"title": MARKUP, "author": MARKUP, "url": "javascript:ran=1"}
     pull_request(tenant, owner=agent, checks=[Check(name=MARKUP, result="failure")], **forged)

@@ -1,5 +1,8 @@
 """The list of channels, a channel's conversation, and their actions."""
 
+from bisect import bisect_right
+from itertools import accumulate
+
 from django.http import HttpResponse
 from django.shortcuts import redirect, render
 from django.urls import reverse
@@ -11,16 +14,18 @@ from compass.accounts import channels
 from compass.accounts.sessions import signed_in
 from compass.comms import addressing, selectors, services
 from compass.comms.models import TOPIC_LENGTH
-from compass.comms.schemas import ChannelQuery, ListQuery, MessageQuery, NewChannel, NewMessage
+from compass.comms.schemas import ChannelQuery, ListQuery, MessageOut, MessageQuery, NewChannel, NewMessage
 from compass.core import paging
 from compass.web import posts
 from compass.web.forms import filled_in, success, success_at
 from compass.web.layout import Layout
 from compass.web.mirror_status import MirrorStatus
 from compass.web.request import SignedInRequest
-from mirroring.selectors import of_threads
+from mirroring.selectors import on_a_page
 
 TOPIC_TABS = 8
+MOST_CHARACTERS = 200_000
+"""Of the messages on one page."""
 
 
 @require_safe
@@ -43,10 +48,11 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
     channel = channels.access_channel(request.user, name)
     query = MessageQuery.parse(filled_in(request.GET, "topic", "cursor"))
     found = selectors.message_page(channel, query)
+    found = selectors.first_of(found, _count_that_fit(found.results))
     current = selectors.describe_topic(channel, query.topic) if query.topic else None
     topic = current.name if current else query.topic  # In its stored spelling.
     tabs = selectors.topic_page(channel, ListQuery(limit=TOPIC_TABS))
-    mirrors = of_threads(request.user, channel)
+    mirrors = on_a_page(request.user, channel, topic, [message.id for message in found.results])
     shown = posts.from_messages(request.user, found.results[::-1], mirrors)
     context = {
         "layout": Layout.for_user(request.user),
@@ -84,8 +90,10 @@ def topic_list(request: SignedInRequest, name: str) -> HttpResponse:
 def message_permalink(request: SignedInRequest, message_id: int) -> HttpResponse:
     """Redirects to the page of the message's topic that contains it."""
     message = selectors.access_message(request.user, message_id)
-    later = list(message.topic.messages.filter(pk__gt=message.pk).order_by("pk").values_list("pk", flat=True)[:40])
-    query = {"topic": message.topic.name, **({"cursor": paging.cursor_at(later[-1])} if len(later) == 40 else {})}
+    onward = selectors.messages().filter(topic=message.topic, pk__gte=message.pk).order_by("pk")[:41]
+    found = [selectors.describe_message(each) for each in onward]
+    beyond = found[_count_that_fit(found[:40]) :]
+    query = {"topic": message.topic.name, **({"cursor": paging.cursor_at(beyond[0].id)} if beyond else {})}
     return redirect(reverse("web:channel", args=[message.channel.name], query=query, fragment=f"message-{message.pk}"))
 
 
@@ -121,3 +129,8 @@ def post_message(request: SignedInRequest, name: str) -> HttpResponse:
         permalink = reverse("web:message", args=[message.pk])
         return success(format_html('Sent. <a href="{}">Open the conversation</a>', permalink))
     return success()
+
+
+def _count_that_fit(messages: list[MessageOut]) -> int:
+    """The first counts however long it is."""
+    return max(1, bisect_right(list(accumulate(len(each.model_dump_json()) for each in messages)), MOST_CHARACTERS))
