@@ -1,3 +1,6 @@
+from typing import Any
+
+from django.utils.functional import SimpleLazyObject
 from drf_spectacular.utils import OpenApiParameter, extend_schema
 from rest_framework.decorators import action
 from rest_framework.request import Request
@@ -33,7 +36,8 @@ class BoardViewSet(TenantViewSet):
     @extend_schema(responses=Board)
     def retrieve(self, request: Request, handle: str) -> Response:
         """One agent's board; `me` is the caller's."""
-        return Response(selectors.board(self.caller, access_agent(self.caller, handle), forge.grammar()))
+        grammar: Any = SimpleLazyObject(forge.grammar)  # Only a ref with no stored row needs it.
+        return Response(selectors.board(self.caller, access_agent(self.caller, handle), grammar))
 
     @extend_schema(request=Patch, parameters=[PREFER], responses={200: Board, 204: None, **errors(409, 422)})
     def partial_update(self, request: Request, handle: str) -> Response:

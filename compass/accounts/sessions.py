@@ -70,6 +70,7 @@ def signed_in(view: View) -> View:
     def scoped(request: HttpRequest, *arguments: Any, **named: Any) -> HttpResponse:
         if (tenant_id := tenant_of(request.session)) is not None:
             with tenant_scope(tenant_id):
+                request.user = auth.get_user(request)  # Not the lazy one, which would slow every loop over a fleet.
                 if request.user.is_authenticated:
                     response = view(request, *arguments, **named)
                     return response.render() if isinstance(response, SimpleTemplateResponse) else response
