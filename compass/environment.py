@@ -67,7 +67,6 @@ class Environment(BaseModel):
     history_days: Annotated[PositiveInt, Field(le=36_500)] = 400
     rate_limit_per_minute: PositiveInt = 6000
     new_agents_per_hour: PositiveInt = 300
-    messages_per_hour: PositiveInt = 2000
     oidc_issuer: str | None = None
     oidc_client_id: str | None = Field(None, validate_default=True)
     oidc_client_secret: str | None = Field(None, validate_default=True)

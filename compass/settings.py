@@ -26,7 +26,6 @@ STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
 HISTORY_DAYS = _environment.history_days
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
 NEW_AGENTS_PER_HOUR = _environment.new_agents_per_hour
-MESSAGES_PER_HOUR = _environment.messages_per_hour
 METRICS_TOKEN = _environment.metrics_token
 OIDC_ISSUER = _environment.oidc_issuer
 OIDC_CLIENT_ID = _environment.oidc_client_id

@@ -8,7 +8,7 @@ from rest_framework.request import Request
 from rest_framework.response import Response
 from rest_framework.routers import SimpleRouter
 
-from compass.accounts import invitations, owners, people, selectors, services, status, teammates, throttling, tokens
+from compass.accounts import invitations, owners, people, selectors, services, status, teammates, tokens
 from compass.accounts.models import Account, Token
 from compass.accounts.openapi import errors
 from compass.accounts.permissions import IsAgent, IsEnrolmentKey, IsTenantAdmin, IsUser
@@ -31,8 +31,6 @@ from compass.accounts.schemas import (
     UserQuery,
 )
 from compass.accounts.viewsets import TenantViewSet
-
-KEYS_PER_HOUR = 300
 
 
 class MeViewSet(TenantViewSet):
@@ -106,8 +104,7 @@ class AgentViewSet(TenantViewSet):
     def create(self, request: Request) -> Response:
         """Creates an agent of the calling user."""
         new = NewAgent.parse(request.data)
-        owner = self.caller
-        return self.create_once(new, lambda: _with_token(services.create_agent(owner, new, counted_for=owner)))
+        return self.create_once(new, lambda: _with_token(services.create_agent(self.caller, new)))
 
     @extend_schema(request=AgentPatch, responses={200: AgentOut, **errors(409, 422)})
     def partial_update(self, request: Request, handle: str) -> Response:
@@ -134,12 +131,7 @@ class EnrolmentViewSet(TenantViewSet):
     @action(detail=False, methods=["post"], url_path="enrolment-keys", permission_classes=[IsUser])
     def keys(self, request: Request) -> Response:
         """Makes a key that can only create new agents for the calling user."""
-
-        def make() -> EnrolmentKey:
-            throttling.count_new(self.caller, "enrolment keys", KEYS_PER_HOUR)
-            return EnrolmentKey(token=tokens.issue(self.caller, Token.Kind.ENROLMENT))
-
-        return self.create_once(None, make)
+        return self.create_once(None, lambda: EnrolmentKey(token=tokens.issue(self.caller, Token.Kind.ENROLMENT)))
 
     @extend_schema(request=Enrolment, responses={201: AgentWithToken, **errors(404, 422)})
     @action(detail=False, methods=["post"], permission_classes=[IsEnrolmentKey])

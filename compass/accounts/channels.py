@@ -5,7 +5,7 @@ from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
 
-from compass.accounts import services, throttling
+from compass.accounts import services
 from compass.accounts.models import Account, Channel, Membership, Teammate
 from compass.accounts.schemas import tidy_handle
 from compass.accounts.selectors import ANY_VIEWER, shared_with, visible_agents
@@ -13,7 +13,6 @@ from compass.core import events, prepared
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.core.fence import quoted
 
-NEW_PER_HOUR = 100
 MOST_NAMED = 100
 """In the sidebar of every page, where anyone's open channels are."""
 
@@ -86,7 +85,6 @@ def require_poster(account: Account, channel: Channel) -> None:
 def create_channel(creator: Account, name: str, *, open: bool, members: Sequence[str]) -> Channel:
     services.require_user(creator)
     services.claim_handle(name, "name")
-    throttling.count_new(creator, "channels", NEW_PER_HOUR)
     channel = Channel.objects.create(name=name, open=open, creator=creator)
     Membership.objects.create(channel=channel, account=creator)
     for index, handle in enumerate(members):

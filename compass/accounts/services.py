@@ -97,15 +97,14 @@ def change_user(user: Account, new: NewUser, *, retired: bool) -> Account:
     return user
 
 
-def create_agent(owner: Account, new: NewAgent, *, counted_for: Account | Token | None = None) -> Account:
-    """`counted_for` is the caller or enrolment key whose hourly limit applies."""
+def create_agent(owner: Account, new: NewAgent, *, key: Token | None = None) -> Account:
+    """`key` is the enrolment key whose hourly limit applies."""
     require_user(owner)
     claim_handle(new.handle)
     _require_active_owner(owner)
     parent = selectors.access_own_agent(owner, new.parent, "parent") if new.parent else None
-    if counted_for:
-        limit = settings.NEW_AGENTS_PER_HOUR
-        throttling.count_new(counted_for, "agents", limit, setting="COMPASS_NEW_AGENTS_PER_HOUR")
+    if key:
+        throttling.count_new(key, "agents", settings.NEW_AGENTS_PER_HOUR, setting="COMPASS_NEW_AGENTS_PER_HOUR")
     agent = Account(handle=new.handle, display_name=new.display_name, owner=owner, parent=parent)
     agent.set_unusable_password()
     agent.save()
@@ -123,7 +122,7 @@ def enrol(owner: Account, enrolment: Enrolment, key: Token | None = None) -> Acc
     name = "" if enrolment.name == stem else one_line(enrolment.name)[:DISPLAY_NAME_LENGTH]
     if enrolment.parent and selectors.access_own_agent(owner, enrolment.parent, "parent").retired_at:
         raise FailedPrecondition(f"The parent @{enrolment.parent} is retired.", "parent")
-    return create_agent(owner, NewAgent(handle=handle, display_name=name, parent=enrolment.parent), counted_for=key)
+    return create_agent(owner, NewAgent(handle=handle, display_name=name, parent=enrolment.parent), key=key)
 
 
 def change_agent(agent: Account, change: AgentChange) -> Account:

@@ -1,8 +1,6 @@
 """Posts messages, and queues notices for the agents that they are addressed to."""
 
-from django.conf import settings
-
-from compass.accounts import channels, direct_channels, throttling
+from compass.accounts import channels, direct_channels
 from compass.accounts.models import Account, Channel
 from compass.comms import addressing, notices
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
@@ -47,7 +45,6 @@ def _post(message: Message, topic: str) -> Message:
     channels.require_poster(message.author, message.channel)
     if message.channel.direct:
         direct_channels.require_in_sight(message.channel)
-    throttling.count_new(message.author, "messages", settings.MESSAGES_PER_HOUR, setting="COMPASS_MESSAGES_PER_HOUR")
     _save(message, topic)
     _queue_notices(message)
     return message

@@ -9,8 +9,7 @@ import pytest
 from redis import RedisError
 
 from boards.usage import services as usage
-from compass.accounts import api as accounts_api
-from compass.accounts import channels, throttling, tokens
+from compass.accounts import throttling, tokens
 from compass.accounts.models import Channel, Token
 from compass.core import redis
 from compass.core.tenancy import tenant_scope
@@ -18,8 +17,7 @@ from compass.harness import subagents, timeouts
 from compass.harness.events import Ended, Started
 from compass.harness.models import Conversation
 from tests.agent.test_bridge import INITIALIZE, Client
-from tests.asks.samples import answer, ask
-from tests.factories import AgentFactory, write_board
+from tests.factories import write_board
 from tests.support.clients import Api
 from tests.usage.reports import report
 
@@ -99,28 +97,9 @@ def hours_now():
     return hour, hour + 1
 
 
-@pytest.mark.parametrize(
-    ("route", "field", "things"),
-    [("agents", "handle", "agents"), ("channels", "name", "channels"), ("enrolment-keys", None, "enrolment keys")],
-)
-def test_a_users_token_creates_so_many_an_hour(settings, monkeypatch, clock, api, user, route, field, things):
-    settings.NEW_AGENTS_PER_HOUR = 2
-    monkeypatch.setattr(channels, "NEW_PER_HOUR", 2)
-    monkeypatch.setattr(accounts_api, "KEYS_PER_HOUR", 2)
-    replies = [api(user).send("POST", route, field and {field: f"n{number}"}) for number in range(3)]
-    assert [reply.status_code for reply in replies] == [201, 201, 429]
-    assert f"The limit is 2 new {things} an hour for one user." in replies[2].text
-
-
-def test_messages_and_asks_share_a_limit_that_never_holds_up_an_answer(settings, clock, api, tools, user, agent):
-    settings.MESSAGES_PER_HOUR = 2
-    asked_of_it = ask(api(AgentFactory(owner=user)), to="mira")
-    api(agent).post("messages", {"text": "One"})
-    api(agent).post(f"asks/{ask(api(agent))['id']}/withdraw")
-    assert "The limit is 2 new messages an hour for one agent" in tools(agent).refused("comms_post_message", text="x")
-    assert "COMPASS_MESSAGES_PER_HOUR" in tools(agent).refused("comms_post_ask", questions=[{"text": "?"}])
-    assert answer(api(agent), asked_of_it)["state"] == "answered"
-    api(user).post("channels/mira/messages", {"text": "Stop that"})
+def test_the_limit_of_a_key_does_not_hold_up_its_user(settings, api, user):
+    settings.NEW_AGENTS_PER_HOUR = 1
+    assert [api(user).send("POST", "agents", {"handle": f"n{number}"}).status_code for number in range(2)] == [201, 201]
 
 
 def test_new_usage_totals_are_limited_but_known_ones_still_grow(monkeypatch, clock, api, agent):
