@@ -2,6 +2,7 @@
 
 from compass.accounts import channels
 from compass.accounts.models import Account
+from compass.comms.blocks import AskState
 from compass.core.errors import FailedPrecondition, NotFound, PermissionDenied
 from compass.refs import Ref
 from forge.grants import GrantScope
@@ -25,13 +26,20 @@ def require_still(mirror: Mirror, ref: Ref) -> int:
         # The comment would otherwise show an open question for ever. Its successor, or else its owner, stands in.
         reader = mirror.actor.owner
         writer = mirror.agent if mirror.agent and mirror.agent.is_active else reader
-    _require_reader(reader, mirror.channel_id)
+    # Deactivating someone withdraws their agents' asks. Saying so publishes nothing from the channel.
+    if reader.is_active or not _lacks_only_the_withdrawal(mirror):
+        _require_reader(reader, mirror.channel_id)
     return _require_writer(writer, mirror.service, ref, mirror.needs)
 
 
 def _shows_its_ask(mirror: Mirror) -> bool:
     """Whether what was requested has been posted, which leaves only an answer or a withdrawal to add."""
     return mirror.ask_id is not None and mirror.posted_revision >= mirror.requested_revision > 0
+
+
+def _lacks_only_the_withdrawal(mirror: Mirror) -> bool:
+    withdrawn = Mirror.objects.filter(pk=mirror.pk, ask__ask__state=AskState.WITHDRAWN)
+    return _shows_its_ask(mirror) and withdrawn.exists()
 
 
 def _require_reader(actor: Account, channel_id: int) -> None:

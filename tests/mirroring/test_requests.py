@@ -267,3 +267,17 @@ def test_new_mirrors_are_limited_and_an_ask_is_still_posted(monkeypatch, api, to
     said = say(api(agent), "One")
     refusal = with_worker(lambda: tools(agent).refused(TOOL, ref=on_github.ref, message_ids=[said]))
     assert refusal.startswith("resource_exhausted: The limit is 0 new mirrors an hour for one agent.")
+
+
+@pytest.mark.parametrize("answered", [False, True])
+def test_a_deactivated_users_comment_gets_its_withdrawal_and_nothing_else(
+    api, on_github, tenant_admin, user, agent, answered
+):
+    asked = ask(api(agent), ref=on_github.ref)
+    run_held()
+    if answered:
+        answer(api(user), asked, "Take the second")
+    api(tenant_admin).patch("users/ada", {"active": False})
+    run_held()
+    (body,) = on_github.bodies
+    assert ("**withdrawn**" in body, "Take the second" in body) == (not answered, False)
