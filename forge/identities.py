@@ -6,12 +6,12 @@ from contextlib import contextmanager
 from django.utils import timezone
 
 from compass.accounts.models import Account
-from compass.accounts.services import require_user
+from compass.accounts.services import lock_accounts, require_user
 from compass.core.encryption import encrypt
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, Unavailable
 from compass.core.tenancy import tenant_scope
 from forge.github_app import tokens
-from forge.models import Connection, ForgeIdentity, Service
+from forge.models import Connection, ForgeIdentity, GitHubApp, Service
 from forge.providers import registry
 from forge.providers.base import CodeHost, CodeHostProvider
 from forge.providers.errors import ForgeError, PermanentError
@@ -63,6 +63,7 @@ def check_and_store(user: Account, identity: ForgeIdentity) -> IdentityOut:
         raise Unavailable(f"The token could not be checked, so it was not saved. {failure}") from None
     values = {name: getattr(identity, name) for name in _REPLACED}
     with tenant_scope(user.tenant_id):
+        _require_still_possible(user, identity)
         saved, _ = ForgeIdentity.objects.update_or_create(user=user, service=service, defaults=values)
         audit.record(user, "save_forge_identity", service, saved.login)
         return _described(saved, _address(service))
@@ -96,6 +97,15 @@ def acting_as(user: Account, service: Service) -> Iterator[tuple[CodeHost, str]]
         # Either the person has revoked it, or another request has renewed it, which ends the old token.
         tokens.renewed(identity)
         raise Unavailable("Your sign-in with GitHub was renewed just now. Try again.") from None
+
+
+def _require_still_possible(user: Account, identity: ForgeIdentity) -> None:
+    """While the forge was asked, an admin may have deactivated the user or removed the App, which erases tokens."""
+    lock_accounts()
+    if not Account.objects.get(pk=user.pk).is_active:
+        raise FailedPrecondition("You have been deactivated, so the token was not saved.")
+    if identity.app_id and not GitHubApp.objects.select_for_update(no_key=True).filter(pk=identity.app_id).exists():
+        raise FailedPrecondition(tokens.APP_CHANGED)
 
 
 def _stored(user: Account, service: Service) -> ForgeIdentity:

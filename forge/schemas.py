@@ -18,11 +18,16 @@ from forge.reviews import Coverage
 
 _SEGMENT = r"(?!\.+(?:/|$))[a-z0-9_.-]{1,100}"
 _ADDRESS = re.compile(r"^(?:https?://[^/]+/|[^/@]+@[^/:]+:|(?:www\.)?github\.com/(?=.+/.))")
+_PAGE_OF_REPOSITORY = re.compile(
+    r"^(https?://[^/]+/[^/?#]+/[^/?#]+)(/(pulls?|issues|tree|blob|src|commits?|actions|settings)(/.*)?)?/?([?#].*)?$",
+    re.DOTALL,
+)
+_PAGE_OF_TEAM = re.compile(r"^https://linear\.app/[^/]+/team/([^/?#]+).*")
 
 
 def tidy_repository(text: str, *, whole_owner: bool = False) -> str:
     """`owner/name` in lower case, also from the address that a browser or `git remote` shows."""
-    name = _ADDRESS.sub("", text.strip().lower()).strip("/").removesuffix(".git")
+    name = _ADDRESS.sub("", _PAGE_OF_REPOSITORY.sub(r"\1", text.strip().lower())).strip("/").removesuffix(".git")
     if re.fullmatch(f"{_SEGMENT}/{_SEGMENT}", name) or (whole_owner and re.fullmatch(rf"{_SEGMENT}/\*", name)):
         return name
     raise ValueError(f"should name a repository as owner/name, not {quoted(text[:80])}")
@@ -41,12 +46,13 @@ def tidy_branch(text: str) -> str:
     return name
 
 
-def _repo(text: str) -> str:
-    return tidy_repository(text) if is_repository(text) else tidy_team(text)
+def tidy_repository_or_team(text: str, *, whole_owner: bool = False) -> str:
+    name = _PAGE_OF_TEAM.sub(r"\1", text.strip())
+    return tidy_repository(name, whole_owner=whole_owner) if is_repository(name) else tidy_team(name)
 
 
 def _scope(text: str) -> str:
-    return tidy_repository(text, whole_owner=True) if is_repository(text) else tidy_team(text)
+    return tidy_repository_or_team(text, whole_owner=True)
 
 
 def _api_url(text: str) -> str:
@@ -66,7 +72,7 @@ def _token(text: str) -> str:
     return token
 
 
-Repo = Annotated[str, AfterValidator(_repo)]
+Repo = Annotated[str, AfterValidator(tidy_repository_or_team)]
 """A repository's `owner/name`, or a team's key."""
 Scope = Annotated[str, AfterValidator(_scope)]
 ApiUrl = Annotated[str, AfterValidator(_api_url)]

@@ -10,7 +10,7 @@ from django.utils import timezone
 from compass.core.tenancy import lock, tenant_scope
 from compass.refs import is_repository
 from forge import refreshes
-from forge.models import Issue, PullRequest, Subscription
+from forge.models import Connection, Issue, PullRequest, Subscription
 from forge.models.rows import OPEN
 from forge.providers import pacing
 from forge.providers.errors import ForgeError, PermanentError, RateLimitedError
@@ -83,6 +83,8 @@ def run(tenant_id: int, subscription_id: int, *, full: bool = False) -> list[For
         this.update(next_sweep_at=started + LONGEST_RUN)
         if (subscription := this.first()) is None:
             return []
+        secrets = Connection.objects.filter(service=subscription.service).values_list("secret", flat=True)
+        secret = secrets.first()
     window = window_of(subscription, started, full=full)
     progress = {"next_sweep_at": started + INTERVAL}
     try:
@@ -98,6 +100,9 @@ def run(tenant_id: int, subscription_id: int, *, full: bool = False) -> list[For
         progress |= {"repaired_at": started} if window.full else {}
         progress |= {"cursor": started} if all(isinstance(each, PermanentError) for each in errors) else {}
     with tenant_scope(tenant_id):
+        if errors and secrets.first() not in (secret, None):  # The failure may be that of the replaced credentials.
+            this.update(next_sweep_at=timezone.now())
+            return errors
         this.update(**progress)
         health.record(subscription.service, subscription, errors[0] if errors else None)
     with pacing.in_background():

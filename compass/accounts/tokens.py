@@ -34,7 +34,8 @@ _UNKNOWN = "This token is not known, or has been revoked."
 
 def issue(account: Account, kind: Token.Kind = Token.Kind.API, *, invited_by: Account | None = None) -> str:
     if account.retired_at:
-        raise FailedPrecondition(f"@{account} is retired. Bring it back first.")
+        state = "retired. Bring it back" if account.is_agent else "deactivated. Reactivate them"
+        raise FailedPrecondition(f"@{account} is {state} first.")
     if account.is_agent and kind != Token.Kind.API:
         raise FailedPrecondition(f"@{account} is an agent. Only a user can sign in or enrol agents.")
     key = f"cmp_{current_tenant()}_{secrets.token_hex(24)}"

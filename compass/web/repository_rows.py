@@ -42,7 +42,7 @@ class Row:
 
     @property
     def holders(self) -> list[str]:
-        return sorted({grant.account for grant in self.grants})
+        return sorted({grant.account for grant in self.grants if grant.active})
 
     @property
     def queue_providers(self) -> list[Service]:

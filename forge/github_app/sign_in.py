@@ -62,7 +62,7 @@ def finish(user: Account, app_id: int, code: str, *, redirect_uri: str, verifier
     with tenant_scope(user.tenant_id):
         app = offered_by()
     if app is None or app.pk != app_id:
-        raise FailedPrecondition("The GitHub connection changed while you were signing in. Sign in again.")
+        raise FailedPrecondition(tokens.APP_CHANGED)
     try:
         given = tokens.client_of(app).exchange(code, redirect_uri=redirect_uri, verifier=verifier)
     except oauth.WrongClientError as refusal:

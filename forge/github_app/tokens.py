@@ -24,6 +24,7 @@ RENEW_EARLY = timedelta(minutes=5)
 CLAIM_LASTS = timedelta(seconds=DEADLINE_SECONDS + 10)
 LOOK_AGAIN_SECONDS = 0.1
 ASK_AN_ADMIN = "An admin has to enter a new client secret in Settings, under Connections."
+APP_CHANGED = "The GitHub connection changed while you were signing in. Sign in again."
 ENDED = "Your sign-in with GitHub has expired or was revoked. Sign in again in Settings, under Forge accounts."
 
 _NO_TOKENS = {"token": "", "refresh_token": "", "expires_at": None}

@@ -203,6 +203,7 @@ class Transport:
             if not isinstance(error, requests.exceptions.SSLError):
                 return RetryableError(f"{self.service} cannot be reached at {host}.")
             what = f"at {host} could not be reached securely. For a private authority, set REQUESTS_CA_BUNDLE"
+            what += ". If it serves plain HTTP, begin its address with http rather than https"
         elif timed_out or isinstance(error, requests.Timeout):
             what = f"did not answer within {self.deadline:g} seconds"
         else:

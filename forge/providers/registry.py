@@ -88,7 +88,8 @@ def service_of(repo: str, chosen: str | None = None) -> Service:
     service = Service(chosen)
     if service not in (code_hosts() if is_repository(repo) else [team_tracker()]):
         kind = "repositories" if is_repository(repo) else "teams"
-        raise InvalidArgument(f"{service.label} has no {kind}, so {repo} cannot be on it.", "service")
+        advice = " Name a repository as owner/name." if service in code_hosts() else ""
+        raise InvalidArgument(f"{service.label} has no {kind}, so {repo} cannot be on it.{advice}", "service")
     return service
 
 

@@ -3,7 +3,7 @@
 from django.utils import timezone
 
 from compass.accounts.models import Account
-from compass.accounts.services import require_admin
+from compass.accounts.services import lock_as_admin, require_admin
 from compass.core.errors import FailedPrecondition, InvalidArgument
 from compass.core.tenancy import tenant_scope
 from forge.models import Connection, Service, Subscription
@@ -46,6 +46,8 @@ def set_webhook_secret(admin: Account, change: ConnectionChange) -> Connection:
 
 def disconnect(admin: Account, service: Service) -> None:
     """Erases the credentials. Subscriptions, grants and stored rows stay, so that connecting again resumes them."""
+    lock_as_admin(admin)  # A sign-in through its App takes this lock too before it is stored.
+    lock_rows()
     connection = selectors.access_connection(admin, service)
     audit.record(admin, "disconnect", service, connection.api_url)
     connection.delete()
@@ -89,8 +91,11 @@ def _draft(change: ConnectionChange, stored: Connection | None) -> Connection:
 
 def _save(admin: Account, change: ConnectionChange, tried: Connection, standing: Standing) -> Connection:
     """Another admin may have changed the row during the trial, so the address is saved together with its secret."""
+    lock_as_admin(admin)
     lock_rows()
     connection = Connection.objects.filter(service=tried.service).first() or Connection(service=tried.service)
+    if not change.secret and connection.secret != tried.secret:
+        raise FailedPrecondition("The connection was replaced or removed while it was tried. Nothing was saved.")
     if connection.api_url != tried.api_url:
         connection.last_webhook_at = None
     connection.api_url, connection.client_id, connection.secret = tried.api_url, tried.client_id, tried.secret

@@ -16,7 +16,7 @@ from forge.models import Connection
 from forge.providers import registry
 from forge.providers.errors import ForgeError
 from forge.providers.types import ListedRepository
-from forge.schemas import tidy_repository
+from forge.schemas import tidy_repository_or_team
 from forge.setup import trial
 
 MOST_LISTED = 10_000
@@ -57,7 +57,7 @@ def read(connection: Connection) -> Visible:
 
 def search_words(query: str) -> list[str]:
     with suppress(ValueError):
-        return [tidy_repository(query)]
+        return [tidy_repository_or_team(query).lower()]
     return query.lower().split()
 
 

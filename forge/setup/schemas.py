@@ -167,6 +167,8 @@ class GrantOut(BaseModel):
     service: Service
     repo: str
     level: Level
+    active: bool
+    """False while its user is deactivated. It then opens nothing."""
 
 
 class GrantPage(Page[GrantOut]):

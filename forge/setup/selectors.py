@@ -116,7 +116,12 @@ def grants(admin: Account) -> list[GrantOut]:
 
 def describe_grant(grant: Grant) -> GrantOut:
     return GrantOut(
-        id=grant.pk, account=grant.account.handle, service=grant.service, repo=grant.scope, level=grant.level
+        id=grant.pk,
+        account=grant.account.handle,
+        service=grant.service,
+        repo=grant.scope,
+        level=grant.level,
+        active=grant.account.is_active,
     )
 
 

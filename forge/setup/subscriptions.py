@@ -9,8 +9,9 @@ from compass.accounts.models import Account
 from compass.accounts.selectors import account_named
 from compass.accounts.services import require_admin
 from compass.core.celery import enqueue
-from compass.core.errors import FailedPrecondition, NotFound
+from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound
 from compass.core.tenancy import tenant_scope
+from compass.refs import is_repository
 from forge import tasks
 from forge.grants import GrantScope
 from forge.models import Grant, Level, Service, Subscription
@@ -97,9 +98,18 @@ def revoke(admin: Account, grant_id: int) -> None:
 
 def _forge_of(scope: str) -> Service | None:
     """`owner/*` is on the forge that has that owner's subscriptions. None leaves the choice to the registry."""
+    if not is_repository(scope):
+        _refuse_an_owner(scope)
     if not scope.endswith("/*"):
         return None
     services = set(Subscription.objects.filter(repo__startswith=scope[:-1]).values_list("service", flat=True))
     if len(services) > 1:
         raise FailedPrecondition(f"{scope} has repositories on more than one forge. Say which is meant.", "service")
     return Service(services.pop()) if services else None
+
+
+def _refuse_an_owner(key: str) -> None:
+    """An owner's bare name looks like a team's key, and a grant on that would open nothing."""
+    scope, subscribed = f"{key.lower()}/*", Subscription.objects.all()
+    if subscribed.filter(repo__startswith=scope[:-1]).exists() and not subscribed.filter(repo=key).exists():
+        raise InvalidArgument(f"No team {key} is subscribed. For that owner's repositories, write {scope}.", "repo")

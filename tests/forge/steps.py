@@ -1,7 +1,10 @@
 """What the worker and the web server would do, done now and in this process."""
 
+from concurrent.futures import ThreadPoolExecutor
+
 from forge import refreshes, sweeps
 from forge.models import PendingRefresh, RefName, Subscription
+from tests.fakes import faults
 from tests.support.clients import Http
 from tests.support.threads import elsewhere
 
@@ -12,6 +15,16 @@ def sweep(tenant, *, full=False):
     """Sweeps every subscription, and returns the failures."""
     ids = list(Subscription.objects.order_by("repo").values_list("pk", flat=True))
     return elsewhere(lambda: [error for each in ids for error in sweeps.run(tenant.pk, each, full=full)])
+
+
+def while_it_hangs(fake, call, meanwhile, **injection):
+    """Runs `meanwhile` while the fake holds back its first answer to `call`. Returns what `call` does."""
+    with ThreadPoolExecutor() as pool:
+        with fake.inject(faults.hang(), times=1, **injection) as held:
+            outcome = pool.submit(call)
+            assert held.reached.wait(20)
+            meanwhile()
+        return outcome.result()
 
 
 def run_refreshes(tenant):

@@ -12,6 +12,7 @@ from compass.core.encryption import decrypt
 from compass.core.errors import InvalidArgument
 from compass.environment import Environment, Host
 from compass.launcher import LaunchError
+from forge import sweeps
 from forge.models import AuditEntry, Connection, Grant, Subscription
 from forge.providers import registry
 from forge.setup.schemas import Credentials
@@ -20,8 +21,8 @@ from tests.fakes import faults
 from tests.fakes.clock import now
 from tests.fakes.github import FakeGitHub
 from tests.fakes.wire import Reply
-from tests.forge.factories import grant
-from tests.forge.steps import WEBHOOK_SECRET, sweep
+from tests.forge.factories import connect, grant
+from tests.forge.steps import WEBHOOK_SECRET, sweep, while_it_hangs
 from tests.support.threads import at_once, elsewhere
 
 
@@ -291,3 +292,47 @@ def test_removing_a_connection_pauses_its_subscriptions_until_the_next_one(admin
     admin.put("connections/github", {"token": github.token, "api_url": github.url})
     assert Subscription.objects.get().next_sweep_at <= now()
     assert sweep(tenant) == []
+
+
+@pytest.mark.parametrize("meanwhile", ["removed", "replaced"])
+def test_trying_the_stored_secret_does_not_bring_it_back(admin, tenant, github, repo, meanwhile):
+    change = {
+        "removed": lambda: admin.delete("connections/github"),
+        "replaced": lambda: connect(tenant, "github", client_id="", secret=github.token),
+    }
+    refusal = while_it_hangs(github, lambda: admin.refused("PUT", "connections/github", {}), change[meanwhile])
+    assert "replaced or removed" in refusal["detail"]
+    assert [decrypt(each["secret"]) for each in stored()] == ([github.token] if meanwhile == "replaced" else [])
+
+
+def test_an_admin_who_is_deactivated_during_the_trial_saves_nothing(admin, api, tenant, allow, github):
+    allow(github)
+    colleague, body = api(UserFactory(tenant=tenant, admin=True)), {"token": github.token, "api_url": github.url}
+    refusal = while_it_hangs(
+        github,
+        lambda: admin.refused("PUT", "connections/github", body),
+        lambda: colleague.patch("users/root", {"active": False}),
+    )
+    assert (refusal["code"], stored()) == ("permission_denied", [])
+
+
+def test_a_sweep_that_fails_under_the_old_credentials_does_not_mark_the_new_ones(admin, tenant, github, repo):
+    connect(tenant, "github", client_id="", secret=(old := github.add_token("leaver")))
+    subscription = Subscription.objects.get()
+
+    def replace():
+        del github.tokens[old]
+        admin.put("connections/github", {"token": github.token})
+
+    assert while_it_hangs(github, lambda: elsewhere(lambda: sweeps.run(tenant.pk, subscription.pk)), replace)
+    assert [admin.get(route)["results"][0]["health"] for route in ("connections", "subscriptions")] == [
+        "working",
+        "unread",
+    ]
+    assert Subscription.objects.get().next_sweep_at <= now()
+
+
+def test_an_address_without_a_scheme_that_serves_plain_http_is_explained(admin, allow, github):
+    allow(github)
+    body = {"token": github.token, "api_url": github.url.removeprefix("http://")}
+    assert "with http rather than https" in admin.refused("PUT", "connections/github", body)["detail"]

@@ -13,6 +13,7 @@ from tests.fakes import faults
 from tests.fakes.github import FakeGitHub
 from tests.forge.factories import connect, grant
 from tests.forge.github_site import consent
+from tests.forge.steps import while_it_hangs
 from tests.support.threads import at_once, elsewhere
 
 ACCOUNTS, IDENTITIES, SECRET = "/settings/forge-accounts", "me/forge-identities", "/do/github/client-secret"
@@ -182,3 +183,14 @@ def test_sign_ins_outlive_a_new_key_but_nothing_goes_to_a_changed_address(signed
 def test_removing_the_connection_erases_the_client_secret_and_the_sign_ins(signed_in):
     Connection.objects.get().delete()
     assert (GitHubApp.objects.count(), ForgeIdentity.objects.count()) == (0, 0)
+
+
+@pytest.mark.parametrize("meanwhile", ["deactivated", "connection changed"])
+def test_a_sign_in_that_is_overtaken_stores_no_token(person, api, tenant_admin, github, meanwhile):
+    back, root = consent(person, github, "ann"), api(tenant_admin)
+    change = {
+        "deactivated": lambda: root.patch("users/ada", {"active": False}),
+        "connection changed": lambda: root.delete("connections/github"),
+    }
+    answer = while_it_hangs(github, lambda: person.get(back), change[meanwhile], when=TOKENS)
+    assert (answer.status_code, meanwhile in answer.text, ForgeIdentity.objects.count()) == (422, True, 0)

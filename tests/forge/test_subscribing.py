@@ -10,6 +10,7 @@ from boards.services import record_worked_branch
 from compass.core.tenancy import tenant_scope
 from compass.web.views.repositories import settings_section
 from forge.models import Grant, Subscription
+from forge.schemas import NewSubscription
 from forge.setup import listings
 from merge_queue.models import MergeQueue
 from tests.factories import AgentFactory, write_board
@@ -106,7 +107,8 @@ def test_the_agents_of_the_admin_who_ticks_a_repository_see_its_gates(api, perso
 def test_a_grant_opens_rows_until_it_is_revoked(admin, api, tenant, user, agent, repo):
     repo.open_pull_request(), sweep(tenant)
     given = admin.post("grants", {"account": " @Ada", "repo": "ACME/*"})
-    assert given == {"id": given["id"], "account": "ada", "service": "github", "repo": "acme/*", "level": "read"}
+    held = {"account": "ada", "service": "github", "repo": "acme/*", "level": "read", "active": True}
+    assert given == {"id": given["id"], **held}
     assert len(api(agent).get("pull-requests")["results"]) == 1
     assert admin.post("grants", {"account": "ada", "repo": "acme/*", "level": "Write"})["id"] == given["id"]
     assert admin.get("grants")["results"] == [given | {"level": "write"}]
@@ -120,6 +122,35 @@ def test_a_grant_on_an_owner_is_for_the_forge_that_has_its_repositories(admin, u
     assert admin.post("grants", {"account": "ada", "repo": "home/*"})["service"] == "gitea"
     Subscription.objects.create(repo="acme/notes", service="gitea")
     assert admin.refused("POST", "grants", {"account": "ada", "repo": "acme/*"})["field"] == "service"
+
+
+def test_an_owners_bare_name_is_not_taken_for_a_team(admin, tenant, user, repo, team):
+    assert "write acme/*" in admin.refused("POST", "grants", {"account": "ada", "repo": "Acme"})["detail"]
+    assert "as owner/name" in admin.refused("POST", "subscriptions", {"service": "github", "repo": "api"})["detail"]
+    subscribe(tenant, "ACME")
+    assert admin.post("grants", {"account": "ada", "repo": "Acme"})["service"] == "linear"
+
+
+def test_a_deactivated_users_grant_stays_but_does_not_pass_for_a_reader(admin, person, user, repo):
+    admin.post("grants", {"account": "ada", "repo": "acme/api"})
+    assert "Nobody has a grant" not in person.get("/settings/repositories").text
+    admin.patch("users/ada", {"active": False})
+    page = person.get("/settings/repositories").text
+    assert ("Nobody has a grant" in page, "(deactivated)" in page) == (True, True)
+    assert [each["active"] for each in admin.get("grants")["results"]] == [False]
+
+
+@pytest.mark.parametrize(
+    ("pasted", "name"),
+    [
+        ("https://github.com/Acme/API/pull/7/files#diff-1", "acme/api"),
+        ("https://github.com/acme/api?tab=readme-ov-file", "acme/api"),
+        ("http://git.example.com:3000/acme/issues/src/branch/main/", "acme/issues"),
+        ("https://linear.app/acme/team/ENG/active", "ENG"),
+    ],
+)
+def test_the_address_of_one_of_its_pages_names_a_repository_or_a_team(pasted, name):
+    assert (NewSubscription.parse({"repo": pasted}).repo, listings.search_words(pasted)) == (name, [name.lower()])
 
 
 def test_one_wrong_handle_among_several_grants_nothing(person, user, agent, repo):
