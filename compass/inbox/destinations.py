@@ -49,9 +49,9 @@ def browser_of(user: Account, session_key: str) -> QuerySet[Destination]:
     return user.destinations.exclude(session_key="").filter(session_key=session_key)
 
 
-def follow_session(user: Account, old_key: str, new_key: str) -> None:
+def follow_session(old_key: str, new_key: str) -> None:
     """Keeps a browser's notifications when Django gives its session a new key."""
-    browser_of(user, old_key).update(session_key=new_key)
+    Destination.objects.exclude(session_key="").filter(session_key=old_key).update(session_key=new_key)
 
 
 def session_of(browser: Destination) -> Session | None:

@@ -14,7 +14,7 @@ from django.views.decorators.http import require_GET
 
 from compass.accounts.sessions import View, signed_in
 from compass.core.errors import CompassError, PermissionDenied
-from compass.web import github_states
+from compass.web import states
 from compass.web.deferred import after_calling_out
 from compass.web.failures import with_status_of
 from compass.web.request import SignedInRequest
@@ -44,7 +44,7 @@ def callback(step: str, section: str) -> Callable[[View], View]:
         @never_cache
         @wraps(view)
         def checked(request: HttpRequest) -> HttpResponse:
-            if (details := github_states.take(request, step)) is None:
+            if (details := states.take(request, step)) is None:
                 return stopped(request, PermissionDenied(NOT_BEGUN_HERE), section)
             return signed_in(view)(request, details)
 

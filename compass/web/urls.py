@@ -82,6 +82,7 @@ _pages = [
     path("settings/connections/<str:service>/standing", connections.standing, name="connection_standing"),
     path("settings/connections/<str:service>/findings", connections.findings, name="connection_findings"),
     path("settings/connections/<str:service>/repositories", repositories.read_list, name="read_repositories"),
+    path("settings/notifications/renewal", notifications.renewal, name="push_renewal"),
     path("settings", settings.show_section, name="settings"),
     path("settings/<str:section>", settings.show_section, name="settings"),
 ]

@@ -250,6 +250,7 @@ PAGES = [
     Row("POST /do/tokens", "ok"),
     Row("POST /do/tokens/{token_id}/revoke", OWNER_DOES),
     Row("POST /do/destinations", "400", body={"url": "nonsense"}),
+    Row("GET /settings/notifications/renewal", "404"),
     Row("POST /do/browsers", "400", body={"endpoint": "nonsense"}),
     Row("POST /do/destinations/{destination_id}/preferences", OWNER_DOES, body={"kinds": "ask"}),
     Row("POST /do/inbox/put-checklist-away", "ok"),

@@ -17,6 +17,7 @@ from django.utils import timezone
 from compass.accounts.models import Account, OidcIdentity
 from compass.accounts.oidc.claims import GOOGLE, Claims
 from compass.environment import Environment
+from compass.inbox.models import Destination
 from compass.launcher import LaunchError
 from compass.ops.doctor import single_sign_on as doctor
 from forge.models import Grant
@@ -215,6 +216,15 @@ def test_a_forged_replayed_or_late_callback_lets_nobody_in(provider, time_machin
     ours = "\n".join(each.getMessage() for each in caplog.records if not each.name.startswith("httpx"))
     assert "nonce" in ours
     assert not any(each["code"] in ours for each in (mine, stolen))
+
+
+def test_a_second_tab_signs_in_too_and_the_browser_keeps_its_notifications(provider, push_service):
+    subject, person = provider.add("ada@kite.example"), Visitor()
+    first, second = (provider.authorize(person.get(BEGIN).headers["Location"], subject) for _ in range(2))
+    come_back(person, first)
+    assert person.post("/do/browsers", push_service.subscribe("key").fields).is_success
+    assert come_back(person, second).status_code == 302
+    assert Destination.objects.get().session_key == person.cookies["compass_session"]
 
 
 def test_the_code_is_redeemed_with_the_proof_of_its_challenge(provider):

@@ -9,7 +9,7 @@ import pytest
 
 from compass.core.encryption import decrypt
 from compass.environment import Host
-from compass.web import github_states
+from compass.web import states
 from forge.github_app.schemas import NewApp
 from forge.models import AuditEntry, Connection, GitHubApp
 from forge.providers.github import manifest
@@ -146,7 +146,7 @@ def test_a_key_that_never_arrived_is_explained(admin, github):
 
 def test_a_forged_foreign_late_or_replayed_callback_changes_nothing(admin, github, tenant_admin, visitor, monkeypatch):
     with monkeypatch.context() as patch:
-        patch.setattr(github_states, "LIFE", timedelta(0))
+        patch.setattr(states, "LIFE", timedelta(0))
         late = admin.post("/do/github/apps", {"address": github.url}).headers["HX-Redirect"].partition("?")[2]
     back = register_app(admin, github)
     stateless = back.partition("&state=")[0]

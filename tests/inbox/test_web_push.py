@@ -12,6 +12,7 @@ from tests.support.fixtures import sign_in_path
 from tests.support.tasks import run, run_held
 from tests.support.threads import at_once
 
+RENEWAL = "/settings/notifications/renewal"
 ANDROID = "Mozilla/5.0 (Linux; Android 10; K) AppleWebKit/537.36 (KHTML, like Gecko) Chrome/140.0 Mobile Safari/537.36"
 
 
@@ -152,6 +153,15 @@ def test_subscribing_again_replaces_the_subscription_and_keeps_the_preferences(a
     block(user, "stuck")
     after(1)
     assert (old.requests, bodies(new), Destination.objects.get().kinds) == (0, ["stuck"], ["halt"])
+
+
+def test_a_browser_may_renew_its_subscription_until_it_is_removed(visitor, user, subscribe):
+    person, other = visitor(user), visitor(user)
+    subscribe(person)
+    assert person.get(RENEWAL).json()["server_key"] == web_push.public_key()
+    assert other.get(RENEWAL).status_code == 404
+    Destination.objects.all().delete()
+    assert person.get(RENEWAL).status_code == 404
 
 
 def test_a_host_that_the_operator_has_not_allowed_gets_nothing(after, visitor, user, subscribe, settings):

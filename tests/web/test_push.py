@@ -4,6 +4,7 @@ import shutil
 import pytest
 from playwright.sync_api import expect
 
+from compass.core.encryption import decrypt
 from compass.inbox import tasks
 from compass.inbox.models import Destination
 from tests.factories import UserFactory
@@ -31,6 +32,10 @@ SHOWN = "async () => (await registration.getNotifications()).map(({title, body})
 CLICK = """async () => {
   const [notification] = await registration.getNotifications();
   dispatchEvent(new NotificationEvent("notificationclick", {notification}));
+}"""
+REPLACE_SUBSCRIPTION = """({endpoint, ...keys}) => {
+  PushManager.prototype.subscribe = async () => ({toJSON: () => ({endpoint, keys})});
+  dispatchEvent(new ExtendableEvent("pushsubscriptionchange"));
 }"""
 
 
@@ -86,6 +91,11 @@ def test_the_site_installs_and_a_push_leads_to_its_item_until_the_browser_change
     worker.evaluate(CLICK)
     expect(page.locator("[data-item]:focus")).to_contain_text("a key")
     assert (profile.pages, worker.evaluate(SHOWN), worker.evaluate("caches.keys()")) == ([page], [], [])
+
+    replacement = push_service.subscribe(subscription.server_key)
+    worker.evaluate(REPLACE_SUBSCRIPTION, replacement.fields)
+    eventually(lambda: page.wait_for_timeout(200) or replacement.endpoint in decrypt(Destination.objects.get().url))
+    assert Destination.objects.get().muted_kinds == ["stale"]
 
     deliver(message)
     page.goto(sign_in_path(UserFactory(tenant=user.tenant)))

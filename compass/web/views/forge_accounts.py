@@ -14,12 +14,12 @@ from django_htmx.http import HttpResponseClientRedirect
 from compass.accounts.sessions import signed_in
 from compass.core.errors import FailedPrecondition
 from compass.core.fence import quoted
-from compass.web import github_states
+from compass.web import states
 from compass.web.deferred import after_calling_out
 from compass.web.forms import success
 from compass.web.github_callbacks import address, after_asking_github, callback, stopped
-from compass.web.github_states import Details
 from compass.web.request import SignedInRequest
+from compass.web.states import Details
 from forge import identities
 from forge.github_app import sign_in
 from forge.schemas import NewIdentity
@@ -48,7 +48,7 @@ def sign_in_with_github(request: SignedInRequest) -> HttpResponse:
     if not (then.startswith("/") and url_has_allowed_host_and_scheme(then, allowed_hosts=None)):
         then = reverse("web:settings", args=[SECTION])
     exchange = {"redirect_uri": address(request, "web:github_signed_in"), "verifier": secrets.token_urlsafe(48)}
-    state = github_states.issue(request, SIGN_IN, {"app": app.pk, "exchange": exchange, "next": then})
+    state = states.issue(request, SIGN_IN, {"app": app.pk, "exchange": exchange, "next": then})
     return HttpResponseClientRedirect(sign_in.consent_page(app, state=state, **exchange))
 
 

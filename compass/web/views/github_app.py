@@ -17,12 +17,12 @@ from django_htmx.http import HttpResponseClientRedirect
 from compass.accounts.services import require_admin
 from compass.accounts.sessions import signed_in
 from compass.core.errors import CompassError, Unavailable
-from compass.web import github_states
+from compass.web import states
 from compass.web.deferred import after_calling_out
 from compass.web.forms import filled_in, success, success_at
 from compass.web.github_callbacks import address, after_asking_github, callback, stopped
-from compass.web.github_states import Details
 from compass.web.request import SignedInRequest
+from compass.web.states import Details
 from forge.github_app import registration, sign_in
 from forge.github_app.schemas import NewApp, OAuthCredentials
 from forge.models import Connection, GitHubApp, Service
@@ -55,7 +55,7 @@ def begin(request: SignedInRequest) -> HttpResponse:
     require_admin(request.user)
     new = NewApp.parse(filled_in(request.POST, "organisation", "address", "public"))
     registration.require_allowed(request.user, new.address)
-    query = urlencode({"state": github_states.issue(request, MAKE, new.model_dump())})
+    query = urlencode({"state": states.issue(request, MAKE, new.model_dump())})
     return HttpResponseClientRedirect(f"{reverse('web:github_manifest')}?{query}")
 
 
@@ -68,7 +68,7 @@ def manifest(request: SignedInRequest) -> HttpResponse:
 
     Its policy names no host: browsers apply it to redirects too, and GitHub may lead on to a company's single sign-on.
     """
-    if (details := github_states.peek(request, MAKE)) is None:
+    if (details := states.peek(request, MAKE)) is None:
         return redirect("web:settings", "connections")
     signed_in_at = [address(request, "web:github_signed_in"), settings.BASE_URL + reverse("web:github_signed_in")]
     action, content = registration.form(
@@ -91,7 +91,7 @@ def made(request: SignedInRequest, details: Details) -> HttpResponse:
 
     def refuse(error: CompassError) -> HttpResponse:
         if can_retry := isinstance(error, Unavailable):
-            github_states.issue(request, MAKE, details, state=request.GET["state"])
+            states.issue(request, MAKE, details, state=request.GET["state"])
         return stopped(request, error, "connections", can_retry=can_retry)
 
     collect = partial(registration.collect, request.user, NewApp.parse(details), code)
@@ -103,7 +103,7 @@ def made(request: SignedInRequest, details: Details) -> HttpResponse:
 @signed_in
 def installed(request: SignedInRequest) -> HttpResponse:
     """GitHub also sends here, with no state, whoever approves an installation or changes its repositories."""
-    details, waiting = github_states.take(request, INSTALL), registration.waiting()
+    details, waiting = states.take(request, INSTALL), registration.waiting()
     app = next((each for each in waiting if details and each.pk == details["app"]), None)
     if app is None or not request.user.is_admin:
         return redirect(_next_page(is_connected=request.user.is_admin and not waiting))
@@ -137,7 +137,7 @@ def enable_sign_in(request: SignedInRequest) -> HttpResponse:
 
 
 def _installation_page(request: SignedInRequest, app: GitHubApp) -> str:
-    return registration.installation_page(app, github_states.issue(request, INSTALL, {"app": app.pk}))
+    return registration.installation_page(app, states.issue(request, INSTALL, {"app": app.pk}))
 
 
 def _next_page(*, is_connected: bool) -> str:

@@ -2,12 +2,15 @@
 
 from typing import Any
 
-from django.http import HttpResponse
+from django.http import HttpResponse, JsonResponse
+from django.middleware.csrf import get_token
 from django.utils import timezone
-from django.views.decorators.http import require_POST
+from django.views.decorators.cache import never_cache
+from django.views.decorators.http import require_POST, require_safe
 
 from compass.accounts.sessions import signed_in
 from compass.core.celery import enqueue
+from compass.core.errors import NotFound
 from compass.inbox import destinations, tasks, web_push
 from compass.inbox.schemas import Kind, NewDestination, Preferences, PushSubscription
 from compass.web.forms import filled_in, success
@@ -59,6 +62,16 @@ def add_browser(request: SignedInRequest) -> HttpResponse:
     name = _browser_name(request.headers.get("User-Agent", ""))
     destinations.add_browser(request.user, new, session_key=request.session.session_key or "", name=name)
     return success()
+
+
+@require_safe
+@never_cache
+@signed_in
+def renewal(request: SignedInRequest) -> HttpResponse:
+    """What the service worker needs to replace a subscription. A browser that was removed must not come back."""
+    if not destinations.browser_of(request.user, request.session.session_key or "").exists():
+        raise NotFound("Notifications are off in this browser.")
+    return JsonResponse({"server_key": web_push.public_key(), "csrf_token": get_token(request)})
 
 
 @require_POST

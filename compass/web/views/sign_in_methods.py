@@ -29,5 +29,5 @@ def set_password(request: SignedInRequest) -> HttpResponse:
     old_key = request.session.session_key or ""
     update_session_auth_hash(request, request.user)
     request.session.save()  # With the password, or for a moment this browser would seem signed out too.
-    destinations.follow_session(request.user, old_key, request.session.session_key or "")
+    destinations.follow_session(old_key, request.session.session_key or "")
     return success("Saved. Your other sessions have ended.")

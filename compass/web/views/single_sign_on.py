@@ -25,18 +25,18 @@ from compass.core.models import Tenant
 from compass.core.responses import DeferredResponse
 from compass.core.tenancy import tenant_scope
 from compass.core.threads import run_in_network_pool
+from compass.inbox import destinations
+from compass.web import states
 from compass.web.failures import failure
 from compass.web.forms import success, success_at
 from compass.web.request import SignedInRequest, own_origin
 from compass.web.views.sign_in import go_on
 
 ATTEMPT_LIFE = timedelta(minutes=20)
-MOST_ATTEMPTS = 5
-"""Of one browser, whose tabs may each have begun one."""
 ATTEMPTS_A_MINUTE = 120
 """From one address, which a whole office may share."""
 
-_BEGUN, _ANSWERED = "oidc_begun", "oidc_answered"
+_BEGUN, _ANSWERED = "oidc", "oidc_answered"
 _STALE = "This sign-in has been used, has expired, or was begun in another browser. Begin again."
 
 
@@ -82,14 +82,12 @@ def change_link(request: SignedInRequest) -> HttpResponse:
 @require_GET
 @never_cache
 def callback(request: HttpRequest) -> HttpResponse:
-    begun = request.session.get(_BEGUN, {})
-    if stored := begun.pop(request.GET.get("state"), None):
-        request.session.modified = True
+    stored = states.take(request, _BEGUN)
     if "error" in request.GET:
         raise Unauthenticated(f"The provider did not sign you in: {provider.error_name(request.GET['error'])}.")
     attempt = _unexpired(stored)
     if attempt.purpose != "link":
-        request.session.cycle_key()  # Whoever holds the key when the claims arrive is signed in.
+        _cycle_key(request)  # Whoever holds the key when the claims arrive is signed in.
 
     def redeem() -> HttpResponse:
         attempt.claims = provider.redeem(attempt.challenge, request.GET.get("code", ""))
@@ -139,11 +137,19 @@ def _begin(
         next=request.GET.get("next", ""),
         expires_at=timezone.now() + ATTEMPT_LIFE,
     )
-    begun = {**request.session.get(_BEGUN, {}), challenge.state: attempt.model_dump(mode="json")}
-    request.session[_BEGUN] = dict(list(begun.items())[-MOST_ATTEMPTS:])
     if sessions.tenant_of(request.session) is None:
         request.session.set_expiry(int(ATTEMPT_LIFE.total_seconds()))  # Or each crawler's would be kept for months.
+    states.issue(request, _BEGUN, attempt.model_dump(mode="json"), state=challenge.state)
     return _calling_the_provider(request, lambda: lead_to(provider.authorization_url(challenge)))
+
+
+def _cycle_key(request: HttpRequest) -> None:
+    """Someone who is signed in already keeps this browser's notifications."""
+    old_key = request.session.session_key or ""
+    request.session.cycle_key()
+    if tenant_id := sessions.tenant_of(request.session):
+        with tenant_scope(tenant_id):
+            destinations.follow_session(old_key, request.session.session_key or "")
 
 
 def _calling_the_provider(request: HttpRequest, work: Callable[[], HttpResponse]) -> HttpResponse:

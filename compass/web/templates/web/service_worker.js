@@ -15,6 +15,19 @@ addEventListener("notificationclick", (event) => {
   event.waitUntil(openPage(new URL(event.notification.data, location)));
 });
 
+addEventListener("pushsubscriptionchange", (event) => event.waitUntil(renew()));
+
+// A browser may end or replace its subscription while no page is open.
+async function renew() {
+  const answer = await fetch("{% url 'web:push_renewal' %}", { redirect: "manual" });
+  if (!answer.ok) return;
+  const { server_key, csrf_token } = await answer.json();
+  const subscription = await registration.pushManager.subscribe({ userVisibleOnly: true, applicationServerKey: server_key });
+  const { endpoint, keys } = subscription.toJSON();
+  const body = new URLSearchParams({ endpoint, ...keys });
+  await fetch("{% url 'web:add_browser' %}", { method: "POST", headers: { "X-CSRFToken": csrf_token }, body });
+}
+
 // Takes a window that is on that page already, or else the one that was used last. Its drafts are saved.
 async function openPage(url) {
   const windows = await clients.matchAll();
