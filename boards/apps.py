@@ -16,4 +16,5 @@ class BoardsConfig(AppConfig):
         signals.events_observed.connect(receivers.on_events)
         signals.pull_request_observed.connect(pull_requests.record)
         signals.pull_request_observed.connect(files.follow_a_merge)
+        signals.repository_renamed.connect(files.follow_a_rename)
         ask_changed.connect(services.record_ask)

@@ -34,7 +34,8 @@ def record(agent: Account, report: ChangedFiles) -> FilesTaken:
     commits = _commits_of(changes)
     lock(_LOCK)
     own = ReportedWorktree.objects.filter(agent=agent)
-    _drop(own.filter(repo=repo).exclude(digest=report.worktree))
+    # The agent has moved to another folder, or this folder's remotes now give its repository another name.
+    _drop(own.filter(Q(repo=repo) ^ Q(digest=report.worktree)))
     worktree = own.filter(repo=repo).first() or ReportedWorktree(agent=agent, repo=repo, digest=report.worktree)
     # A pull request can be merged before its last commit is reported.
     if commits and head_sha != worktree.head_sha and _was_merged(repo, head_sha):
@@ -74,6 +75,22 @@ def follow_a_merge(pull_request: PullRequest, before: PullRequest | None, **_: o
         worktree.merged = sorted({*worktree.merged, *(commits & _commits_of(stored))})
         worktree.save(update_fields=["merged"])
         _update(worktree, stored, stored)
+
+
+def follow_a_rename(old_name: str, **_: object) -> None:
+    """Receives `repository_renamed`. Under the old name, paths would meet no later report and need no grant."""
+    repo = forge.present_name(old_name)
+    if repo == old_name:
+        return
+    lock(_LOCK)
+    stale = ReportedWorktree.objects.filter(repo=old_name)
+    _drop(stale.filter(agent__in=ReportedWorktree.objects.filter(repo=repo).values("agent")))
+    for worktree in stale:
+        _replace_overlaps(worktree, {})
+        worktree.repo = repo
+        worktree.save(update_fields=["repo"])
+        worktree.paths.update(repo=repo)
+        _replace_overlaps(worktree, queries.common_paths(worktree, _stored(worktree)))
 
 
 def settle_all() -> None:

@@ -78,10 +78,10 @@ def _notice(group: Sequence[Overlap], agents: dict[int, Account], boards: dict[i
     who = in_words([agents[row.other_id].handle for row in named], len(group))
     has = "has" if len(group) == 1 else "have"
     if first.ref:
-        sentence = f"{who} also {has} {first.ref} as a primary ref, so agree who does what"
+        sentence = f"{who} also {has} {first.ref} as a primary ref (agree who does what)"
     else:
         where = f" in {repo}" if (repo := selectors.repo_name(first.repo)) else ""
-        sentence = f"{who} {has} changed files{where} that you have changed too, so expect conflicts"
+        sentence = f"{who} {has} changed files{where} that you have changed too (expect conflicts)"
     text = "\n".join(_line(row, agents[row.other_id], boards[row.other_id]) for row in named)
     about = {"sentence": sentence, "text": text, "ref": first.ref}
     return Notice(agent=agents[first.agent_id], kind=NoticeKind.OVERLAP, wakes=False, **about)

@@ -63,6 +63,7 @@ def by_issue(
     period: Period,
 ) -> list[IssueFigures]:
     """`entries` are all that the viewer may read of these agents, at any time."""
+    results = _with_later_tasks(results, entries)
     known = grants.readable(viewer, Issue.objects.filter(names__ref__in={each.task_ref for each in results}))
     names = {name: (ref, title) for name, ref, title in known.values_list("names__ref", "ref", "title")}
     groups = _grouped(results, {name: ref for name, (ref, _) in names.items()})
@@ -94,6 +95,22 @@ def by_issue(
         for key, group in groups.items()
     ]
     return sorted(rows, key=lambda row: (not row.merged, row.ref is None, row.task_id is None))
+
+
+def _with_later_tasks(results: Sequence[Result], entries: QuerySet[HistoryEntry]) -> list[Result]:
+    """An agent may name its pull request in a task only after the merge, as it marks the task done."""
+    alone = {each.ref for each in results if each.is_merge and not each.task_id}
+    naming = entries.filter(ref__in=alone, kind__in=TASK_KINDS).exclude(ref="").order_by("-at")
+    rows = naming.values_list("agent", "ref", "task_id", "task_ref")
+    tasks = {(agent_id, ref): (task_id, task_ref) for agent_id, ref, task_id, task_ref in rows}
+
+    def with_its_task(result: Result) -> Result:
+        if result.task_id or (result.agent_id, result.ref) not in tasks:
+            return result
+        task_id, task_ref = tasks[result.agent_id, result.ref]
+        return result._replace(task_id=task_id, task_ref=result.task_ref if task_ref == result.ref else task_ref)
+
+    return list(map(with_its_task, results))
 
 
 def _grouped(results: Sequence[Result], present_refs: Mapping[str, str]) -> dict[Key, list[Result]]:

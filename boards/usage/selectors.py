@@ -173,4 +173,4 @@ def _by_ref(viewer: Account, usage: QuerySet[Usage], tasks: Mapping[UUID | None,
     for refs, sums in by_task:
         for ref in {shown[ref] for ref in refs if ref in shown}:
             parts[ref].append(sums)
-    return [UsageRow(key=ref, **(added(sums) if sums[1:] else sums[0])) for ref, sums in parts.items()]
+    return [UsageRow(key=ref, **added(sums)) for ref, sums in parts.items()]

@@ -1,6 +1,6 @@
 """Sends a summary of the report to a destination each day or week, so that no day is told twice."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from datetime import UTC, date, datetime, time, timedelta
 from zoneinfo import ZoneInfo
 
@@ -13,6 +13,7 @@ from boards.report import selectors, wording
 from boards.report.schemas import Report, ReportQuery, ReportScope
 from compass.accounts import status
 from compass.accounts.models import Account
+from compass.core.fence import one_line
 from compass.core.periods import TimeZone
 from compass.core.schemas import Input
 from compass.core.tenancy import lock, tenant_scope
@@ -77,7 +78,8 @@ def send_copy(tenant_id: int, destination_id: int) -> None:
     if not report.has_work:
         return
     title, url = f"Compass: {wording.period(report)}", settings.BASE_URL + reverse("web:report", query=query)
-    sent = notifications.send(claimed.destination, title, "\n".join(_lines(report)), url=url)
+    lines = _lines(report, one_line if claimed.destination.is_browser else messages.inert)
+    sent = notifications.send(claimed.destination, title, "\n".join(lines), url=url)
     with tenant_scope(tenant_id):
         _lock(destination_id)
         schedules.update(is_in_doubt=False)
@@ -120,9 +122,9 @@ def _morning_after(every: Every, day: date, zone: ZoneInfo) -> datetime:
     return datetime.combine(following, MORNING, zone).astimezone(UTC)
 
 
-def _lines(report: Report) -> Iterator[str]:
+def _lines(report: Report, as_text: Callable[[str], str]) -> Iterator[str]:
     yield from wording.summary(report)
     for issue in report.issues[:MOST_ISSUES]:
-        yield f"\N{BULLET} {messages.inert(' '.join(filter(None, [issue.ref, issue.title])))}"
+        yield f"\N{BULLET} {as_text(' '.join(filter(None, [issue.ref, issue.title])))}"
     if more := len(report.issues[MOST_ISSUES:]):
         yield "and more" if report.left_out else f"and {more:,} more"

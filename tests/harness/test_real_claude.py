@@ -10,6 +10,7 @@ from compass.harness.wording import REFUSAL, REPROMPT
 from tests.agent.loopback import Response
 from tests.harness.real_clis import Claude
 from tests.harness.scripted_model import CHILD_TASK, Call, ScriptedModel
+from tests.overlaps.reports import listed
 from tests.support.clients import eventually
 
 
@@ -166,3 +167,19 @@ def test_it_works_on_and_sees_no_error_while_the_server_answers_nonsense(unconne
     assert [(each["name"], each["status"]) for each in start["mcp_servers"]] == [("compass", "connected")]
     assert {event["outcome"] for event in events if event.get("subtype") == "hook_response"} == {"success"}
     assert len(prompts) == 2
+
+
+def test_two_worktrees_that_write_one_file_overlap_until_one_gives_it_up(
+    unconnected, machine, server, enrolment_key, api, user
+):
+    machine.connect("claude", server.url, enrolment_key, "--share", "files")
+    one, two = machine.worktree("one"), machine.worktree("two")
+    flags = ["--allowedTools=Write,Bash"]
+    for folder in (one, two):
+        unconnected.converse(own("Write", file_path=f"{folder}/app.py", content="x"), "Done.", cwd=folder, flags=flags)
+    assert eventually(lambda: listed(api(user))) == [("one", "two", ["app.py"])]
+
+    prompts = unconnected.converse(own("Bash", command="rm app.py"), "Done.", cwd=one, flags=flags)
+
+    assert "@two has changed files in acme/api that you have changed too" in prompts[0]
+    assert eventually(lambda: not listed(api(user)))

@@ -8,6 +8,7 @@ from compass.inbox.models import Destination
 from tests.approvals.hooks import command
 from tests.factories import UserFactory
 from tests.inbox.test_notifications import block
+from tests.report.entries import done
 from tests.support.fixtures import sign_in_path
 from tests.support.tasks import run, run_held
 from tests.support.threads import at_once
@@ -47,6 +48,18 @@ def test_each_new_item_is_a_push_of_its_own_that_leads_to_it(after, api, visitor
     assert "Chrome on Android" in page
     for secret in (phone.endpoint, phone.fields["auth"]):
         assert secret not in page + str(list(Destination.objects.values()))
+
+
+def test_a_scheduled_report_is_pushed_with_its_titles_as_they_are(after, visitor, user, agent, subscribe):
+    person = visitor(user)
+    phone, destination_id = subscribe(person), Destination.objects.get().pk
+    person.post(f"/do/report-copies/{destination_id}", {"every": "day"}).raise_for_status()
+    done(agent, "2029-12-31T12:00Z", "Bump @types/node in <App>\n[web]")
+    after(8 * 3600)
+    tasks.send_report(user.tenant_id, destination_id)
+    (push,) = phone.received
+    assert push["body"] == "0 pull requests merged and 1 task finished.\n• Bump @types/node in <App> [web]"
+    assert push["url"] == "/report?since=2029-12-31&until=2029-12-31&tz=UTC&scope=all"
 
 
 def test_a_prompt_is_pushed_at_once_and_without_what_it_asks(after, visitor, user, subscribe, prompted):

@@ -35,7 +35,7 @@ def test_both_agents_are_told_once_of_the_other_its_task_and_a_few_paths(api, us
     (row,) = api(user).get("overlaps")["results"]
     assert (row["ref"], row["repo"], row["paths"], row["path_count"]) == (None, "acme/api", paths[:20], 30)
     news = told(kit)
-    assert news.headline == "@mira has changed files in acme/api that you have changed too, so expect conflicts"
+    assert news.headline == "@mira has changed files in acme/api that you have changed too (expect conflicts)"
     assert '@mira; active task "Store"; paths "src/00.py", ' in news.text
     assert '"src/04.py" and 25 more' in news.text
     assert "@kit has changed" in told(agent).headline
@@ -100,6 +100,27 @@ def test_forks_count_for_the_repository_that_compass_follows(api, tenant, user, 
     assert listed(api(user)) == [("kit", "mira", ["a.py"])]
 
 
+def test_a_worktree_whose_remote_changes_leaves_nothing_under_the_old_name(api, user, agent, kit):
+    for repo in ("acme/api", "acme/next"):
+        for each in (agent, kit):
+            share(api(each), "a.py", repo=repo)
+    assert [row["repo"] for row in api(user).get("overlaps")["results"]] == ["acme/next"]
+
+
+def test_paths_follow_a_renamed_repository_and_still_need_a_grant(api, tenant, user, agent, kit):
+    early, teammate = AgentFactory(owner=user, handle="early"), UserFactory(tenant=tenant, handle="sam")
+    api(user).put("me/teammates", {"users": ["sam"]})
+    subscribe(tenant, "acme/api"), grant(user), pull_request(tenant, repo_id="1")
+    share(api(agent), "a.py", "b.py"), share(api(kit), "a.py"), share(api(early), "b.py", repo="acme/next")
+
+    pull_request(tenant, "acme/next#7", repo_id="1")
+
+    assert listed(api(user)) == [("early", "mira", ["b.py"]), ("kit", "mira", ["a.py"])]
+    assert listed(api(teammate)) == []
+    assert share(api(agent), "b.py")["repo"] == "acme/next"
+    assert listed(api(user)) == [("early", "mira", ["b.py"])]
+
+
 def test_a_merge_ends_it_for_an_idle_agent_and_those_stacked_on_it_but_not_for_later_work(
     api, tenant, user, agent, kit
 ):
@@ -149,7 +170,7 @@ def test_an_agents_paths_are_deleted_once_nobody_works_on_them(api, user, agent,
 
 def test_an_agent_is_kept_to_ten_repositories(api, agent):
     for number in range(11):
-        share(api(agent), "a.py", repo=f"acme/r{number}")
+        share(api(agent), "a.py", repo=f"acme/r{number}", worktree=f"{number:08}")
     assert set(ChangedPath.objects.values_list("repo", flat=True)) == {f"acme/r{number}" for number in range(1, 11)}
 
 

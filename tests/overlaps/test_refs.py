@@ -32,7 +32,7 @@ def test_the_claim_of_a_taken_ref_is_answered_and_both_agents_are_told_once(api,
     assert api(agent).post("notices/wait", {"seconds": 0})["notices"] == []
     for one, other, title in ((agent, "kit", '"Cache"'), (kit, "mira", r'"Store \"it\""')):
         news = told(one)
-        assert news.headline == f"@{other} also has ENG-1 as a primary ref, so agree who does what"
+        assert news.headline == f"@{other} also has ENG-1 as a primary ref (agree who does what)"
         assert f"@{other}; active task {title}" in news.text
 
     assert claim(api(kit), note="Still on it", state="parked") == ""

@@ -67,6 +67,19 @@ def test_a_task_is_followed_from_its_start_to_its_merge_which_counts_once(api, t
     assert [(each["title"], each["pull_requests"]) for each in found["issues"]] == [("Lock the period", [])]
 
 
+@pytest.mark.parametrize(("refs", "row"), [(["ENG-12", "acme/api#7"], "ENG-12"), (["acme/api#7"], "acme/api#7")])
+def test_a_merge_goes_with_a_task_that_names_it_only_afterwards(api, tenant, user, agent, later, refs, row):
+    grant(user), pull_request(tenant, gate="checks_pending", owner=agent)
+    write_board(agent, tasks=[{"key": "a", "title": "Lock the period"}], focus="a")
+    report(api(agent), output=100_000)
+    later(1), pull_request(tenant, gate="merged")
+    later(1), write_board(agent, tasks=[{"key": "a", "state": "done", "refs": refs}])
+    later(1)
+
+    (work,) = api(user).get("report")["issues"]
+    assert (work["ref"], work["merged"], work["finished"], work["spent"]["cost_usd"]) == (row, 1, 1, 1.5)
+
+
 def test_work_without_an_issue_stands_for_itself_and_a_task_goes_with_its_pull_request(api, user, agent, later):
     done(agent, "2030-01-07T01:00Z", "No ref")
     done(agent, "2030-01-07T02:00Z", "Its first ref is the pull request", "acme/api#1")

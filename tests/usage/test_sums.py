@@ -54,6 +54,7 @@ def test_usage_follows_the_focus_and_stays_with_a_task_that_gets_a_ref_moves_or_
     assert rows[:2] == [("mira", None, None, 15), ("mira", "store", "Store", 9)]
     assert sorted(rows[2:]) == [("heir", "store", "Store", 3), ("mira", "store", "Store", 3)]
     assert costs(api(user), "ref") == {"acme/api#1": 6, "acme/api#7": 6}
+    assert [row["task_id"] for row in api(user).get("usage", group_by="ref")["results"]] == [None, None]
     assert "$6.00" in visitor(user).get("/pull-requests/acme/api/7").text
     assert "$30.00</span> today" in visitor(user).get("/fleet?sort=cost").text
 

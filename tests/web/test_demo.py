@@ -36,6 +36,10 @@ def test_the_demo_shows_every_state_and_each_page_is_accessible(installation, br
         expect(page.locator("#sidebar")).to_contain_text("Sample data")
         assert {item["kind"] for item in page.request.get("/api/v1/inbox").json()["results"]} == set(Kind)
         assert {row["gate"] for row in page.request.get("/api/v1/pull-requests").json()["results"]} == set(Gate)
+        (added,) = page.request.get("/api/v1/history?ref=ENG-140&kind=task_added").json()["results"]
+        before = page.request.get("/api/v1/usage", params={"group_by": "ref", "until": added["at"]}).json()["results"]
+        assert before
+        assert "ENG-140" not in [row["key"] for row in before]
 
         for path in PAGES:
             page.goto(path)

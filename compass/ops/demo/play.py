@@ -6,6 +6,7 @@ import time
 from collections.abc import Iterator
 from contextlib import contextmanager
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from unittest import mock
 
 from django.utils import timezone
@@ -34,6 +35,7 @@ from linear_ingest.schemas import NewStatusRule
 from linear_ingest.services import save_rule
 
 _LIFE_OF_A_PULL_REQUEST = ["draft", "checks_pending", "checks_failed", "checks_pending", "awaiting_enqueue", "queued"]
+_HOURS_AT_WORK = [74, 26, 7, 50, 4, 98, 12]
 _STATUSES = {"done": "Done", "parked": "Backlog", "blocked": "Blocked", "waiting": "Todo"}
 
 
@@ -51,7 +53,7 @@ def set_up(owner: Account) -> None:
     for role in CAST:
         with _minutes_ago(role.minutes_ago + 7 * DAY):
             services.create_agent(owner, NewAgent(handle=role.handle, parent=role.parent))
-    for minutes, step in week.steps(owner):
+    for minutes, step in sorted([*week.steps(owner), *_beginnings()], key=lambda step: -step[0]):
         with _minutes_ago(minutes):
             step()
     Notice.objects.all().delete()  # The agents heard these at the time.
@@ -100,16 +102,34 @@ def keep_changing(tenant_id: int) -> None:
                     asks.post_ask(quiet, NewAsk.parse({"questions": [ASKS[quiet.handle]]}))
 
 
+def _beginnings() -> Iterator[week.Step]:
+    """Starts the present tasks hours or days before their boards were last written."""
+    for index, role in enumerate(CAST):
+        agent, minutes = Account.objects.get(handle=role.handle), _HOURS_AT_WORK[index % len(_HOURS_AT_WORK)] * 60
+        issue, pull_requests = _refs(role, index)
+        main = {"key": "main", "title": role.title, "primary_ref": str(issue), "refs": list(map(str, pull_requests))}
+        done = [title for title, state in role.other_tasks.items() if state == "done"]
+        started = Patch.parse({"tasks": [main, *({"key": title, "title": title} for title in done)]})
+        yield role.minutes_ago + minutes, partial(patch_board, agent, started)
+        for number, title in enumerate(done, 2):
+            finished = Patch.parse({"tasks": [{"key": title, "state": "done"}]})
+            yield role.minutes_ago + minutes // number, partial(patch_board, agent, finished)
+
+
+def _refs(role: Role, index: int) -> tuple[Ref, list[Ref]]:
+    """Returns its issue and its pull requests."""
+    repo = "acme/web" if role.parent == "web" else "acme/api"
+    return Ref("ENG", 140 + index * 3), [Ref(repo, 400 + index * 3 + each) for each in range(len(role.pull_requests))]
+
+
 def _enter(role: Role, index: int) -> None:
     agent = Account.objects.get(handle=role.handle)
-    issue, refs, base = Ref("ENG", 140 + index * 3), [], "main"
+    (issue, pull_requests), base = _refs(role, index), "main"
     in_review = "In Review" if role.pull_requests and role.state != WORKING else "In Progress"
     forge_rows.issue(issue, role.title, _STATUSES.get(role.task.get("state", ""), in_review))
-    for number, (gate, title) in enumerate(role.pull_requests.items(), 400 + index * 3):
-        ref = Ref("acme/web" if role.parent == "web" else "acme/api", number)
+    for ref, (gate, title) in zip(pull_requests, role.pull_requests.items(), strict=True):
         base = forge_rows.pull_request(ref, title, gate, agent, base)
-        refs.append(str(ref))
-    main = {"key": "main", "title": role.title, "primary_ref": str(issue), "refs": refs, "note": role.note, **role.task}
+    main = {"key": "main", "note": role.note, **role.task}
     others = [{"key": title, "title": title, "state": state} for title, state in role.other_tasks.items()]
     patch_board(agent, Patch.parse({"tasks": [main, *others], "focus": "main", "halt": role.halt}))
     status.set_run_state(agent, role.state)

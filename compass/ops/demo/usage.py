@@ -3,11 +3,13 @@
 import random
 from collections.abc import Iterator
 from datetime import datetime, timedelta
+from math import ceil
 from uuid import UUID
 
+from django.db.models import Max, Min
 from django.utils import timezone
 
-from boards.history.schemas import EntryKind
+from boards.history.schemas import TASK_KINDS, EntryKind
 from boards.models import HistoryEntry, IndexedTask, Usage
 from boards.schemas import TaskState
 from boards.usage import budgets
@@ -18,13 +20,14 @@ from compass.agent.usage.records import Tokens
 
 _MODELS = ["claude-opus-4-6", "claude-sonnet-4-6", "gpt-5.3-codex", "claude-sonnet-4-6", "gemini-2.5-pro"]
 _SPENDER, _LOCAL = "billing", "search"
+_TURN = timedelta(minutes=20)
 
 
 def set_up(owner: Account) -> None:
     chance, now = random.Random(1), timezone.now()
     rows = []
-    for agent_id, uid, key, start, end in _spans(chance):
-        for _ in range(chance.randint(4, 14)):
+    for agent_id, uid, key, start, end in _spans():
+        for _ in range(min(ceil((end - start) / _TURN), chance.randint(6, 24))):
             at = start + (end - start) * chance.random()
             rows.append(_used(agent_id, uid, key, at, _MODELS[agent_id % len(_MODELS)], chance.uniform(0.2, 1.2)))
     for handle, model, size in (
@@ -38,14 +41,14 @@ def set_up(owner: Account) -> None:
     budgets.change(owner, NewBudget(agent_daily_usd=40, fleet_daily_usd=400))
 
 
-def _spans(chance: random.Random) -> Iterator[tuple[int, UUID | None, str, datetime, datetime]]:
-    """Each task that has been worked on, with when that began and ended."""
-    for done in HistoryEntry.objects.filter(kind=EntryKind.TASK_DONE).order_by("pk"):
-        start = min(done.task_started_at or done.at, done.at - timedelta(hours=2))
-        yield done.agent_id, done.task_id, done.task_key, start, done.at
-    for task in IndexedTask.objects.exclude(state__in=[TaskState.PARKED, TaskState.DONE]).order_by("pk"):
-        if end := task.agent.last_seen_at:
-            yield task.agent_id, task.uid, task.key, end - timedelta(days=chance.choice([0.2, 1, 3, 7])), end
+def _spans() -> Iterator[tuple[int, UUID | None, str, datetime, datetime]]:
+    """Each task that an agent has had, with when that began and ended."""
+    unfinished = IndexedTask.objects.exclude(state__in=[TaskState.PARKED, TaskState.DONE])
+    last_seen = {(task.agent_id, task.uid): task.agent.last_seen_at for task in unfinished.select_related("agent")}
+    entries = HistoryEntry.objects.filter(kind__in=TASK_KINDS).exclude(kind=EntryKind.TASK_REMOVED)
+    spans = entries.values_list("agent", "task_id", "task_key").annotate(start=Min("at"), end=Max("at"))
+    for agent_id, uid, key, start, end in spans.order_by("agent", "task_key"):
+        yield agent_id, uid, key, start, last_seen.get((agent_id, uid)) or end
 
 
 def _used(agent_id: int, uid: UUID | None, key: str, at: datetime, model: str, size: float) -> Usage:

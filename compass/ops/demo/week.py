@@ -56,9 +56,8 @@ JOBS = [
 
 
 def steps(owner: Account) -> list[Step]:
-    """Returns them in order of time. Each job leaves its board again, as the present tasks are yet to be written."""
-    every = [step for number, job in enumerate(JOBS) for step in _steps(owner, job, number)]
-    return sorted(every, key=lambda step: -step[0])
+    """Each job leaves its board again."""
+    return [step for number, job in enumerate(JOBS) for step in _steps(owner, job, number)]
 
 
 def _steps(owner: Account, job: Job, number: int) -> Iterator[Step]:
@@ -84,7 +83,7 @@ def _steps(owner: Account, job: Job, number: int) -> Iterator[Step]:
         yield at(0.3), write(state="active", waiting=[])
     if job.taken_over_by:
         yield at(0.15), write(state="blocked", note="Its sandbox account cannot refund.")
-        yield at(0.3), partial(hand_over, owner, job.agent, HandOver(to=job.taken_over_by))
+        yield at(0.3), partial(hand_over, owner, job.agent, HandOver(to=job.taken_over_by, tasks=[key]))
         agent = Account.objects.get(handle=job.taken_over_by)
     yield at(0.44), write(state="active", refs=[str(pull_request)], note=job.note)
     yield at(0.45), reach("checks_pending")
