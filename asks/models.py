@@ -28,6 +28,7 @@ class Ask(TenantModel):
         indexes = [
             models.Index(fields=["tenant", "agent"], condition=OPEN, name="ask_open"),
             models.Index(fields=["agent", "answered_at"], name="ask_by_answer"),
+            models.Index(fields=["answer"], condition=Q(answer__isnull=False), name="ask_of_answer"),
         ]
 
     def __str__(self) -> str:

@@ -2,17 +2,13 @@ from datetime import timedelta
 
 from boards import clearing, dormancy, storage
 from boards.events import publish_board_changed
-from boards.history import services as history
 from boards.overlaps import claims, files
-from boards.usage import services as usage
 from compass.accounts.models import Account
 from compass.accounts.status import announce_refresh
 from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
 
 _BATCH = 100
-_PRUNED_BATCHES = 25
-"""In one sweep, so that a much lower `HISTORY_DAYS` does not keep the worker from other tasks."""
 
 
 @app.task
@@ -44,11 +40,3 @@ def settle_overlaps(tenant_id: int) -> None:
             announce_refresh(agent)
     with tenant_scope(tenant_id):
         files.settle_all()
-
-
-@sweep(every=timedelta(minutes=10))
-def prune_history(tenant_id: int) -> None:
-    for _ in range(_PRUNED_BATCHES):
-        with tenant_scope(tenant_id):
-            if not any([history.prune(), usage.prune()]):
-                return

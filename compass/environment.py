@@ -34,6 +34,20 @@ Words = Annotated[list[str], BeforeValidator(lambda text: re.findall(r"[^\s,;]+"
 HOST_AND_PORT = r"([\w.-]+|\[[0-9a-fA-F:.]+\])(:[0-9]+)?"
 """Libraries disagree on where a stranger host ends, and the one that is checked must be the one that is called."""
 
+FOR_EVER = 36_500
+"""In days."""
+
+
+def _days(text: str) -> int:
+    if re.fullmatch(r"for[ _-]?ever", text, re.IGNORECASE):
+        return FOR_EVER
+    if (typed := re.fullmatch(r"([0-9]{1,9}) *(d|days?)?", text, re.IGNORECASE)) and int(typed[1]):
+        return min(int(typed[1]), FOR_EVER)
+    raise ValueError("should be a whole number of days from 1 up, or forever")
+
+
+Days = Annotated[int, BeforeValidator(_days)]
+
 
 class Host(NamedTuple):
     name: str
@@ -64,7 +78,12 @@ class Environment(BaseModel):
     log_requests: bool = False
     nudge_after_seconds: PositiveInt = 1200
     stale_after_seconds: PositiveInt = 1800
-    history_days: Annotated[PositiveInt, Field(le=36_500)] = 400
+    history_days: Days = 400
+    closed_days: Days = 400
+    audit_days: Days = 90
+    message_days: Days = FOR_EVER
+    board_days: Days = FOR_EVER
+    pooler_keeps_statements: bool = False
     rate_limit_per_minute: PositiveInt = 6000
     new_agents_per_hour: PositiveInt = 300
     oidc_issuer: str | None = None

@@ -24,6 +24,11 @@ BASE_URL = PUBLIC_URL or _home.last_address() or "http://127.0.0.1:8000"
 NUDGE_AFTER = timedelta(seconds=_environment.nudge_after_seconds)
 STALE_AFTER = timedelta(seconds=_environment.stale_after_seconds)
 HISTORY_DAYS = _environment.history_days
+CLOSED_DAYS = _environment.closed_days
+AUDIT_DAYS = _environment.audit_days
+MESSAGE_DAYS = _environment.message_days
+BOARD_DAYS = _environment.board_days
+POOLER_KEEPS_STATEMENTS = _environment.pooler_keeps_statements
 RATE_LIMIT_PER_MINUTE = _environment.rate_limit_per_minute
 NEW_AGENTS_PER_HOUR = _environment.new_agents_per_hour
 METRICS_TOKEN = _environment.metrics_token
@@ -120,6 +125,7 @@ DATABASES = {
         "ENGINE": "compass.ops.database",
         "NAME": _database.pop("dbname"),
         "CONN_HEALTH_CHECKS": False,  # The engine checks those that may be broken.
+        "DISABLE_SERVER_SIDE_CURSORS": True,  # One may outlive its transaction, which a pooler does not allow.
         "OPTIONS": {
             "connect_timeout": 2,
             "tcp_user_timeout": 5000,  # Or a host that vanishes would hold its callers for a quarter of an hour.

@@ -1,8 +1,12 @@
-"""The released forms of `ForgeCall`, `perform` and `once`, which `compass.renamed` serves under their old names."""
+"""The released forms of `ForgeCall`, `perform`, `once` and `forget_old`, which `compass.renamed` serves."""
 
 from typing import Any
 
+from django.utils import timezone
+
+from compass.core.lifetimes import Lifetime
 from compass.refs import Ref
+from forge.lifetimes import AuditEntries, Intents
 from forge.models import Level, Service
 from forge.operations import once as current
 from forge.operations.call import ForgeCall
@@ -34,3 +38,17 @@ perform = Visit.perform
 
 def once(visit: ForgeCall, repo: str, **named: Any) -> Written:
     return current.once(visit, repo, **named)
+
+
+def forget_old_audit_entries() -> None:
+    _forget(AuditEntries())
+
+
+def forget_old_intents() -> None:
+    _forget(Intents())
+
+
+def _forget(lifetime: Lifetime) -> None:
+    """All at once, in the caller's transaction."""
+    old = lifetime.old(cutoff := timezone.now() - lifetime.kept_for)
+    old.exclude(lifetime.in_use(old, cutoff)).delete()

@@ -4,7 +4,6 @@ from compass.core.celery import app, sweep
 from compass.core.tenancy import tenant_scope
 from forge import refreshes, sweeps
 from forge.operations import ownership
-from forge.services import audit, intents
 
 
 @sweep(every=timedelta(seconds=10))
@@ -31,10 +30,3 @@ def refresh_unsubscribed_rows(tenant_id: int) -> None:
 @sweep(every=timedelta(minutes=1))
 def record_lost_owners(tenant_id: int) -> None:
     ownership.record_lost_owners(tenant_id)
-
-
-@sweep(every=timedelta(hours=1))
-def forget_old_calls(tenant_id: int) -> None:
-    with tenant_scope(tenant_id):
-        audit.forget_old()
-        intents.forget_old()

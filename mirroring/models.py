@@ -118,6 +118,9 @@ class Mirror(TenantModel):
             models.Index(fields=["agent"], condition=Q(state=State.FAILED.value), name="mirror_failed_by_agent"),
             models.Index(fields=["tenant", "stuck_since"], condition=Q(stuck_since__isnull=False), name="mirror_stuck"),
             models.Index(fields=["channel"], condition=ON_NO_ASK, name="mirror_on_no_ask"),
+            models.Index(fields=["tenant", "created_at"], name="mirror_by_time"),
+            models.Index(fields=["tenant", "ref"], name="mirror_by_ref"),
+            models.Index(fields=["topic"], condition=Q(topic__isnull=False), name="mirror_by_topic"),
         ]
 
     def __str__(self) -> str:

@@ -7,6 +7,7 @@ from compass.accounts.channels import access_channel
 from compass.accounts.models import Account
 from compass.comms.models import Message, Topic
 from compass.comms.selectors import access_message, access_topic, readable_messages
+from compass.comms.services import hold_off_pruning
 from compass.core.errors import InvalidArgument, NotFound
 from compass.core.tenancy import lock
 from compass.refs import Ref
@@ -35,6 +36,7 @@ def ask_key(ask: Message) -> str:
 
 def find(actor: Account, new: NewMirror) -> Source:
     """Takes the source's lock before it lists messages, so that an answer given meanwhile is not left out."""
+    hold_off_pruning()
     if new.ask_id is not None:
         if ask := readable_messages(actor).filter(pk=new.ask_id, ask__isnull=False).first():
             return of_ask(ask)
@@ -52,6 +54,7 @@ def of_ask(ask: Message) -> Source:
 
 def of_mirror(actor: Account, mirror: Mirror) -> Source:
     """Returns what the mirror copies, as it is now: an ask with its answer, or a topic with its newest messages."""
+    hold_off_pruning()
     if mirror.source_ask_id is not None:
         return of_ask(access_message(actor, mirror.source_ask_id))
     return _of_topic(mirror.topic) if mirror.topic else _of_messages(actor, mirror.message_ids)

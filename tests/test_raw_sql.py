@@ -14,6 +14,7 @@ PLUMBING = {
     "compass/core/isolation.py": "creates the row-level security policies",
     "compass/core/prepared.py": "runs the statements of the queries.py modules",
     "compass/launcher/postgres.py": "creates the private server's role and database",
+    "compass/ops/database/pooler.py": "tries a pooler on connections of its own",
 }
 
 RUNS_SQL = re.compile(

@@ -1,19 +1,17 @@
-"""Writes the entries that do not come from a change to a board, and deletes old ones."""
+"""Writes the entries that do not come from a change to a board."""
 
-from datetime import datetime, timedelta
+from datetime import datetime
 from typing import Any
 
-from django.conf import settings
 from django.db.models import F, Q
 from django.utils import timezone
 
 from asks.models import Ask
 from boards.history.schemas import EntryKind, WaitedOn
-from boards.models import HistoryEntry, IndexedTask, RemovedTask
+from boards.models import HistoryEntry, IndexedTask
 from compass.accounts.models import Account
 from compass.comms.blocks import AskState
 
-PRUNED_AT_ONCE = 2000
 TASK_COLUMNS = ("task_id", "task_key", "task_ref", "task_started_at")
 
 
@@ -66,18 +64,6 @@ def record_stop(agent: Account) -> None:
         ref=task.get("task_ref", ""),
         **task,
     )
-
-
-def prune() -> bool:
-    """Deletes one batch of what is older than `HISTORY_DAYS`, and returns whether there may be more."""
-    cutoff = timezone.now() - timedelta(days=settings.HISTORY_DAYS)
-    entries = HistoryEntry.objects.filter(at__lt=cutoff).order_by("at")
-    tasks = RemovedTask.objects.filter(removed_at__lt=cutoff).order_by("removed_at")
-    counts = [
-        old.model.objects.filter(pk__in=list(old.values_list("pk", flat=True)[:PRUNED_AT_ONCE])).delete()[0]
-        for old in (entries, tasks)
-    ]
-    return PRUNED_AT_ONCE in counts
 
 
 def columns_of(task: IndexedTask) -> dict[str, Any]:

@@ -4,6 +4,7 @@ from django.contrib.postgres.fields import ArrayField
 from django.contrib.postgres.functions import RandomUUID
 from django.contrib.postgres.search import SearchVector, SearchVectorField
 from django.db import models
+from django.db.models.functions import Now
 
 from compass.accounts.models import Account
 from compass.core.models import TenantModel
@@ -86,10 +87,14 @@ class WorkedBranch(TenantModel):
     branch = models.TextField()
     tracked_only = models.BooleanField(db_default=False)
     """The worktree's branch tracked this one under another name. That may yet turn out to be only its base."""
+    recorded_at = models.DateTimeField(db_default=Now())
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "repo", "branch"], name="agent_branch_once")]
-        indexes = [models.Index(fields=["tenant", "repo", "branch"], name="agent_branch_lookup")]
+        indexes = [
+            models.Index(fields=["tenant", "repo", "branch"], name="agent_branch_lookup"),
+            models.Index(fields=["tenant", "recorded_at"], name="agent_branch_by_time"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.repo} {self.branch}"

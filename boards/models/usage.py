@@ -103,7 +103,10 @@ class Overrun(TenantModel):
     passed_at = models.DateTimeField()
 
     class Meta:
-        indexes = [models.Index(fields=["owner", "passed_at"], name="overrun_by_owner")]
+        indexes = [
+            models.Index(fields=["owner", "passed_at"], name="overrun_by_owner"),
+            models.Index(fields=["tenant", "passed_at"], name="overrun_by_time"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.agent or self.owner} on {self.day}"

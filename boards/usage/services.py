@@ -8,7 +8,7 @@ from uuid import UUID
 from django.conf import settings
 from django.utils import timezone
 
-from boards.models import Board, IndexedTask, ModelPrice, Overrun, ReportedTotals, Usage
+from boards.models import Board, IndexedTask, ModelPrice, ReportedTotals, Usage
 from boards.usage import budgets
 from boards.usage.prices import list_cost
 from boards.usage.schemas import Total
@@ -20,7 +20,6 @@ from compass.core import events
 from compass.core.errors import Conflict, InvalidArgument
 
 QUARTER = timedelta(seconds=QUARTER_HOUR)
-PRUNED_AT_ONCE = 5000
 NEW_TOTALS_PER_HOUR = 5000
 """A conversation makes about four for each model. `compass-agent` keeps what is refused, and sends it later."""
 
@@ -57,17 +56,6 @@ def save_price(price: ModelPrice) -> None:
 def delete_prices(prices: Sequence[ModelPrice]) -> None:
     ModelPrice.objects.filter(pk__in=[price.pk for price in prices]).delete()
     budgets.check_all()
-
-
-def prune() -> bool:
-    """Deletes a batch of what is older than history. Returns whether there was any."""
-    now = timezone.now()
-    Overrun.objects.filter(passed_at__lt=now - budgets.REMEMBERED_FOR).delete()
-    usage = Usage.objects.filter(at__lt=_kept_since(now)).values("pk")[:PRUNED_AT_ONCE]
-    totals = ReportedTotals.objects.filter(quarter__lt=_kept_since(now)).values("pk")[:PRUNED_AT_ONCE]
-    return bool(
-        Usage.objects.filter(pk__in=usage).delete()[0] + ReportedTotals.objects.filter(pk__in=totals).delete()[0]
-    )
 
 
 def _kept_since(now: datetime) -> datetime:

@@ -58,7 +58,3 @@ def once_for_tool_call(
     else:  # Some providers number their calls afresh in each conversation, so the id alone is no proof.
         result, same_id = once(account, f"call {fingerprint(call_id, arguments)}", "", by_content)
     return result, same_id or same_content
-
-
-def forget_old() -> None:
-    IdempotencyRecord.objects.filter(created_at__lte=timezone.now() - KEPT_FOR).delete()

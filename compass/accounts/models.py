@@ -56,6 +56,9 @@ class Account(TenantModel, AbstractBaseUser):
             models.Index(fields=["tenant", "owner"], condition=IN_USE, name="account_in_use"),
             models.Index(fields=["tenant", "owner"], condition=DORMANT, name="account_dormant"),
             models.Index(fields=["tenant", "handle"], condition=IN_USE, name="account_in_use_by_handle"),
+            models.Index(
+                fields=["tenant", "retired_at"], condition=Q(retired_at__isnull=False), name="account_retired"
+            ),
         ]
 
     def __str__(self) -> str:
@@ -129,6 +132,12 @@ class Token(TenantModel):
     first_used_at = models.DateTimeField(null=True)
     """Noted for enrolment keys, so that the page that shows one can tell when it has arrived."""
     invited_by = models.ForeignKey(Account, models.CASCADE, null=True, related_name="invitations_made")
+
+    class Meta:
+        indexes = [
+            models.Index(fields=["tenant", "revoked_at"], condition=Q(revoked_at__isnull=False), name="token_revoked"),
+            models.Index(fields=["tenant", "expires_at"], condition=Q(expires_at__isnull=False), name="token_expiring"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.get_kind_display()} …{self.last_four}"
@@ -235,6 +244,7 @@ class IdempotencyRecord(TenantModel):
     class Meta:
         db_table = "accounts_receipt"
         constraints = [models.UniqueConstraint(fields=["account", "key"], name="receipt_key")]
+        indexes = [models.Index(fields=["tenant", "created_at"], name="receipt_by_time")]
 
     def __str__(self) -> str:
         return self.key

@@ -1,6 +1,6 @@
 from datetime import timedelta
 
-from compass.accounts import idempotency, status
+from compass.accounts import status
 from compass.core.celery import sweep
 from compass.core.tenancy import tenant_scope
 
@@ -9,9 +9,3 @@ from compass.core.tenancy import tenant_scope
 def announce_presence_timeouts(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         status.announce_presence_timeouts()
-
-
-@sweep(every=timedelta(hours=1))
-def forget_old_idempotency_records(tenant_id: int) -> None:
-    with tenant_scope(tenant_id):
-        idempotency.forget_old()

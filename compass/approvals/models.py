@@ -39,7 +39,8 @@ class Approval(TenantModel):
         constraints = [models.UniqueConstraint(fields=["agent", "key_digest"], name="approval_once")]
         indexes = [
             models.Index(fields=["owner", "heard_at"], condition=Q(heard_at__isnull=False), name="approval_awaited"),
-            models.Index(fields=["tenant", "settled_at"], condition=UNERASED, name="approval_unerased"),
+            models.Index(fields=["tenant", "asked_at"], condition=UNERASED, name="approval_to_erase"),
+            models.Index(fields=["tenant", "settled_at"], condition=~UNERASED, name="approval_erased"),
         ]
 
     def __str__(self) -> str:

@@ -1,8 +1,6 @@
 """Opens, decides and closes approvals. Nothing here can produce a decision but `decide`."""
 
-from datetime import timedelta
-
-from django.db.models import F, QuerySet
+from django.db.models import QuerySet
 from django.utils import timezone
 
 from asks.questions import match_answers
@@ -10,7 +8,7 @@ from compass.accounts import tokens
 from compass.accounts.models import Account
 from compass.accounts.selectors import only_the_account
 from compass.approvals import selectors
-from compass.approvals.models import SILENT_AFTER, UNERASED, Absence, Approval
+from compass.approvals.models import SILENT_AFTER, Absence, Approval
 from compass.approvals.schemas import (
     AllowOrDeny,
     ApprovalKind,
@@ -29,7 +27,6 @@ from compass.core.errors import Conflict, FailedPrecondition, InvalidArgument, R
 
 MAX_OPEN = 20
 """For one agent."""
-ERASED_AFTER = timedelta(days=1)
 
 
 def topic(approval_id: int) -> str:
@@ -111,14 +108,6 @@ def set_away(user: Account, *, away: bool) -> None:
         Absence.objects.filter(user=user).delete()
         _close(Approval.objects.filter(owner=user, dialog=Dialog.HIDDEN, state=ApprovalState.OPEN))
     _announce(user.pk)
-
-
-def erase_old_content() -> None:
-    """A prompt whose hook never came back counts as settled when it was last heard of."""
-    long_ago = timezone.now() - ERASED_AFTER
-    abandoned = Approval.objects.filter(UNERASED, settled_at=None, heard_at__lt=long_ago)
-    abandoned.update(state=ApprovalState.CLOSED, settled_at=F("heard_at"))
-    Approval.objects.filter(UNERASED, settled_at__lt=long_ago).update(content="", outcome="", heard_at=None)
 
 
 def _allowed(shown: ApprovalOut, decision: Decision) -> Outcome:

@@ -43,6 +43,7 @@ class Message(TenantModel):
         indexes = [
             models.Index(fields=["channel", "-id"], name="message_by_channel"),
             models.Index(fields=["topic", "-id"], name="message_by_topic"),
+            models.Index(fields=["tenant", "posted_at"], name="message_by_time"),
         ]
 
     def __str__(self) -> str:
@@ -110,7 +111,11 @@ class Notice(TenantModel):
     """How many notices a `BACKLOG` one stands for."""
 
     class Meta:
-        indexes = [models.Index(fields=["tenant", "ref"], condition=~Q(ref=""), name="notice_by_ref")]
+        indexes = [
+            models.Index(fields=["tenant", "ref"], condition=~Q(ref=""), name="notice_by_ref"),
+            models.Index(fields=["tenant", "created_at"], name="notice_by_time"),
+            models.Index(fields=["message"], condition=Q(message__isnull=False), name="notice_by_message"),
+        ]
         constraints = [
             models.CheckConstraint(condition=~Q(message=None, ref="", sentence=""), name="notice_has_a_subject")
         ]

@@ -6,7 +6,8 @@ from compass.comms import addressing, notices
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
 from compass.comms.models import Cause, Message, Notice, NoticeKind, Topic
 from compass.comms.schemas import DEFAULT_TOPIC, NewMessage, topic_key
-from compass.core import events
+from compass.core import events, tenancy
+from compass.environment import FOR_EVER
 
 
 def post_message(author: Account, channel: Channel, new: NewMessage) -> Message:
@@ -41,6 +42,17 @@ def announce_change(message: Message) -> None:
     _announce("message_changed", message)
 
 
+def hold_off_pruning() -> None:
+    """Keeps the messages and topics that the caller goes on to find from being deleted under its transaction."""
+    if settings.MESSAGE_DAYS < FOR_EVER:
+        tenancy.lock("messages", shared=True)
+
+
+def lock_out_writers() -> None:
+    """The other side of `hold_off_pruning`."""
+    tenancy.lock("messages")
+
+
 def _post(message: Message, topic: str) -> Message:
     channels.require_poster(message.author, message.channel)
     if message.channel.direct:
@@ -52,6 +64,7 @@ def _post(message: Message, topic: str) -> Message:
 
 def _save(message: Message, topic: str) -> None:
     name = topic or DEFAULT_TOPIC
+    hold_off_pruning()
     message.topic, _ = Topic.objects.get_or_create(
         channel=message.channel, key=topic_key(name), defaults={"name": name}
     )

@@ -1,7 +1,7 @@
 """Prepared statements, for the few queries that nearly every call makes.
 
 Building a queryset and planning its SQL cost several times as much as running it. A prepared query pays for both once.
-Only the statement is kept, never a result.
+Only the statement is kept, never a result. Behind a pooler it may be planned at each run: compass/ops/database decides.
 """
 
 import re
@@ -26,7 +26,6 @@ def rows(sql: str | Composable, **values: object) -> list[Any]:
         sql = sql.as_string()
     database = connections[DEFAULT_DB_ALIAS]
     database.ensure_connection()
-    database.connection.prepare_threshold = 0  # Django's own cursors never prepare.
     cursor: Any = psycopg.Cursor(database.connection)
     cursor.format = Format.BINARY  # Also avoids Django's reader of times, which is written in Python.
     CursorWrapper(cursor, database).execute(sql, values)  # type: ignore[arg-type]

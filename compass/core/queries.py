@@ -1,5 +1,7 @@
 """The SQL behind the tenant scope, which the ORM cannot express."""
 
+from datetime import timedelta
+
 from django.db import connection
 
 from compass.core import prepared
@@ -17,6 +19,13 @@ def set_tenant(tenant_id: int | None) -> None:
     prepared.rows(_SET_TENANT, tenant=str(tenant_id or ""))
 
 
-def take_advisory_lock(tenant_id: int, name: str) -> None:
+def take_advisory_lock(tenant_id: int, name: str, *, shared: bool = False) -> None:
+    function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
     with connection.cursor() as cursor:
-        cursor.execute("SELECT pg_advisory_xact_lock(%s, hashtext(%s))", [tenant_id, name])
+        cursor.execute(f"SELECT {function}(%s, hashtext(%s))", [tenant_id, name])
+
+
+def limit_lock_waits(longest: timedelta) -> None:
+    """Until the transaction ends, a statement fails once it has waited this long for a lock."""
+    with connection.cursor() as cursor:
+        cursor.execute("SET LOCAL lock_timeout = %s", [longest // timedelta(milliseconds=1)])

@@ -40,6 +40,6 @@ def current_tenant() -> int:
     return tenant_id
 
 
-def lock(name: str) -> None:
-    """Waits for the tenant's lock of that name, and holds it until the transaction ends."""
-    queries.take_advisory_lock(current_tenant(), name)
+def lock(name: str, *, shared: bool = False) -> None:
+    """Waits for the tenant's lock of that name, and holds it until the transaction ends. Many can hold it `shared`."""
+    queries.take_advisory_lock(current_tenant(), name, shared=shared)

@@ -37,7 +37,11 @@ class Conversation(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["agent", "harness", "session_id"], name="conversation_once")]
-        indexes = [models.Index(fields=["agent"], condition=models.Q(live=True), name="conversation_live")]
+        indexes = [
+            models.Index(fields=["agent"], condition=models.Q(live=True), name="conversation_live"),
+            # Without `last_heard_at`, or each hook's update of it would have to write to every index.
+            models.Index(fields=["tenant"], condition=models.Q(live=False), name="conversation_ended"),
+        ]
 
     def __str__(self) -> str:
         return f"{self.harness} {self.session_id}"

@@ -12,9 +12,3 @@ def close_silent_conversations(tenant_id: int) -> None:
     for agent in agents:  # One transaction each, so that no agent's hooks wait for another's lock.
         with tenant_scope(tenant_id):
             timeouts.close_silent_conversations(agent)
-
-
-@sweep(every=timedelta(hours=1))
-def forget_old_conversations(tenant_id: int) -> None:
-    with tenant_scope(tenant_id):
-        timeouts.forget_old_conversations()

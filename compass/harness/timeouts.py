@@ -1,7 +1,6 @@
-"""Closes conversations that have sent no event for an hour or have lost their worktree, and deletes old ones."""
+"""Closes conversations that have sent no event for an hour or have lost their worktree."""
 
 from dataclasses import replace
-from datetime import timedelta
 
 from django.db.models import QuerySet
 from django.utils import timezone
@@ -17,7 +16,6 @@ from compass.harness.freshness import Phase
 from compass.harness.models import Conversation
 from compass.harness.run_state import run_state
 
-KEPT_FOR = timedelta(days=30)
 MOST_LIVE = 100
 """For one agent, each of whose hooks reads them all."""
 
@@ -59,10 +57,6 @@ def keep_waiting_conversations(agent: Account) -> None:
     status.lock(agent)
     waiting = Conversation.objects.filter(agent=agent, live=True, stored_progress__phase=Phase.WAITING.value)
     waiting.update(last_heard_at=timezone.now())
-
-
-def forget_old_conversations() -> None:
-    Conversation.objects.filter(live=False, last_heard_at__lt=timezone.now() - KEPT_FOR).delete()
 
 
 def _close(agent: Account, conversation: Conversation, phase: Phase) -> Phase:

@@ -71,6 +71,7 @@ class SentNotification(TenantModel):
     class Meta:
         db_table = "inbox_told"
         constraints = [models.UniqueConstraint(fields=["destination", "item_id"], name="told_once")]
+        indexes = [models.Index(fields=["tenant", "told_at"], name="told_by_time")]
 
     def __str__(self) -> str:
         return self.item_id
@@ -93,6 +94,7 @@ class ItemState(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["user", "item_id"], name="one_state_per_item")]
+        indexes = [models.Index(fields=["tenant", "cause_seen_at"], name="item_state_by_time")]
 
     def __str__(self) -> str:
         return self.item_id

@@ -24,7 +24,6 @@ logger = logging.getLogger(__name__)
 
 BETWEEN_MESSAGES = timedelta(minutes=1)
 BETWEEN_PROMPTS = timedelta(seconds=3)
-REMEMBERED_FOR = timedelta(days=30)
 
 
 def claim_due_destinations(users: QuerySet[Account]) -> list[int]:
@@ -60,8 +59,6 @@ def send_notification(tenant_id: int, destination_id: int) -> None:
             return
     with tenant_scope(tenant_id):
         stored.update(busy_until=timezone.now() + BETWEEN_PROMPTS)
-        old = destination.told.filter(told_at__lt=timezone.now() - REMEMBERED_FOR)
-        old.exclude(item_id__in=[item.id for item in waiting]).delete()
 
 
 def send_test(tenant_id: int, destination_id: int) -> None:

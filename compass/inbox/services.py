@@ -24,8 +24,6 @@ RESTS_AFTER_A_REPLY = {Kind.WAITING, Kind.HALT}
 REST_AFTER_A_REPLY = timedelta(hours=1)
 LONGEST_SNOOZE = timedelta(days=366)
 QUOTED_LENGTH = 300
-FORGOTTEN_AFTER = timedelta(days=1)
-"""How long a state outlasts its item. A halt is hidden while its agent works, and must not lose its rest by that."""
 
 
 def reply(user: Account, new: NewReply) -> Item:
@@ -65,14 +63,13 @@ def restore(user: Account, chosen: ItemIds) -> list[Item]:
     return choice.finish()
 
 
-def forget_settled_items(user: Account) -> None:
-    """Deletes the user's states of items that have been gone for a while, and those that no longer say anything."""
+def review_item_states(user: Account) -> None:
+    """Notes which of the user's items still exist, and deletes the states that no longer say anything."""
     _lock(user)
     now = timezone.now()
     found = [*selectors.own_items(user), *selectors.team_items(user)]
     user.item_states.filter(item_id__in=[item.id for item in found]).update(cause_seen_at=now)
     user.item_states.filter(item_id__in=[item.id for item in found if not item.rest and not item.reply]).delete()
-    user.item_states.filter(cause_seen_at__lt=now - FORGOTTEN_AFTER).delete()
 
 
 def close_checklist(user: Account) -> None:

@@ -27,12 +27,12 @@ def remove_signed_out_browsers(tenant_id: int) -> None:
 
 
 @sweep(every=timedelta(hours=1))
-def forget_settled_items(tenant_id: int) -> None:
+def review_item_states(tenant_id: int) -> None:
     with tenant_scope(tenant_id):
         users = list(Account.objects.filter(pk__in=ItemState.objects.values("user")))
     for user in users:
         with tenant_scope(tenant_id):
-            services.forget_settled_items(user)
+            services.review_item_states(user)
 
 
 @app.task(expires=notifications.BETWEEN_MESSAGES.total_seconds() / 2)  # A late one would race the next claim.

@@ -1,9 +1,11 @@
 """The SQL that works on the database itself, which the ORM cannot express: its catalog, its locks and COPY."""
 
+import time
 from collections.abc import Iterable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, Literal, NamedTuple
 
+import psycopg
 from django.apps import apps
 from django.db import connection
 from psycopg import Copy
@@ -68,10 +70,17 @@ def has_rows(table: str) -> bool:
 
 @contextmanager
 def migration_lock() -> Iterator[None]:
-    """Keeps every other process from migrating, across several transactions."""
-    _run("SELECT pg_advisory_lock(%s)", _MIGRATION_LOCK)
-    yield
-    _run("SELECT pg_advisory_unlock(%s)", _MIGRATION_LOCK)
+    """Keeps every other process from migrating, across several transactions.
+
+    A pooler would hand a session's lock on to other clients, so an open transaction on a second connection holds it.
+    Those who wait hold no connection meanwhile, or they could take all of a small pool.
+    """
+    with psycopg.connect(**connection.get_connection_params()) as holder:
+        while holder.execute("SELECT pg_try_advisory_xact_lock(%s)", [_MIGRATION_LOCK]).fetchone() != (True,):
+            holder.rollback()
+            time.sleep(0.2)
+        holder.execute("SET LOCAL idle_in_transaction_session_timeout = 0")
+        yield
 
 
 def take_migration_lock() -> None:

@@ -10,6 +10,7 @@ from django.db.migrations.loader import MigrationLoader
 
 from compass.launcher import LaunchError
 from compass.ops import queries
+from compass.ops.database import pooler
 
 
 def check_connection() -> None:
@@ -21,10 +22,12 @@ def check_connection() -> None:
 
 def check_database() -> None:
     check_connection()
+    for fault in pooler.faults(connection.get_connection_params()):
+        raise LaunchError(f"{fault.detail} {fault.mend}")
     if queries.role_bypasses_policies():
         raise LaunchError(
             "The role in COMPASS_DATABASE_URL is a superuser or has BYPASSRLS, so it would see every tenant. "
-            "Use an ordinary role that owns the database."
+            "Use an ordinary role that owns the database. Behind a pooler, that is the role as which it logs in."
         )
 
 

@@ -57,6 +57,7 @@ class Intent(TenantModel):
     class Meta:
         indexes = [
             models.Index(fields=["agent", "fingerprint"], name="intent_by_content"),
+            models.Index(fields=["tenant", "created_at"], name="intent_by_time"),
             models.Index(fields=["tenant"], condition=models.Q(owner_due=True), name="intent_owner_due"),
         ]
 

@@ -1,12 +1,7 @@
-from datetime import timedelta
-
-from django.utils import timezone
-
 from compass.accounts.models import Account
 from compass.core.fence import one_line
 from forge.models import AuditEntry
 
-KEPT_FOR = timedelta(days=90)
 LONGEST_TEXT = 500
 
 
@@ -21,10 +16,6 @@ def end(entry: AuditEntry, *, target: str, outcome: str, detail: str) -> None:
 def record(account: Account, tool: str, target: str, detail: str) -> None:
     """For an action that succeeds or fails with the caller's transaction."""
     AuditEntry.objects.create(account=account, tool=tool, target=_short(target), outcome="ok", detail=_short(detail))
-
-
-def forget_old() -> None:
-    AuditEntry.objects.filter(at__lt=timezone.now() - KEPT_FOR).delete()
 
 
 def _short(text: str) -> str:

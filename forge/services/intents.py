@@ -13,7 +13,6 @@ from compass.core.tenancy import lock
 from forge.models import Intent
 from forge.providers.http import DEADLINE_SECONDS
 
-KEPT_FOR = timedelta(days=7)
 HOLD = timedelta(seconds=2 * DEADLINE_SECONDS)
 """Long enough for a token to be minted and the write to run out of time."""
 SETTLING = timedelta(seconds=3)
@@ -76,7 +75,3 @@ def with_owner_due() -> list[Intent]:
 def owner_settled(intent: Intent) -> None:
     """Ends the search for what it created. It stays unfinished, so that a late retry finds that and makes no copy."""
     Intent.objects.filter(pk=intent.pk, attempts=intent.attempts).update(owner_due=False)
-
-
-def forget_old() -> None:
-    Intent.objects.filter(created_at__lt=timezone.now() - KEPT_FOR).delete()

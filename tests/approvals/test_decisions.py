@@ -7,12 +7,13 @@ import pytest
 from django.utils import timezone
 
 from compass.agent import prompts
-from compass.approvals import services, tasks
+from compass.approvals import services
 from compass.approvals.models import Approval
 from compass.harness.tasks import close_silent_conversations
 from tests.approvals.hooks import Hook, command, questions
 from tests.factories import AgentFactory
 from tests.support.clients import eventually
+from tests.support.pruning import prune
 from tests.support.tasks import run
 from tests.support.threads import at_once
 
@@ -175,7 +176,7 @@ def test_the_content_is_erased_a_day_after_and_the_record_stays(prompted, decide
         decider.decide(shown, "deny", message="Not today.")
     for hours, erased in [(23, False), (2, True)]:
         time_machine.shift(timedelta(hours=hours))
-        run(tasks.erase_old_content, tenant.pk)
+        prune(tenant)
         assert decider.look(shown)["erased"] is erased
 
     left = decider.look(shown)

@@ -3,8 +3,7 @@ from datetime import UTC, datetime, timedelta
 import pytest
 from django.utils import timezone
 
-from boards import stops, tasks
-from boards.history import services
+from boards import stops
 from boards.history.tool_text import BUDGET
 from boards.models import HistoryEntry, IndexedTask, RemovedTask
 from compass.accounts.models import Teammate
@@ -16,6 +15,7 @@ from tests.approvals.hooks import Hook, command
 from tests.asks.samples import answer, ask
 from tests.factories import AgentFactory, ChannelFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request, subscribe
+from tests.support.pruning import prune
 from tests.support.queries import recorded_queries
 
 A_TASK = {"key": "a", "title": "Lock the period", "primary_ref": "ENG-12"}
@@ -262,14 +262,12 @@ def test_a_lead_reads_history_fenced_and_within_a_budget(tools, user, agent):
     assert (first + rest).count('agent="worker"') == 30
 
 
-def test_old_entries_are_pruned_in_batches(tenant, agent, settings, monkeypatch):
-    monkeypatch.setattr(services, "PRUNED_AT_ONCE", 2)
+def test_old_entries_are_pruned(tenant, agent, settings):
     settings.HISTORY_DAYS = 30
     write_board(agent, tasks=[{"key": key, "title": "Old"} for key in "abcd"])
     write_board(agent, remove=["a"])
     HistoryEntry.objects.update(at=timezone.now() - timedelta(days=31))
     RemovedTask.objects.update(removed_at=timezone.now() - timedelta(days=31))
     write_board(agent, remove=["b"])
-    assert (services.prune(), HistoryEntry.objects.count()) == (True, 4)
-    tasks.prune_history(tenant.pk)
+    prune(tenant)
     assert (HistoryEntry.objects.get().task_key, RemovedTask.objects.count()) == ("b", 1)

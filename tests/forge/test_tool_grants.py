@@ -6,13 +6,12 @@ from datetime import timedelta
 import pytest
 from django.utils import timezone
 
-from forge import tasks
 from forge.models import AuditEntry, Grant, Intent
 from tests.factories import AgentFactory
 from tests.fakes.github.rest.comment_routes import comments
 from tests.forge.factories import connect, grant, pull_request
 from tests.forge.tool_calls import ROUTES, every_call, over_rest
-from tests.support.tasks import run
+from tests.support.pruning import prune
 
 
 def test_without_a_grant_every_tool_answers_as_if_nothing_were_there(github, repo, log_storage, agent, tools, api):
@@ -151,6 +150,6 @@ def test_the_tool_list_stays_small_and_has_forge_tools_only_with_a_forge(tenant,
 def test_old_records_are_forgotten(tenant, repo, writer, days, left):
     writer.call("forge_create_issue", repo="acme/api", title="Old")
     then = timezone.now() - timedelta(days=days)
-    AuditEntry.objects.update(at=then), Intent.objects.update(created_at=then)
-    run(tasks.forget_old_calls, tenant.pk)
+    AuditEntry.objects.update(at=then), Intent.objects.update(created_at=then, finished_at=then, held_until=then)
+    prune(tenant)
     assert (AuditEntry.objects.count(), Intent.objects.count()) == left

@@ -11,6 +11,7 @@ from compass.harness.models import Conversation
 from compass.harness.wording import REPROMPT
 from tests.factories import AgentFactory, write_board
 from tests.forge.factories import grant, pull_request
+from tests.support.pruning import prune
 from tests.support.tasks import run
 from tests.support.threads import at_once
 
@@ -147,7 +148,7 @@ def test_a_killed_conversation_counts_for_an_hour_and_then_loses_its_subagents(
         conversation(session_id="s2").send("SessionStart")
         assert presence() == "idle"
     with later(days=31):
-        run(tasks.forget_old_conversations, tenant.pk)
+        prune(tenant)
         assert [row.session_id for row in Conversation.objects.all()] == ["s2"]
 
 

@@ -16,6 +16,7 @@ from forge.models import PullRequest
 from tests.factories import AgentFactory, UserFactory, write_board
 from tests.forge.factories import grant, pull_request
 from tests.inbox.test_items import run_state, waits
+from tests.support.pruning import prune
 
 
 @pytest.fixture
@@ -149,7 +150,8 @@ def test_only_a_change_of_the_cause_changes_the_fingerprint(field):
 def test_a_state_is_forgotten_a_day_after_its_item_but_outlasts_a_turn(me, tenant, user, agent, time_machine):
     def states_after(hours):
         time_machine.shift(timedelta(hours=hours))
-        tasks.forget_settled_items(tenant.pk)
+        tasks.review_item_states(tenant.pk)
+        prune(tenant)
         with tenant_scope(tenant.pk):
             return ItemState.objects.count()
 

@@ -5,9 +5,9 @@ import time_machine
 from django.utils import timezone
 
 from boards.models import ModelPrice, ReportedTotals, Usage
-from boards.usage import services
 from tests.factories import AgentFactory, UserFactory
 from tests.forge.factories import grant, pull_request, subscribe
+from tests.support.pruning import prune
 from tests.support.threads import at_once
 from tests.usage.reports import SONNET, costs, report
 
@@ -110,12 +110,12 @@ def test_a_model_without_a_price_is_never_free_and_an_admin_can_price_it(api, us
     assert costs(api(user)) == {"mira": 10}
 
 
-def test_usage_goes_when_history_does_and_cannot_then_be_reported_again(api, user, agent, settings):
+def test_usage_goes_when_history_does_and_cannot_then_be_reported_again(api, tenant, user, agent, settings):
     old = timezone.now() - timedelta(days=10)
     report(api(agent), at=old, input=MILLION), report(api(agent), input=2 * MILLION)
     settings.HISTORY_DAYS = 5
 
-    assert (services.prune(), services.prune()) == (True, False)
+    prune(tenant)
 
     assert report(api(agent), at=old, input=MILLION) == 0
     assert (costs(api(user)), Usage.objects.count(), ReportedTotals.objects.count()) == ({"mira": 6}, 1, 1)

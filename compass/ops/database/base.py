@@ -11,8 +11,11 @@ from typing import TYPE_CHECKING, Any, ClassVar
 from weakref import WeakKeyDictionary
 
 import psycopg
+from django.conf import settings
 from psycopg.pq import TransactionStatus
 from psycopg_pool import ConnectionPool, PoolTimeout
+
+from compass.ops.database import pooler
 
 if TYPE_CHECKING:
     from django.db.backends.postgresql import base
@@ -49,6 +52,13 @@ class DatabaseWrapper(base.DatabaseWrapper):
                     raise
                 self.pool.check()  # Drops at once every connection that a restart broke.
 
+    def _configure_connection(self, connection: psycopg.Connection) -> bool:
+        """Has `compass.core.prepared` prepare its statements where that is safe. Django's own cursors never do."""
+        is_safe = settings.POOLER_KEEPS_STATEMENTS or not pooler.is_behind_one(connection)
+        connection.prepare_threshold = 0 if is_safe else None
+        super()._configure_connection(connection)  # type: ignore[misc]
+        return True  # There may be a transaction to commit.
+
     def _rollback(self) -> None:
         """Keeps the prepared statements. psycopg would drop them all, in case a rolled-back table is in one.
 
@@ -64,7 +74,8 @@ class DatabaseWrapper(base.DatabaseWrapper):
         if (outage := cls._outage) is not None and time.monotonic() < outage[0]:
             raise psycopg.OperationalError(outage[1])
         try:
-            psycopg.connect(**conn_params).close()
+            with psycopg.connect(**conn_params, autocommit=True) as direct:
+                direct.execute("SELECT 1")  # A pooler lets a client in while PostgreSQL is down.
         except psycopg.OperationalError as error:
             cls._outage = (time.monotonic() + _VERDICT_SECONDS, str(error))
             raise

@@ -12,9 +12,11 @@ from redis import RedisError
 from compass.environment import Environment
 from compass.launcher import LaunchError
 from compass.ops import heartbeats, queries, schema, tasks
-from compass.ops.doctor.findings import Finding, fail, ok
+from compass.ops.database import pooler
+from compass.ops.doctor.findings import Finding, Verdict, fail, ok
 
 WORKER_SECONDS = 5
+POOLER_SECONDS = 3
 
 
 def database() -> Iterator[Finding]:
@@ -23,8 +25,11 @@ def database() -> Iterator[Finding]:
     except LaunchError as error:
         yield fail("PostgreSQL", str(error), "Start it, or correct COMPASS_DATABASE_URL.")
         return
+    yield from (of_the_pooler := _pooler())
+    if any(finding.verdict == Verdict.FAIL for finding in of_the_pooler):
+        return
     if queries.role_bypasses_policies():
-        mend = "Name an ordinary role that owns the database in COMPASS_DATABASE_URL."
+        mend = "Name an ordinary role that owns the database in COMPASS_DATABASE_URL, and in a pooler's `user=`."
         yield fail("PostgreSQL", "The role is a superuser or has BYPASSRLS, so it sees every tenant.", mend)
     else:
         yield ok("PostgreSQL", "It answers, and policies bind the role.")
@@ -58,6 +63,19 @@ def background() -> Iterator[Finding]:
     else:
         mend = "Run `compass serve`, or `compass serve --only beat` with the same COMPASS_REDIS_URL."
         yield fail("Scheduler", "It is not running, so nothing is swept or retried.", mend)
+
+
+def _pooler() -> list[Finding]:
+    parameters = connection.get_connection_params()
+    if faults := [fail("Pooler", *fault) for fault in pooler.faults(parameters)]:
+        return faults
+    if not pooler.is_in_use(parameters):
+        return []
+    if not pooler.serves_two_at_once(parameters, within=POOLER_SECONDS):
+        detail = f"It gave no second connection within {POOLER_SECONDS} s, and migrating takes two."
+        return [fail("Pooler", detail, "Raise its default_pool_size.")]
+    statements = "prepared" if settings.POOLER_KEEPS_STATEMENTS else "planned at each run"
+    return [ok("Pooler", f"It keeps transactions whole. Statements are {statements}.")]
 
 
 def _migrations() -> Finding:

@@ -1,0 +1,75 @@
+"""What `MESSAGE_DAYS` ends: finished mirrors, then the messages and asks that nothing holds, then empty topics."""
+
+from datetime import datetime, timedelta
+from typing import Any
+
+from django.conf import settings
+from django.db.models import BigIntegerField, Exists, Func, OuterRef, Q, QuerySet
+
+from asks.models import OPEN, Ask
+from compass.comms.models import Message, Notice, Topic
+from compass.comms.services import lock_out_writers
+from compass.core.lifetimes import Lifetime, register
+from mirroring.models import AT_REST, Mirror
+
+
+class _Writing(Lifetime):
+    batch_size = 200
+
+    @property
+    def kept_for(self) -> timedelta:
+        return timedelta(days=settings.MESSAGE_DAYS)
+
+    def lock(self) -> None:
+        lock_out_writers()
+
+
+@register
+class Mirrors(_Writing):
+    """The comment stays on the forge. The row is needed to edit it, for as long as anything that it shows is young."""
+
+    model = Mirror
+    since = "created_at"
+
+    def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
+        unfinished = ~Q(state__in=AT_REST) | Q(due_at__isnull=False)
+        shown = Func(
+            OuterRef("message_ids"), template="(SELECT unnest(%(expressions)s))", output_field=BigIntegerField()
+        )
+        young = Message.objects.filter(pk__in=shown, posted_at__gte=cutoff)
+        return unfinished | Exists(young) | Exists(_unsettled_asks(cutoff).filter(pk=OuterRef("ask")))
+
+
+@register
+class Messages(_Writing):
+    """An answer goes only with its ask."""
+
+    model = Message
+    since = "posted_at"
+
+    def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
+        its_ask = Ask.objects.filter(pk=OuterRef("pk"))
+        return (
+            _is_held("pk")
+            | Exists(Ask.objects.filter(answer=OuterRef("pk")))
+            | Exists(_unsettled_asks(cutoff).filter(pk=OuterRef("pk")))
+            | Exists(its_ask.filter(_is_held("answer", channel="message__channel")))
+        )
+
+    def end(self, rows: QuerySet[Any]) -> None:
+        asks = Ask.objects.filter(pk__in=rows)
+        answers = list(asks.exclude(answer=None).values_list("answer", flat=True))
+        topics = set(rows.values_list("topic", flat=True))
+        rows.delete()
+        Message.objects.filter(pk__in=answers).delete()
+        Topic.objects.filter(~Exists(Message.objects.filter(topic=OuterRef("pk"))), pk__in=topics).delete()
+
+
+def _unsettled_asks(cutoff: datetime) -> QuerySet[Ask]:
+    return Ask.objects.filter(OPEN | Q(answered_at__gte=cutoff))
+
+
+def _is_held(message: str, *, channel: str = "channel") -> Q:
+    """The condition that a mirror shows the message, or that an agent has yet to be told of it."""
+    mirrors = Mirror.objects.filter(channel=OuterRef(channel), message_ids__contains=[OuterRef(message)])
+    return Q(Exists(mirrors)) | Exists(Notice.objects.filter(message=OuterRef(message)))
