@@ -37,7 +37,7 @@ class Mirrors(_Writing):
             OuterRef("message_ids"), template="(SELECT unnest(%(expressions)s))", output_field=BigIntegerField()
         )
         young = Message.objects.filter(pk__in=shown, posted_at__gte=cutoff)
-        return unfinished | Exists(young) | Exists(_unsettled_asks(cutoff).filter(pk=OuterRef("ask")))
+        return Q(unfinished | Exists(young) | Exists(_unsettled_asks(cutoff).filter(pk=OuterRef("ask"))))
 
 
 @register
@@ -49,7 +49,7 @@ class Messages(_Writing):
 
     def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
         its_ask = Ask.objects.filter(pk=OuterRef("pk"))
-        return (
+        return Q(
             _is_held("pk")
             | Exists(Ask.objects.filter(answer=OuterRef("pk")))
             | Exists(_unsettled_asks(cutoff).filter(pk=OuterRef("pk")))
@@ -72,4 +72,4 @@ def _unsettled_asks(cutoff: datetime) -> QuerySet[Ask]:
 def _is_held(message: str, *, channel: str = "channel") -> Q:
     """The condition that a mirror shows the message, or that an agent has yet to be told of it."""
     mirrors = Mirror.objects.filter(channel=OuterRef(channel), message_ids__contains=[OuterRef(message)])
-    return Q(Exists(mirrors)) | Exists(Notice.objects.filter(message=OuterRef(message)))
+    return Q(Exists(mirrors) | Exists(Notice.objects.filter(message=OuterRef(message))))

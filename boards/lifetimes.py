@@ -76,7 +76,7 @@ class WorkedBranches(Lifetime):
     def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
         its_open = PullRequest.objects.filter(OPEN, head_repo=OuterRef("repo"), head_branch=OuterRef("branch"))
         in_use = Q(agent__retired_at=None, agent__dormant_since=None)
-        return in_use | Q(agent__last_seen_at__gte=cutoff) | Exists(its_open)
+        return in_use | Q(agent__last_seen_at__gte=cutoff) | Q(Exists(its_open))
 
 
 @register
@@ -124,7 +124,7 @@ class _ClosedRows(Lifetime):
         stuck = Subscription.objects.filter(
             service=OuterRef("service"), repo=OuterRef("repo"), cursor__lt=OuterRef("created_at")
         )
-        return (
+        return Q(
             Q(observed_at__gte=cutoff)
             | Exists(Account.objects.filter(pk=OuterRef("owner"), retired_at=None))
             | Exists(RefName.objects.filter(named, **{self.names_as: OuterRef("pk")}))

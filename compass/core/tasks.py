@@ -12,7 +12,11 @@ PAUSE = timedelta(seconds=2)
 
 
 @sweep(every=EVERY)
-def prune(tenant_id: int | None) -> None:
+def prune(tenant_id: int) -> None:
+    start_pruning(tenant_id)
+
+
+def start_pruning(tenant_id: int | None) -> None:
     """Without a tenant, it prunes the tables that have none."""
     until = timezone.now() + EVERY
     for name, lifetime in lifetimes.registered().items():

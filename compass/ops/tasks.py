@@ -1,7 +1,7 @@
 from django.conf import settings
 
 from compass.core.celery import app
-from compass.core.tasks import prune
+from compass.core.tasks import start_pruning
 from compass.ops import heartbeats
 
 
@@ -13,7 +13,7 @@ def record_heartbeat(queue: str = settings.CELERY_TASK_DEFAULT_QUEUE) -> None:
 @app.task(expires=3600)
 def forget_old_sign_ins() -> None:
     """These tables have no tenant."""
-    prune(None)
+    start_pruning(None)
 
 
 app.add_periodic_task(heartbeats.EVERY_SECONDS, record_heartbeat.s(), name=record_heartbeat.name)
