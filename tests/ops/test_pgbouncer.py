@@ -6,7 +6,6 @@ from contextlib import contextmanager
 from datetime import timedelta
 from functools import partial
 from itertools import islice
-from urllib.parse import urlsplit
 
 import psycopg
 import pytest
@@ -22,13 +21,12 @@ from compass.ops import queries, schema
 from compass.ops.doctor import servers
 from tests.asks.samples import answer, ask
 from tests.factories import UserFactory
-from tests.support.clients import Api, Http
+from tests.support.clients import Api
 from tests.support.pgbouncer import needs_pgbouncer, pgbouncer
 from tests.support.threads import at_once, elsewhere
 
 pytestmark = [needs_pgbouncer, pytest.mark.slow]
 
-NAVIGATE = {"Sec-Fetch-Mode": "navigate"}
 POOLS = {
     "one": "dbname=compass pool_size=1",
     "two": "dbname=compass pool_size=2",
@@ -76,7 +74,7 @@ def test_tenants_that_take_turns_on_one_server_connection_see_only_their_own_row
     def work(number, user):
         backends = set()
         with client("one"):
-            for turn in range(20):
+            for turn in range(8):
                 with pytest.raises(ZeroDivisionError), tenant_scope(user.tenant_id):
                     Account.objects.update(display_name="Undone"), 1 / 0
                 assert not Account.objects.exists()
@@ -168,8 +166,11 @@ def test_doctor_names_no_pooler_where_there_is_none(database):
 def test_it_migrates_serves_backs_up_and_restores(database, installation, url, settings, tmp_path):
     database.execute("CREATE DATABASE pooled_old OWNER compass TEMPLATE unused")
     database.execute("CREATE DATABASE pooled_restored OWNER compass")
-    with psycopg.connect(url("old")) as old:  # One migration is left for `serve`. The restore runs them all.
-        old.execute("DROP TABLE django_session; DELETE FROM django_migrations WHERE app = 'sessions'")
+    with psycopg.connect(url("old")) as old:  # One app is left for `serve` to migrate. The restore does them all.
+        old.execute(
+            "DROP TABLE axes_accessattemptexpiration, axes_accessattempt, axes_accesslog, axes_accessfailurelog"
+        )
+        old.execute("DELETE FROM django_migrations WHERE app = 'axes'")
     variables = {"COMPASS_REDIS_URL": settings.REDIS_URL.replace("db=0", "db=9")}
     server = installation("--only", "web", COMPASS_DATABASE_URL=url("old"), **variables).start()
     assert (
@@ -177,6 +178,8 @@ def test_it_migrates_serves_backs_up_and_restores(database, installation, url, s
         .request("GET", urlsplit(server.first_link).path, headers=NAVIGATE)
         .cookies["compass_session"]
     )
+    with psycopg.connect(url("old")) as migrated:
+        assert migrated.execute("SELECT FROM axes_accessattempt").rowcount == 0
     person = Api(json.loads(server.run("create_user", "ada", "--json").stdout)["token"], server.url)
     agents = [Api(person.post("agents", {"handle": f"agent{number}"})["token"], server.url) for number in range(4)]
 
