@@ -8,9 +8,11 @@ from django.db.models import BigIntegerField, Exists, Func, OuterRef, Q, QuerySe
 
 from asks.models import OPEN, Ask
 from compass.comms.models import Message, Notice, Topic
-from compass.comms.services import lock_out_writers
+from compass.comms.services import topic_lock
+from compass.core import tenancy
 from compass.core.lifetimes import Lifetime, register
 from mirroring.models import AT_REST, Mirror
+from mirroring.sources import MESSAGES_LOCK
 
 
 class _Writing(Lifetime):
@@ -21,7 +23,7 @@ class _Writing(Lifetime):
         return timedelta(days=settings.MESSAGE_DAYS)
 
     def lock(self) -> None:
-        lock_out_writers()
+        tenancy.lock(MESSAGES_LOCK)
 
 
 @register
@@ -62,7 +64,10 @@ class Messages(_Writing):
         topics = set(rows.values_list("topic", flat=True))
         rows.delete()
         Message.objects.filter(pk__in=answers).delete()
-        Topic.objects.filter(~Exists(Message.objects.filter(topic=OuterRef("pk"))), pk__in=topics).delete()
+        empty = Topic.objects.filter(~Exists(Message.objects.filter(topic=OuterRef("pk"))), pk__in=topics)
+        for channel_id, key in empty.values_list("channel", "key"):
+            tenancy.lock(topic_lock(channel_id, key))
+        empty.delete()  # Looks again, since a post may have come first.
 
 
 def _unsettled_asks(cutoff: datetime) -> QuerySet[Ask]:

@@ -15,6 +15,8 @@ from forge.selectors import read_ref, rows_by_ref
 from mirroring.models import Mirror
 from mirroring.schemas import MOST_MESSAGES, NewMirror
 
+MESSAGES_LOCK = "messages to mirror"
+
 
 @dataclass(frozen=True)
 class Source:
@@ -36,7 +38,7 @@ def ask_key(ask: Message) -> str:
 
 def find(actor: Account, new: NewMirror) -> Source:
     """Takes the source's lock before it lists messages, so that an answer given meanwhile is not left out."""
-    hold_off_pruning()
+    hold_off_pruning(MESSAGES_LOCK)
     if new.ask_id is not None:
         if ask := readable_messages(actor).filter(pk=new.ask_id, ask__isnull=False).first():
             return of_ask(ask)
@@ -54,7 +56,7 @@ def of_ask(ask: Message) -> Source:
 
 def of_mirror(actor: Account, mirror: Mirror) -> Source:
     """Returns what the mirror copies, as it is now: an ask with its answer, or a topic with its newest messages."""
-    hold_off_pruning()
+    hold_off_pruning(MESSAGES_LOCK)
     if mirror.source_ask_id is not None:
         return of_ask(access_message(actor, mirror.source_ask_id))
     return _of_topic(mirror.topic) if mirror.topic else _of_messages(actor, mirror.message_ids)

@@ -1,5 +1,7 @@
 """Posts messages, and queues notices for the agents that they are addressed to."""
 
+from django.conf import settings
+
 from compass.accounts import channels, direct_channels
 from compass.accounts.models import Account, Channel
 from compass.comms import addressing, notices
@@ -42,15 +44,15 @@ def announce_change(message: Message) -> None:
     _announce("message_changed", message)
 
 
-def hold_off_pruning() -> None:
-    """Keeps the messages and topics that the caller goes on to find from being deleted under its transaction."""
+def hold_off_pruning(lock: str) -> None:
+    """Keeps what the lock names from being pruned under the caller's transaction. Pruning takes it unshared."""
     if settings.MESSAGE_DAYS < FOR_EVER:
-        tenancy.lock("messages", shared=True)
+        tenancy.lock(lock, shared=True)
 
 
-def lock_out_writers() -> None:
-    """The other side of `hold_off_pruning`."""
-    tenancy.lock("messages")
+def topic_lock(channel_id: int, key: str) -> str:
+    """Pruning takes it only to delete the topic, so a post elsewhere never waits."""
+    return f"topic {channel_id} {key}"
 
 
 def _post(message: Message, topic: str) -> Message:
@@ -64,7 +66,7 @@ def _post(message: Message, topic: str) -> Message:
 
 def _save(message: Message, topic: str) -> None:
     name = topic or DEFAULT_TOPIC
-    hold_off_pruning()
+    hold_off_pruning(topic_lock(message.channel_id, topic_key(name)))
     message.topic, _ = Topic.objects.get_or_create(
         channel=message.channel, key=topic_key(name), defaults={"name": name}
     )

@@ -7,7 +7,8 @@ from django.utils import timezone
 
 from asks.models import Ask
 from compass.comms.models import Message, Notice, Topic
-from compass.comms.services import hold_off_pruning
+from compass.comms.schemas import NewMessage
+from compass.comms.services import post_message
 from compass.core.tenancy import tenant_scope
 from mirroring.models import Mirror
 from tests.asks.samples import answer, ask
@@ -60,10 +61,11 @@ def test_what_an_agent_has_yet_to_be_told_stays(api, user, agent, days_pass):
 
 def test_nothing_goes_from_under_a_post_that_is_being_written(tenant, api, agent, days_pass):
     said = say(api(agent))
+    Message.objects.update(posted_at=timezone.now() - timedelta(days=11))
     with tenant_scope(tenant.pk):
-        hold_off_pruning()
-        assert days_pass(11) == {said}
-    assert (days_pass(0), Topic.objects.count()) == (set(), 0)
+        new = post_message(agent, agent.home, NewMessage.parse({"text": "Back again"})).pk
+        assert days_pass(0) == {said, new}
+    assert (days_pass(0), Topic.objects.count()) == ({new}, 1)
 
 
 def test_a_mirrored_ask_goes_only_once_its_comment_is_final_and_the_comment_stays(

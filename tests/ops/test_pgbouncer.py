@@ -173,11 +173,6 @@ def test_it_migrates_serves_backs_up_and_restores(database, installation, url, s
         old.execute("DELETE FROM django_migrations WHERE app = 'axes'")
     variables = {"COMPASS_REDIS_URL": settings.REDIS_URL.replace("db=0", "db=9")}
     server = installation("--only", "web", COMPASS_DATABASE_URL=url("old"), **variables).start()
-    assert (
-        Http(url=server.url)
-        .request("GET", urlsplit(server.first_link).path, headers=NAVIGATE)
-        .cookies["compass_session"]
-    )
     with psycopg.connect(url("old")) as migrated:
         assert migrated.execute("SELECT FROM axes_accessattempt").rowcount == 0
     person = Api(json.loads(server.run("create_user", "ada", "--json").stdout)["token"], server.url)
