@@ -50,7 +50,7 @@ class World:
             share(api(agent), f"{MARK} {PRIVATE}")
             share(api(agent), MARK, repo="acme/unsubscribed")
         api(peer).post("hooks/claude", {"hook_event_name": "SessionStart", "session_id": "idle"})
-        hook = Hook(api(victim.agent), command(f"{MARK} {PRIVATE}")).open()
+        hook = Hook(api(victim.agent), command(f"{MARK} {PRIVATE}")).open().keep_waiting()
         items = {item["kind"]: item["id"] for item in api(owner).get("inbox")["results"]}
         self.names = {name: values[0] for name, values in victim.names.items()} | {
             "agent": victim.agent.handle,

@@ -1,6 +1,9 @@
 """The calls that `compass-agent approval` makes, to the application in this process."""
 
 import secrets
+from datetime import timedelta
+
+from django.utils import timezone
 
 from compass.accounts import tokens
 from compass.agent import prompts
@@ -27,6 +30,11 @@ class Hook:
 
     def open(self, **options):
         self.opened = self.client.post("prompts/open", self.opening, **options)
+        return self
+
+    def keep_waiting(self):
+        """As if it went on calling for an hour, for a test that may outlast `SILENT_AFTER`."""
+        Approval.objects.filter(pk=self.approval.pk).update(heard_at=timezone.now() + timedelta(hours=1))
         return self
 
     def wait(self, seconds=0):

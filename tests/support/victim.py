@@ -47,7 +47,7 @@ class Victim:
         ask = api(self.agent).post(
             "asks", {"questions": [{"text": MARK}], "ref": self.ref, "channel": "victim-channel"}
         )
-        approval = Hook(api(self.agent), command(MARK)).open().approval
+        approval = Hook(api(self.agent), command(MARK)).open().keep_waiting().approval
         Destination.objects.create(user=user, label=MARK)
         app = GitHubApp.objects.create(api_url=self.github.url, app_id="1", name=MARK, private_key="waiting")
         history = request.getfixturevalue("visitor")(self.admin)
