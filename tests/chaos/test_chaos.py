@@ -6,17 +6,24 @@ import random
 import tempfile
 import threading
 import time
+from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
+from functools import partial
 from pathlib import Path
 from types import SimpleNamespace
 
+import psycopg
 import pytest
 
-from tests.chaos.actors import Asker, Caller, Watcher, Writer
+from tests.chaos import history
+from tests.chaos.actors import Asker, Watcher, Writer
+from tests.chaos.approvals import Approver
+from tests.chaos.caller import Caller, Traffic, together
 from tests.chaos.cluster import Cluster
+from tests.chaos.hand_overs import Team
+from tests.chaos.merges import Merger
 from tests.fakes.github import FakeGitHub
-from tests.fakes.github.rest.comment_routes import comments
 from tests.support.clients import Api, Http, Socket, Tools, eventually
 
 pytestmark = pytest.mark.slow
@@ -24,7 +31,8 @@ pytestmark = pytest.mark.slow
 SEED = int(os.environ.get("CHAOS_SEED", "1"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", len(Cluster.FAULTS)))
 SHORT = "CHAOS_FAULTS" not in os.environ
-LEAST_WORK = 4
+PAUSE_SECONDS = 0.3 if SHORT else float(os.environ.get("CHAOS_PAUSE", "2"))
+LEAST_ASKS = 4
 
 SKIP_THE_WAIT = """
     UPDATE mirroring_mirror SET leased_until = leased_until - interval '3 minutes',
@@ -40,30 +48,42 @@ def world():
         github, cluster = stack.enter_context(FakeGitHub()), Cluster(folder)
         stack.callback(cluster.stop)
         cluster.start()
-        repo, run = github.add_repo("acme/api"), cluster.machines[0].run
+        repo, unmirrored, run = github.add_repo("acme/api"), github.add_repo("acme/web"), cluster.machines[0].run
+        own_token = github.add_token("ada")
+        for budget in [*github.installation_on(repo).budgets.values(), *github.tokens[own_token].budgets.values()]:
+            budget.limit = 1_000_000
         (key := folder / "app.pem").write_text(github.app.private_key)
         app = {"COMPASS_GITHUB_APP_ID": str(github.app.id), "COMPASS_GITHUB_PRIVATE_KEY_FILE": str(key)}
-        owner = json.loads(run("create_user", "ada", "--admin", "--json").stdout)["token"]
-        run("seed_forges", "--github-repos", "acme/api", "--grant", "ada", COMPASS_GITHUB_API_URL=github.url, **app)
-        ada = Api(owner, cluster.urls[0])
-        ada.put("mirror-settings", {"repo": "acme/api", "mode": "auto"})
-        yield SimpleNamespace(
-            cluster=cluster, repo=repo, owner=owner, agent=lambda name: ada.post("agents", {"handle": name})["token"]
+        created, _ = together(
+            lambda: run("create_user", "ada", "--admin", "--json"),
+            lambda: run("seed_forges", "--github-repos", "acme/api,acme/web", COMPASS_GITHUB_API_URL=github.url, **app),
         )
+        owner = json.loads(created.stdout)["token"]
+        ada = Api(owner, cluster.urls[0])
+        ada.post("grants", {"account": "ada", "repo": "acme/*", "level": "write"})
+        ada.put("mirror-settings", {"repo": "acme/api", "mode": "auto"})
+        ada.put("me/forge-identities/github", {"token": own_token})
+
+        def agent(name):
+            return ada.post("agents", {"handle": name})["token"]
+
+        yield SimpleNamespace(cluster=cluster, repo=repo, unmirrored=unmirrored, owner=owner, agent=agent)
 
 
 @contextmanager
 def busy(actors):
+    """Gives a function that says whether an actor has failed."""
     stop = threading.Event()
 
     def keep_stepping(actor):
-        while not stop.wait(0.3):
+        while not stop.is_set():
             actor.step()
+            stop.wait(PAUSE_SECONDS)
 
     with ThreadPoolExecutor(len(actors)) as pool:
         running = [pool.submit(keep_stepping, actor) for actor in actors]
         try:
-            yield
+            yield lambda: any(each.done() for each in running)
         finally:
             stop.set()
     for each in running:
@@ -83,34 +103,81 @@ def watching(watchers):
         each.result()
 
 
-def play_faults(cluster, work_done):
-    """On a slow machine, which gets little done between faults, it plays on with longer pauses."""
-    chance, schedule = random.Random(SEED), []
+def play_faults(cluster, traffic, asks, has_failed):
+    """Returns their names. On a slow machine, which gets little done between faults, it plays on with longer pauses."""
+    chance, schedule, played = random.Random(SEED), [], []
     kinds = Cluster.FAULTS if SHORT else Cluster.FAULTS + Cluster.SLOW_FAULTS
-    while len(schedule) < FAULTS:
+    while len(schedule) < FAULTS + len(kinds):
         schedule += chance.sample(kinds, len(kinds))
-    for fault in schedule[:FAULTS]:
-        time.sleep(chance.uniform(0.3, 1.2) if SHORT else chance.uniform(0.5, 5))
-        fault(cluster, chance)
     for fault in schedule:
-        if work_done() >= LEAST_WORK:
+        if has_failed() or (len(played) >= FAULTS and asks() >= LEAST_ASKS):
+            break
+        time.sleep(10 if len(played) >= FAULTS else chance.uniform(*(0.3, 1.2) if SHORT else (0.5, 5)))
+        traffic.await_a_write()
+        fault(cluster, chance)
+        played.append(fault.__name__)
+    return played
+
+
+def skip_hold(cluster, handle):
+    """For a caller with no try under way, so that whatever holds its write to a forge has crashed."""
+    account = f"(SELECT id FROM accounts_account WHERE handle = '{handle}')"
+    with suppress(psycopg.OperationalError):
+        cluster.sql(f"UPDATE forge_intent SET held_until = NULL WHERE agent_id = {account} AND held_until > now()")
+
+
+def await_the_mirrors(cluster, count):
+    def all_mirrored():
+        if SHORT and not cluster.sql("SELECT FROM mirroring_mirror WHERE leased_until > now() + interval '115 s'"):
+            cluster.sql(SKIP_THE_WAIT)
+        return cluster.sql("SELECT count(*) FROM mirroring_mirror WHERE state = 'done'") == [(count,)] or time.sleep(
+            0.5
+        )
+
+    eventually(all_mirrored, 90 if SHORT else 420)
+
+
+def check_history(owner, actors):
+    """A merge that its person gave up on may be known only from the next poll."""
+    deadline = time.monotonic() + (0 if SHORT else 420)
+    expected = [change for actor in actors for change in actor.history]
+    while True:
+        stored = history.entries(owner, [handle for actor in actors for handle in actor.handles])
+        differences = history.differences(stored, expected)
+        if list(differences) != ["missing"] or time.monotonic() > deadline:
             break
         time.sleep(10)
-        fault(cluster, chance)
+    assert differences == {}
+    assert history.split_stories(stored) == []
+    return len(expected)
 
 
-def test_nothing_acknowledged_is_lost_or_doubled_and_everything_recovers(world):
-    cluster = world.cluster
+def test_nothing_acknowledged_is_lost_doubled_or_wrongly_allowed_and_everything_recovers(world):
+    cluster, traffic = world.cluster, Traffic()
+    shared = {"urls": cluster.urls, "seed": SEED, "traffic": traffic}
+    caller = partial(Caller, **shared, skip_hold=partial(skip_hold, cluster) if SHORT else None)
+    owner = caller("ada", world.owner)
 
-    def caller(token):
-        return Caller(token, cluster.urls, SEED)
+    def agent(name):
+        return caller(name, world.agent(name))
 
-    writers = [Writer(caller(world.agent(name)), name) for name in ("w1", "w2")]
-    askers = [Asker(caller(world.agent(name)), caller(world.owner), world.repo) for name in ("a1", "a2")]
-    watchers = [Watcher(caller(world.owner), url) for url in cluster.urls]
+    writers = [Writer(agent(name)) for name in ("w1", "w2")]
+    askers = [Asker(agent(name), owner, world.repo) for name in ("a1", "a2")]
+    actors = [
+        *writers,
+        *askers,
+        Approver(agent("hooked"), owner),
+        Team([agent(name) for name in ("t1", "t2", "t3")], owner, world.unmirrored),
+        Merger(agent("author"), owner, world.repo, patient=not SHORT),
+    ]
+    watchers = [Watcher(owner, url) for url in cluster.urls]
+
+    def asks():
+        return sum(asker.steps for asker in askers)
+
     with watching(watchers):
-        with busy([*writers, *askers]):
-            play_faults(cluster, lambda: sum(len(asker.issues) for asker in askers))
+        with busy(actors) as has_failed:
+            played = play_faults(cluster, traffic, asks, has_failed)
         for url in cluster.urls:
             eventually(lambda url=url: cluster.is_ready(url), 60)
         for writer in writers:
@@ -118,25 +185,16 @@ def test_nothing_acknowledged_is_lost_or_doubled_and_everything_recovers(world):
         latest = {writer.handle: writer.version for writer in writers}
         eventually(lambda: all(watcher.versions.items() >= latest.items() for watcher in watchers), 30)
 
-    posted = sorted(message for writer in writers for message in writer.messages)
-    assert cluster.sql("SELECT array_agg(id ORDER BY id) FROM comms_message WHERE text LIKE 'Step %'") == [(posted,)]
-    issues = {ask: issue for asker in askers for ask, issue in asker.issues.items()}
-    assert cluster.sql("SELECT count(ask), count(answer) FROM comms_message") == [(len(issues), len(issues))]
-    assert [ask for asker in askers for ask in asker.issues if f"Answer{ask}x" not in asker.told] == []
-
-    def all_mirrored():
-        time.sleep(0.5)
-        if SHORT and not cluster.sql("SELECT FROM mirroring_mirror WHERE leased_until > now() + interval '115 s'"):
-            cluster.sql(SKIP_THE_WAIT)
-        return cluster.sql("SELECT count(*) FROM mirroring_mirror WHERE state = 'done'") == [(len(issues),)]
-
-    eventually(all_mirrored, 90 if SHORT else 420)
-    for ask, issue in issues.items():
-        assert [f"Answer{ask}x" in comment.body for comment in comments(issue)] == [True]
+    await_the_mirrors(cluster, asks())
+    assert cluster.sql("SELECT count(answer) FROM comms_message") == [(asks(),)]
+    for actor in actors:
+        actor.check(cluster)
+    work = sum((actor.tally() for actor in actors), Counter({"history entries": check_history(owner, actors)}))
     doctor = cluster.machines[1].run("doctor")
     assert doctor.returncode == 0, doctor.stdout
-    assert min(len(posted), len(issues)) >= LEAST_WORK
-    print(f"\nSeed {SEED}, {FAULTS} faults: {len(posted)} writes, {len(issues)} asks")
+    assert asks() >= LEAST_ASKS
+    print(f"\nSeed {SEED}, {len(played)} faults: {dict(Counter(played))}")
+    print(f"Work: {dict(work)}\nWrites left in doubt: {dict(traffic.in_doubt)}")
     assert "Unexpected failure" not in cluster.output, cluster.output
 
 
