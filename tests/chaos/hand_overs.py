@@ -99,7 +99,7 @@ class Team:
     def _order(self, agent, tasks):
         to = self.chance.choice([handle for handle in self.handles if handle != agent])
         by = self.chance.choice([self.owner, self.agents[agent]])
-        self.orders.append(Order(agent, to, tasks, by, f"order {len(self.orders)}"))
+        self.orders.append(Order(agent, to, tasks, by, f"order {len(self.orders)} to {to}"))
         return self.orders[-1]
 
     def _follow(self, orders):

@@ -49,6 +49,7 @@ class Merger:
         stale = {"ref": pull_request.ref, "head_sha": pull_request.head_sha}
         seen = stale | {"head_sha": pull_request.push()}
         self.owner("POST", "pull-requests/merge", stale, expect=[409])
+        self._require_as_asked(merge)
         if merge.mishap == "never asked for":
             self.agent("POST", "pull-requests/merge", seen, expect=[403])
         else:

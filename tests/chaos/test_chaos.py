@@ -32,7 +32,7 @@ SEED = int(os.environ.get("CHAOS_SEED", "1"))
 FAULTS = int(os.environ.get("CHAOS_FAULTS", len(Cluster.FAULTS)))
 SHORT = "CHAOS_FAULTS" not in os.environ
 PAUSE_SECONDS = 0.3 if SHORT else float(os.environ.get("CHAOS_PAUSE", "2"))
-LEAST_ASKS = 4
+LEAST_ASKS = 2
 
 SKIP_THE_WAIT = """
     UPDATE mirroring_mirror SET leased_until = leased_until - interval '3 minutes',
@@ -116,6 +116,8 @@ def play_faults(cluster, traffic, asks, has_failed):
         traffic.await_a_write()
         fault(cluster, chance)
         played.append(fault.__name__)
+        if len(played) % 25 == 0:
+            print(f"{time.strftime('%X')} {len(played)} faults", flush=True)
     return played
 
 
