@@ -162,6 +162,8 @@ CELERY_BROKER_TRANSPORT_OPTIONS: dict[str, Any] = {
 }
 CELERY_TASK_DEFAULT_QUEUE = "compass"
 CELERY_TASK_IGNORE_RESULT = True
+# A sweep finds the work of a task that was not sent. Also, kombu's retry can publish on a channel that it has closed.
+CELERY_TASK_PUBLISH_RETRY = False
 CELERY_WORKER_CANCEL_LONG_RUNNING_TASKS_ON_CONNECTION_LOSS = True
 CELERY_WORKER_ENABLE_REMOTE_CONTROL = False
 CELERY_WORKER_HIJACK_ROOT_LOGGER = False

@@ -21,13 +21,15 @@ logger = logging.getLogger(__name__)
 
 
 class _LoggedTask(Task):  # type: ignore[type-arg]
-    """In a worker, logs a failure as a request would: a database outage is one line, and not a traceback a task."""
+    """In a worker, logs a failure as a request would: an outage is one line, and not a traceback a task."""
 
     def __call__(self, *arguments: Any, **named: Any) -> Any:
         if self.request.called_directly:
             return self.run(*arguments, **named)
         try:
             return self.run(*arguments, **named)
+        except OperationalError as error:
+            logger.warning("The task %s could not send another: %s", self.name, error)
         except Exception as exception:
             if explain(exception) is exception:  # It logs all but a refusal, which here has no caller to hear it.
                 logger.warning("A task was refused: %s", exception)
@@ -53,7 +55,7 @@ def enqueue(task: "Task[Any, Any]", *arguments: object, delay: float = 0) -> Non
         if redis.is_silent():
             return
         try:
-            task.apply_async(arguments, countdown=delay, retry=False)
+            task.apply_async(arguments, countdown=delay)
         except OperationalError as error:
             logger.warning("The task %s was not sent: %s", task.name, error)
 

@@ -107,7 +107,7 @@ def _queues_without_an_answer() -> list[str]:
     """Sends each queue a task, because the regular heartbeat also stops when only the scheduler has."""
     before = {queue: heartbeats.last(queue) for queue in settings.CELERY_TASK_QUEUES}
     for queue in before:
-        tasks.record_heartbeat.apply_async((queue,), queue=queue, retry=False)
+        tasks.record_heartbeat.apply_async((queue,), queue=queue)
     deadline = time.monotonic() + WORKER_SECONDS
     while silent := [queue for queue, seen in before.items() if heartbeats.last(queue) == seen]:
         if time.monotonic() > deadline:
