@@ -1,12 +1,14 @@
 """Reads asks for a viewer. The number of queries does not grow with the number of asks."""
 
 from collections import defaultdict
-from collections.abc import Collection
+from collections.abc import Collection, Sequence
 from datetime import timedelta
-from typing import Any
+from typing import Any, NamedTuple
 
-from django.db.models import Case, Count, F, Q, QuerySet, TextField, Value, When, Window
+from django.contrib.postgres.expressions import ArraySubquery
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, TextField, Value, When, Window
 from django.db.models.functions import NullIf, RowNumber
+from django.db.models.lookups import Exact
 from django.utils import timezone
 
 from asks.models import OPEN, Ask
@@ -15,16 +17,24 @@ from compass.accounts import channels
 from compass.accounts.models import Account
 from compass.accounts.selectors import ANY_VIEWER, shared_with
 from compass.comms import addressing
-from compass.comms.blocks import AnswerBlock, AskBlock
+from compass.comms.blocks import AnswerBlock, AskBlock, AskState
+from compass.comms.models import Message
+from compass.comms.schemas import LAST_ID, RowId
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
 from forge.selectors import rows_by_ref
 from mirroring import selectors as mirrors
+from mirroring.models import Mirror
 
 MOST_ON_A_BOARD = 20
 ANSWERED_STAY = timedelta(hours=24)
 LEFT_TO_THE_AGENT = timedelta(minutes=30)
 """How long an ask to another agent stays out of people's inboxes."""
+
+
+class Rights(NamedTuple):
+    answer: bool = False
+    withdraw: bool = False
 
 
 def readable(viewer: Account) -> QuerySet[Ask]:
@@ -75,31 +85,61 @@ def _state() -> QuerySet[Ask, Any]:
 
 
 def with_message(asks: QuerySet[Ask]) -> QuerySet[Ask]:
-    """For one ask. Planning the other joins of `in_detail` takes longer than reading the few rows that they find."""
     return asks.select_related("message__channel", "message__topic", "message__author", "message__mirror", "agent")
-
-
-def in_detail(asks: QuerySet[Ask]) -> QuerySet[Ask]:
-    """Joins the rows that `describe` needs."""
-    return with_message(asks).select_related("answer__author", "withdrawn_by", "to")
 
 
 def ask_page(viewer: Account, query: AskQuery) -> AskPage:
     """Returns a page of the asks that the viewer can read, newest first."""
-    rows = in_detail(readable(viewer)).order_by("-pk")
-    if query.state:
-        rows = rows.filter(state=query.state)
-    if query.cursor:
-        rows = rows.filter(pk__lt=paging.read_cursor(query.cursor, int))
-    page, cursor = paging.split(list(rows[: query.size + 1]), query.size, lambda ask: ask.pk)
-    return AskPage(results=[describe(ask) for ask in page], next=cursor)
+    before = paging.read_cursor(query.cursor, RowId) if query.cursor else LAST_ID
+    if query.state == AskState.OPEN:
+        listing, few = _open, None
+    else:
+        listing = _of_any_channel if (few := channels.few_readable_ids(viewer)) is None else _of_few_channels
+    values = {"viewer": viewer.pk, "before": before, "state": query.state or "", "channels": list(few or ())}
+    page, cursor = paging.split([pk for (pk,) in listing.first(query.size + 1, **values)], query.size, lambda pk: pk)
+    return AskPage(results=list(by_message(viewer, page).values()), next=cursor)
+
+
+def _newest_first(asks: QuerySet[Ask]) -> QuerySet[Ask, Any]:
+    state = prepared.Parameter("state", TextField())
+    asks = asks.filter(Q(Exact(state, "")) | Q(state=state), pk__lt=prepared.Parameter("before"))
+    return asks.order_by("-pk").values_list("pk")
+
+
+_open = prepared.Query(lambda: _newest_first(readable(ANY_VIEWER).filter(OPEN)))
+
+
+@prepared.Query
+def _of_any_channel() -> QuerySet[Ask, Any]:
+    """Goes back from the newest. Given the join to messages, PostgreSQL may instead check and sort them all."""
+    return _newest_first(Ask.objects.filter(prepared.finds(readable(ANY_VIEWER).filter(pk=OuterRef("pk")))))
+
+
+@prepared.Query
+def _of_few_channels() -> QuerySet[Ask, Any]:
+    """Starts from the viewer's channels and its own asks, and so passes over nobody else's."""
+    in_them = Message.objects.filter(channel__in=prepared.IdList("channels"), ask__isnull=False).values("pk")
+    own = Ask.objects.filter(agent=ANY_VIEWER.pk).values("pk")
+    return _newest_first(Ask.objects.filter(prepared.is_among("pk", ArraySubquery(in_them.union(own, all=True)))))
 
 
 def by_message(viewer: Account, message_ids: Collection[int]) -> dict[int, AskOut]:
-    """Returns the asks among these messages, by id."""
-    if not message_ids:
-        return {}  # The usual case for kept asks, and building the query takes longer than running it.
-    return {ask.pk: describe(ask) for ask in in_detail(readable(viewer)).filter(pk__in=message_ids)}
+    """Returns the asks among these messages by id, newest first."""
+    rows = _readable_details(viewer=viewer.pk, asks=list(message_ids)) if message_ids else []
+    return {ask.id: ask for ask in map(_described, rows)}
+
+
+def rights(user: Account, ask_ids: Collection[int]) -> dict[int, Rights]:
+    """Returns what the user may do to each of these asks that is open."""
+    return {pk: Rights(*may) for pk, *may in _rights(viewer=user.pk, asks=list(ask_ids))} if ask_ids else {}
+
+
+@prepared.Query
+def _rights() -> QuerySet[Ask, Any]:
+    awaited = answerable(ANY_VIEWER).filter(pk=OuterRef("pk"), agent__retired_at=None)
+    asks = Ask.objects.filter(OPEN, pk__in=prepared.IdList("asks"))
+    may = asks.annotate(may_answer=prepared.finds(awaited), may_withdraw=Q(agent__owner=ANY_VIEWER.pk))
+    return may.values_list("pk", "may_answer", "may_withdraw")
 
 
 def waiting_on(account: Account, *, team: bool = False) -> list[WaitingAsk]:
@@ -183,28 +223,48 @@ def _or_null(column: str) -> NullIf:
 
 
 def describe(ask: Ask) -> AskOut:
-    asked, answer = ask.message, ask.answer
-    mirror = mirrors.describe(asked.mirror) if hasattr(asked, "mirror") else None
+    """Describes it as it is stored now. The caller has checked who may read it."""
+    return _described(_details(asks=[ask.pk])[0])
+
+
+_COLUMNS = {
+    **{name: name for name in ("message_id", "state", "header", "ref", "answered_at")},
+    "agent": "agent__handle",
+    "channel": "message__channel__name",
+    "topic": "message__topic__name",
+    "asked": "message__ask",
+    "posted_at": "message__posted_at",
+    "answer": "answer__answer",
+    "answered_by": "answer__author__handle",
+    "answerers_owner": "answer__author__owner",
+    "withdrawn_by": "withdrawn_by__handle",
+    "to": "to__handle",
+}
+
+
+def _detailed(asks: QuerySet[Ask]) -> QuerySet[Ask, Any]:
+    """Columns and not instances: building those of these nine tables takes four times as long as the rest."""
+    chosen = asks.filter(prepared.is_among("pk", prepared.Parameter("asks"))).order_by("-pk")
+    return chosen.values_list(*_COLUMNS.values(), *prepared.columns(Mirror, "message__mirror"))
+
+
+_details = prepared.Query(lambda: _detailed(Ask.objects.all()))
+_readable_details = prepared.Query(lambda: _detailed(readable(ANY_VIEWER)))
+
+
+def _described(row: Sequence[Any]) -> AskOut:
+    found, mirrored = dict(zip(_COLUMNS, row, strict=False)), row[len(_COLUMNS) :]
+    asked, answer, answerers_owner = found.pop("asked"), found.pop("answer"), found.pop("answerers_owner")
+    mirror = mirrors.describe(prepared.instance(Mirror, mirrored)) if any(mirrored) else None
     return AskOut(
-        id=ask.pk,
-        state=ask.state,
-        agent=ask.agent.handle,
-        channel=asked.channel.name,
-        topic=asked.topic.name,
-        message_id=asked.pk,
-        header=ask.header,
-        ref=ask.ref or None,
-        questions=AskBlock.model_validate(asked.ask).questions,
-        posted_at=asked.posted_at,
-        answers=AnswerBlock.model_validate(answer.answer).answers if answer else None,
-        answered_by=answer.author.handle if answer else None,
-        answered_by_agent=answer.author.is_agent if answer else None,
-        answered_at=ask.answered_at,
+        **found | {"ref": found["ref"] or None},
+        id=found["message_id"],
+        questions=AskBlock.model_validate(asked).questions,
+        answers=AnswerBlock.model_validate(answer).answers if answer else None,
+        answered_by_agent=answerers_owner is not None if answer else None,
         mirror_state=mirror.state if mirror else None,
         mirror_url=mirror.url if mirror else None,
         mirror=mirror,
-        withdrawn_by=ask.withdrawn_by.handle if ask.withdrawn_by else None,
-        to=ask.to.handle if ask.to else None,
     )
 
 

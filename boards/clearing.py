@@ -7,7 +7,7 @@ finish each other's waits would deadlock on: a busy board is left to the sweep i
 from collections.abc import Collection, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from django.db.models import Q
+from django.db.models import OuterRef
 from django.utils import timezone
 
 from boards import amendments, storage, waits
@@ -17,6 +17,7 @@ from compass.accounts.models import IN_USE, Account
 from compass.accounts.selectors import visible_agents
 from compass.comms import notices
 from compass.comms.models import Cause, NoticeKind
+from compass.core import prepared
 from forge import events
 from forge.models import Row
 from forge.selectors import rows_by_ref
@@ -72,7 +73,8 @@ def after_finishing(agent: Account, before: WrittenBoard, after: WrittenBoard) -
 
 def settle_all() -> None:
     """Catches what a busy lock, a race with a patch or a new grant has left."""
-    waiting = Q(pk__in=IndexedTask.objects.exclude(wait_refs=[]).values("agent")) | Q(board__halt__has_key="ref")
+    tasks = IndexedTask.objects.filter(agent=OuterRef("pk")).exclude(wait_refs=[])
+    waiting = prepared.finds(tasks) | prepared.finds(Board.objects.filter(agent=OuterRef("pk"), halt__has_key="ref"))
     agent_ids = list(Account.objects.filter(waiting, IN_USE).values_list("pk", flat=True))
     boards = {agent_id: stored.parsed() for agent_id, stored in storage.read(agent_ids).items()}
     # One look without regard to grants leaves very few boards to look at one by one.

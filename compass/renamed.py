@@ -25,6 +25,7 @@ MODULES = {
 }
 
 NAMES = {
+    "asks.selectors.in_detail": "asks.selectors.with_message",
     "boards.models.Task": "boards.models.IndexedTask",
     "boards.services.note_branch": "boards.services.record_worked_branch",
     "compass.accounts.models.Receipt": "compass.accounts.models.IdempotencyRecord",

@@ -1,15 +1,15 @@
 """Who may read or write which repositories and teams. `GrantScope.covers` is the rule, and all else calls it."""
 
-from collections.abc import Collection
+from collections.abc import Callable, Collection
 from dataclasses import dataclass
 from typing import Any, Self, TypeVar
 
 from django.conf import settings
-from django.db.models import Exists, Func, Model, OuterRef, Q, QuerySet, TextField, Value
+from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.expressions import Combinable
 
 from compass.accounts.models import Account
-from compass.core import events
+from compass.core import events, prepared
 from forge.models import Grant, Level
 
 M = TypeVar("M", bound=Model)
@@ -54,6 +54,30 @@ class GrantScope:
 def readable(viewer: Account, rows: QuerySet[M]) -> QuerySet[M]:
     """Keeps those that the viewer may read, of any rows that have `service` and `repo`."""
     return rows.filter(GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("repo")))
+
+
+class Query:
+    """Like `prepared.Query`, for a function that takes the viewer's `GrantScope`. Call it with the viewer."""
+
+    def __init__(self, build: Callable[[GrantScope], QuerySet[Any, Any]]) -> None:
+        viewer, owner = prepared.Parameter("viewer"), prepared.Parameter("owner")
+        scope = GrantScope(viewer, owner, Q(prepared.Parameter("admin", BooleanField())))
+        # `covers` reads the setting while the statement is built, so each of its values has a statement.
+        self._by_setting = {disabled: prepared.Query(lambda: build(scope)) for disabled in (False, True)}
+
+    def __call__(self, viewer: Account, **values: object) -> list[Any]:
+        return self._query(**self._of(viewer), **values)
+
+    def first(self, count: int, viewer: Account, **values: object) -> list[Any]:
+        return self._query.first(count, **self._of(viewer), **values)
+
+    @property
+    def _query(self) -> prepared.Query:
+        return self._by_setting[settings.FORGE_DISABLE_SCOPE_ENFORCEMENT]
+
+    @staticmethod
+    def _of(viewer: Account) -> dict[str, object]:
+        return {"viewer": viewer.pk, "owner": viewer.owner_id or 0, "admin": viewer.is_admin}
 
 
 @events.audience

@@ -4,12 +4,12 @@ from collections.abc import Collection, Sequence
 from typing import Any
 from urllib.parse import urlsplit
 
-from django.db.models import BooleanField, Case, ExpressionWrapper, F, OuterRef, Q, QuerySet, When
+from django.db.models import BooleanField, Case, ExpressionWrapper, OuterRef, Q, QuerySet, Subquery, When
 from django.db.models.functions import Coalesce
 from pydantic import AwareDatetime
 
 from compass.accounts.models import Account
-from compass.accounts.selectors import visible_agents
+from compass.accounts.selectors import seen_one_by_one
 from compass.core import paging
 from compass.core.errors import InvalidArgument
 from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref, Site, is_repository
@@ -173,7 +173,9 @@ def issues(viewer: Account, query: IssueQuery) -> IssuePage:
 
 def _page(viewer: Account, rows: QuerySet[Any], query: RowQuery) -> tuple[list[Row], str | None]:
     """Most recently updated first."""
-    rows = grants.readable(viewer, rows)
+    # As a plain condition, PostgreSQL expects few rows to have a grant, and so reads and sorts them all.
+    granted = grants.GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("repo"))
+    rows = rows.filter(Case(When(granted, then=True), default=False))
     rows = rows.filter(forge_state=query.state) if query.state else rows.exclude(forge_state=ForgeState.DELETED)
     if query.repo:
         rows = rows.filter(repo=query.repo)
@@ -181,8 +183,8 @@ def _page(viewer: Account, rows: QuerySet[Any], query: RowQuery) -> tuple[list[R
         rows = rows.filter(names__ref=str(read_ref(query.ref)))
     if query.cursor:
         updated_at, pk = paging.read_cursor(query.cursor, tuple[AwareDatetime, int])
-        rows = rows.filter(Q(updated_at__lt=updated_at) | Q(updated_at=updated_at, pk__lt=pk))
-    rows = rows.annotate(owner_handle=Case(When(owner__in=visible_agents(viewer), then=F("owner__handle"))))
+        rows = rows.filter(Q(updated_at__lt=updated_at) | Q(pk__lt=pk), updated_at__lte=updated_at)
+    rows = rows.annotate(owner_handle=Subquery(seen_one_by_one(viewer).filter(pk=OuterRef("owner")).values("handle")))
     limit = min(query.limit, LONGEST_PAGE)
     found = list(rows.order_by("-updated_at", "-pk")[: limit + 1])
     return paging.split(found, limit, lambda row: (row.updated_at, row.pk))

@@ -47,7 +47,14 @@ def of_threads(viewer: Account, channel: Channel, *conditions: Q) -> list[Mirror
 
 def on_a_page(viewer: Account, channel: Channel, topic: str, message_ids: list[int]) -> list[MirrorOut]:
     """Those of `of_threads` that copy this topic, or one of these messages."""
+    if not _any_on_no_ask(channel=channel.pk):
+        return []  # As in most channels. Building the query would take a fifth of the page's time.
     return of_threads(viewer, channel, Q(topic__name=topic) | Q(topic=None, message_ids__overlap=message_ids))
+
+
+@prepared.Query
+def _any_on_no_ask() -> QuerySet[Mirror, Any]:
+    return Mirror.objects.filter(ON_NO_ASK, channel=prepared.Parameter("channel")).values_list("pk")[:1]
 
 
 def by_id(viewer: Account, ids: Collection[UUID]) -> dict[UUID, MirrorOut]:
@@ -56,6 +63,8 @@ def by_id(viewer: Account, ids: Collection[UUID]) -> dict[UUID, MirrorOut]:
 
 def following_answers(ids: Collection[UUID]) -> set[UUID]:
     """Returns those of these mirrors whose state, mode and requester let a person's answer be published."""
+    if not ids:
+        return set()  # The usual case, and building the query takes longer than running it.
     mode = "subscription__mirror_setting__mode"
     allowed = Mirror.objects.filter(Q((mode, Mode.AUTO)) | Q((mode, F("needs"))), pk__in=ids, actor__retired_at=None)
     return set(allowed.exclude(state=State.REFUSED).values_list("pk", flat=True))

@@ -99,8 +99,9 @@ def entries(user: Account, period: Period, news: News) -> QuerySet[HistoryEntry]
 
 def spent_by_task(user: Account, period: Period) -> list[UsageRow]:
     """Returns what the user's own agents spent, the dearest task first."""
-    own = set(user.agents.values_list("handle", flat=True))
-    return [row for row in usage.grouped(user, GroupBy.TASK, period, UTC) if row.agent in own]
+    rows = usage.grouped(user, GroupBy.TASK, period, UTC)
+    own = set(user.agents.filter(handle__in={row.agent for row in rows}).values_list("handle", flat=True))
+    return [row for row in rows if row.agent in own]
 
 
 def _absent_since(attendance: Attendance, now: datetime) -> datetime | None:
@@ -111,7 +112,7 @@ def _absent_since(attendance: Attendance, now: datetime) -> datetime | None:
 
 
 def _of_own_agents(user: Account, period: Period) -> QuerySet[HistoryEntry]:
-    return selectors.readable(user, list(user.agents.values_list("pk", flat=True))).filter(period.holds("at"))
+    return selectors.readable(user, user.agents.all()).filter(period.holds("at"))
 
 
 def _select(user: Account, within: QuerySet[HistoryEntry], news: News) -> QuerySet[Any]:
@@ -139,7 +140,8 @@ def _still_stuck(user: Account, within: QuerySet[HistoryEntry]) -> list[int]:
         ~Q(ref=""), kind__in=PULL_REQUEST_KINDS, state__in=_STUCK_GATES, ref__in=list(failing)
     )
 
-    halted = Board.objects.filter(agent__owner=user, halt__kind__in=_STUCK_HALTS, halt__cleared_at=None)
+    lately = within.filter(kind=EntryKind.HALTED).values("agent")
+    halted = Board.objects.filter(agent__in=lately, halt__kind__in=_STUCK_HALTS, halt__cleared_at=None)
     own_halts = HistoryEntry.objects.filter(agent=OuterRef("agent"), kind=EntryKind.HALTED).order_by("-at", "-pk")
     halts = halted.values_list(Subquery(own_halts.values("pk")[:1]), flat=True)
     return [*_one_each(tasks, "task_id"), *_one_each(pull_requests, "ref"), *halts]

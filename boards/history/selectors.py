@@ -1,7 +1,7 @@
 """Reads history for a viewer, under the visibility, channel and grant rules as they stand now."""
 
 from collections.abc import Collection, Sequence
-from typing import NamedTuple
+from typing import Any, NamedTuple
 from uuid import UUID
 
 from django.db.models import Max, OuterRef, Q, QuerySet, Subquery
@@ -11,11 +11,12 @@ from boards.history.schemas import PULL_REQUEST_KINDS, TASK_KINDS, Entry, EntryK
 from boards.inputs import Moment
 from boards.models import HistoryEntry, IndexedTask, NamedRef, RemovedTask
 from compass.accounts import channels
-from compass.accounts.models import Account
-from compass.accounts.selectors import seen_one_by_one, visible_agents
-from compass.core import paging
+from compass.accounts.models import IN_USE, Account
+from compass.accounts.selectors import ANY_VIEWER, few_visible_ids, handles_of, seen_one_by_one, visible_agents
+from compass.core import paging, prepared
 from compass.core.prepared import Ids
 from compass.refs import Grammar
+from forge import grants
 from forge import selectors as forge
 from forge.grants import GrantScope
 from forge.models import PullRequest, Repository
@@ -29,23 +30,29 @@ class FoundRemovedTask(NamedTuple):
     refs: list[str]
 
 
-def readable(
-    viewer: Account, agent_ids: Collection[int] | None = None, *, in_bulk: bool = False
-) -> QuerySet[HistoryEntry]:
-    """Returns the entries that the viewer may read. `agent_ids` narrows them to some agents that it is known to see.
+Agents = Collection[int] | QuerySet[Account]
 
-    `in_bulk` is for reading thousands: it lists the viewer's channels once, rather than checking each entry's.
+
+def readable(viewer: Account, agents: Agents | None = None, *, homes: Collection[int] = ()) -> QuerySet[HistoryEntry]:
+    """Returns the entries that the viewer may read. `agents` narrows them to some that it is known to see.
+
+    `homes` is for reading thousands: the home channels of these agents are checked once, and not for each entry.
     """
-    if agent_ids is None:
-        agent_ids = _visible_ids(viewer)
-    granted = Repository.objects.filter(GrantScope.of(viewer).covers(OuterRef("service"), OuterRef("name")))
+    entries = _allowed(viewer, GrantScope.of(viewer), homes)
+    return entries.filter(agent__in=_visible(viewer) if agents is None else agents)
+
+
+def _allowed(viewer: Account, scope: GrantScope, homes: Collection[int] = ()) -> QuerySet[HistoryEntry]:
+    """Applies every rule but that the viewer sees the agent."""
+    granted = Repository.objects.filter(scope.covers(OuterRef("service"), OuterRef("name")))
     its_channels = channels.readable(viewer)
-    in_a_channel = Q(channel__in=its_channels.values("pk")) if in_bulk else channels.among(its_channels, "channel")
+    in_a_channel = channels.among(its_channels, "channel")
+    if homes:
+        in_a_channel = Q(channel__in=its_channels.filter(home_of__in=Ids(homes)).values("pk")) | in_a_channel
     return HistoryEntry.objects.filter(
         Q(repository=None) | Q(repository__in=granted.values("pk")),
         Q(channel=None) | Q(agent=viewer.pk) | in_a_channel,
         Q(only_for=None) | Q(only_for=viewer.pk),
-        agent__in=agent_ids,
     )
 
 
@@ -55,10 +62,10 @@ def history(viewer: Account, query: HistoryQuery, agent_field: str = "agent") ->
 
 def matching(viewer: Account, query: HistoryQuery, agent_field: str = "agent") -> QuerySet[HistoryEntry]:
     """`agent_field` names the filter `agent` in an error."""
-    agent_ids = search.ids_of(viewer, query.agent, agent_field) if query.agent else _visible_ids(viewer)
-    entries = readable(viewer, agent_ids)
-    if not (query.ref or query.task_id):
-        entries = _up_to_their_latest(entries, agent_ids)
+    agents = search.ids_of(viewer, query.agent, agent_field) if query.agent else _visible(viewer)
+    entries = readable(viewer, agents)
+    if isinstance(agents, list) and not (query.ref or query.task_id):
+        entries = _up_to_their_latest(entries, agents)
     if query.ref:
         entries = entries.filter(_story_of(viewer, search.refs_named(viewer, query.ref, forge.grammar())))
     if query.task_id:
@@ -69,7 +76,14 @@ def matching(viewer: Account, query: HistoryQuery, agent_field: str = "agent") -
 
 def timeline(viewer: Account, agent: Account, limit: int) -> HistoryPage:
     """Returns the latest entries of an agent that the viewer sees."""
-    return page(viewer, readable(viewer, [agent.pk]).exclude(kind=EntryKind.TASK_LINKED), limit)
+    found = [prepared.instance(HistoryEntry, row) for row in _timeline.first(limit + 1, viewer, agent=agent.pk)]
+    return _page_of(viewer, found, limit)
+
+
+@grants.Query
+def _timeline(scope: GrantScope) -> QuerySet[HistoryEntry, Any]:
+    entries = _allowed(ANY_VIEWER, scope).filter(agent=prepared.Parameter("agent")).exclude(kind=EntryKind.TASK_LINKED)
+    return entries.order_by("-at", "-pk").values_list(*prepared.columns(HistoryEntry))
 
 
 def page(viewer: Account, entries: QuerySet[HistoryEntry], limit: int, cursor: str = "") -> HistoryPage:
@@ -77,7 +91,10 @@ def page(viewer: Account, entries: QuerySet[HistoryEntry], limit: int, cursor: s
     if cursor:
         at, pk = paging.read_cursor(cursor, tuple[Moment, int])
         entries = entries.filter(Q(at__lt=at) | Q(pk__lt=pk), at__lte=at)
-    found = list(entries.order_by("-at", "-pk")[: limit + 1])
+    return _page_of(viewer, list(entries.order_by("-at", "-pk")[: limit + 1]), limit)
+
+
+def _page_of(viewer: Account, found: list[HistoryEntry], limit: int) -> HistoryPage:
     rows, following = paging.split(found, limit, lambda row: (row.at, row.pk))
     return HistoryPage(results=_described(viewer, rows), next=following)
 
@@ -88,11 +105,16 @@ def cursor_after(entry: Entry) -> str:
 
 def task_ids(agent: Account) -> dict[str, UUID | None]:
     """Returns the id of each task on the agent's board, by key."""
-    return dict(agent.tasks.values_list("key", "uid"))
+    return dict(_task_ids(agent=agent.pk))
+
+
+@prepared.Query
+def _task_ids() -> QuerySet[IndexedTask, Any]:
+    return IndexedTask.objects.filter(agent=prepared.Parameter("agent")).values_list("key", "uid")
 
 
 def task_on_a_board(viewer: Account, task_id: UUID) -> IndexedTask | None:
-    tasks = IndexedTask.objects.filter(uid=task_id, agent__in=visible_agents(viewer).values("pk"))
+    tasks = IndexedTask.objects.filter(uid=task_id, agent__in=seen_one_by_one(viewer).values("pk"))
     return tasks.select_related("agent").first()
 
 
@@ -109,9 +131,21 @@ def removed_tasks(
     return list(map(FoundRemovedTask._make, rows[:limit]))
 
 
-def _visible_ids(viewer: Account) -> list[int]:
-    """Returns ids and not a subquery, so that PostgreSQL can tell whether they have few of the entries or most."""
+def _visible(viewer: Account) -> list[int] | QuerySet[Account]:
+    """Returns ids where it can, so that PostgreSQL can tell whether they have few of the entries or most.
+
+    Many agents of which some are in use have their share of the latest entries, and only those are checked.
+    """
+    if (few := few_visible_ids(viewer)) is not None:
+        return list(few)
+    if _in_use.first(1, viewer=viewer.pk):
+        return seen_one_by_one(viewer)
     return list(visible_agents(viewer).values_list("pk", flat=True))
+
+
+@prepared.Query
+def _in_use() -> QuerySet[Account, Any]:
+    return seen_one_by_one(ANY_VIEWER).filter(IN_USE).values_list("pk")
 
 
 def _up_to_their_latest(entries: QuerySet[HistoryEntry], agent_ids: list[int]) -> QuerySet[HistoryEntry]:
@@ -125,7 +159,7 @@ def _story_of(viewer: Account, refs: Sequence[str]) -> Q:
     """Returns the condition that an entry has one of these refs, or is of a task or a pull request for one."""
     naming = readable(viewer).filter(ref__in=refs, kind__in=[*TASK_KINDS, *PULL_REQUEST_KINDS])
     # A task from before Compass kept history has no entry that names its refs.
-    boards = NamedRef.objects.filter(ref__in=refs, agent__in=visible_agents(viewer).values("pk")).values("agent")
+    boards = NamedRef.objects.filter(ref__in=refs, agent__in=seen_one_by_one(viewer).values("pk")).values("agent")
     on_boards = IndexedTask.objects.filter(agent__in=boards, refs__overlap=refs)
     tasks = {*naming.values_list("task_id", flat=True).distinct(), *on_boards.values_list("uid", flat=True)}
     closing = list(PullRequest.objects.filter(closes__overlap=refs).values_list("names__ref", flat=True))
@@ -133,7 +167,7 @@ def _story_of(viewer: Account, refs: Sequence[str]) -> Q:
 
 
 def _described(viewer: Account, rows: Sequence[HistoryEntry]) -> list[Entry]:
-    handles = dict(Account.objects.filter(pk__in={row.agent_id for row in rows}).values_list("pk", "handle"))
+    handles = handles_of({row.agent_id for row in rows})
     if others := {row.other_id for row in rows if row.other_id} - {*handles}:
         handles |= seen_one_by_one(viewer).filter(pk__in=others).values_list("pk", "handle")
     return [

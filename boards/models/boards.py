@@ -60,6 +60,7 @@ class IndexedTask(TenantModel):
     class Meta:
         db_table = "boards_task"
         constraints = [models.UniqueConstraint(fields=["agent", "key"], name="task_key")]
+        indexes = [models.Index(fields=["tenant", "agent"], condition=models.Q(state="blocked"), name="task_blocked")]
 
     def __str__(self) -> str:
         return self.key

@@ -25,6 +25,10 @@ class Usage(TenantModel):
     web_searches = models.BigIntegerField(default=0)
     list_usd = models.FloatField(null=True)
     """At the list price of that time, if there was one. A `ModelPrice` takes its place at each read."""
+    price = models.ForeignObject(
+        "ModelPrice", models.DO_NOTHING, ["tenant", "model"], ["tenant", "model"], related_name="+", null=True
+    )
+    """No column of its own: it joins the `ModelPrice` of its model, if there is one."""
 
     class Meta:
         indexes = [

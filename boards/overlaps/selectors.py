@@ -8,9 +8,8 @@ from collections.abc import Callable, Collection, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
-from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import BooleanField, Exists, F, OuterRef, Q, QuerySet, Subquery
+from django.db.models import Exists, F, OuterRef, Q, QuerySet, Subquery
 
 from boards import moving, search, storage
 from boards.inputs import Moment
@@ -18,9 +17,10 @@ from boards.models import Overlap, ReportedWorktree
 from boards.overlaps.schemas import OverlapOut, OverlapPage, OverlappingTask, OverlapQuery
 from boards.schemas import Task, WrittenBoard
 from compass.accounts.models import IN_USE, Account, Visibility
-from compass.accounts.selectors import seen_one_by_one
+from compass.accounts.selectors import handles_of, seen_one_by_one
 from compass.core import paging, prepared
-from compass.core.prepared import Ids, Parameter
+from compass.core.prepared import Ids
+from forge import grants
 from forge.grants import GrantScope
 from forge.models import Subscription
 
@@ -114,18 +114,15 @@ def _by_subject(shown: QuerySet[Overlap]) -> QuerySet[Overlap, Any]:
 
 def _run(read: Read, viewer: Account, in_sight: Collection[int], **values: object) -> list[Any]:
     """Reads from the overlaps that the viewer is shown. Unprepared, it would add 10 ms to a page that has none."""
-    query = _prepared(read, settings.FORGE_DISABLE_SCOPE_ENFORCEMENT)
-    return query(viewer=viewer.pk, owner=viewer.owner_id or 0, admin=viewer.is_admin, in_sight=list(in_sight), **values)
+    return _prepared(read)(viewer, in_sight=list(in_sight), **values)
 
 
 @cache
-def _prepared(read: Read, grants_are_ignored: bool) -> prepared.Query:
-    """The last argument is only a cache key: the grant rule reads that setting itself."""
-    grants = GrantScope(Parameter("viewer"), Parameter("owner"), Q(Parameter("admin", BooleanField())))
-    return prepared.Query(lambda: read(_standing(Overlap.objects.all(), prepared.IdList("in_sight"), grants)))
+def _prepared(read: Read) -> grants.Query:
+    return grants.Query(lambda scope: read(_standing(Overlap.objects.all(), prepared.IdList("in_sight"), scope)))
 
 
-def _standing(rows: QuerySet[Overlap], agents: Any, grants: GrantScope) -> QuerySet[Overlap]:
+def _standing(rows: QuerySet[Overlap], agents: Any, scope: GrantScope) -> QuerySet[Overlap]:
     """Keeps those between two of `agents`, a subquery of ids, that see each other.
 
     Paths in a subscribed repository also need a grant on it.
@@ -134,7 +131,7 @@ def _standing(rows: QuerySet[Overlap], agents: Any, grants: GrantScope) -> Query
     withheld = Subscription.objects.filter(repo=OuterRef("repo"))
     return rows.filter(
         Q(agent__owner=F("other__owner")) | sees_the_other,  # Between agents, sight always goes both ways.
-        ~Exists(withheld.exclude(grants.covers(OuterRef("service"), OuterRef("repo")))),
+        ~Exists(withheld.exclude(scope.covers(OuterRef("service"), OuterRef("repo")))),
         agent__in=agents,
         other__in=agents,
         ended_at=None,
@@ -145,7 +142,7 @@ def _described(rows: Sequence[Overlap]) -> list[OverlapOut]:
     if not rows:
         return []
     agent_ids = {agent_id for row in rows for agent_id in (row.agent_id, row.other_id)}
-    handles = dict(Account.objects.filter(pk__in=Ids(agent_ids)).values_list("pk", "handle"))
+    handles = handles_of(agent_ids)
     boards = {handles[agent_id]: stored.parsed() for agent_id, stored in storage.read(agent_ids).items()}
     return [_describe(row, sorted([handles[row.agent_id], handles[row.other_id]]), boards) for row in rows]
 

@@ -6,7 +6,7 @@ from datetime import timedelta
 
 from django.conf import settings
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Count, F, FloatField, Func, Q, QuerySet, Value
+from django.db.models import Count, Exists, F, FloatField, Func, OuterRef, Q, QuerySet, Value
 from django.utils import timezone
 
 from boards import search
@@ -27,8 +27,8 @@ from boards.report.schemas import (
 from boards.report.tally import Tally
 from boards.usage import selectors as usage
 from boards.usage.schemas import Spent
-from compass.accounts.models import Account
-from compass.accounts.selectors import fleet_owner, visible_agents
+from compass.accounts.models import IN_USE, Account
+from compass.accounts.selectors import fleet_owner, seen_one_by_one
 
 DEFAULT_LENGTH = timedelta(weeks=1)
 MOST_DAYS = 1000
@@ -51,7 +51,8 @@ class _Tallies:
 
 
 def report(viewer: Account, query: ReportQuery) -> Report:
-    (days, left_out), handles = _days(query), _agents(viewer, query)
+    (days, left_out), chosen = _days(query), _agents(viewer, query)
+    handles = dict(chosen.filter(_may_count(days)).values_list("pk", "handle"))
     entries, tallies = history.readable(viewer, list(handles)).filter(is_copy=False), _Tallies()
     results = []
     if handles and days.dates:
@@ -72,6 +73,7 @@ def report(viewer: Account, query: ReportQuery) -> Report:
     for name, rows, most in (("agents", agents, MOST_AGENTS), ("models", models, MOST_MODELS)):
         if len(rows) > most:
             left_out.append(f"Only the first {most:,} of {len(rows):,} {name} are listed.")
+    at_any_time = history.readable(viewer, chosen).filter(is_copy=False)
     return Report(
         since=days.since,
         until=days.until,
@@ -79,7 +81,7 @@ def report(viewer: Account, query: ReportQuery) -> Report:
         totals=ReportTotals(agents=len(agents), p90_seconds_to_merge=total.p90_seconds_to_merge, **total.figures()),
         days=[DayFigures(date=date, **tallies.days[place].figures()) for place, date in enumerate(days.dates)],
         agents=agents[:MOST_AGENTS],
-        issues=issues.by_issue(viewer, results, handles, entries, days.period) if results else [],
+        issues=issues.by_issue(viewer, results, handles, at_any_time, days.period) if results else [],
         models=models[:MOST_MODELS],
         left_out=left_out,
     )
@@ -101,13 +103,19 @@ def _days(query: ReportQuery) -> tuple[Days, list[str]]:
     return Days(min(start, until), until, query.zone), left_out
 
 
-def _agents(viewer: Account, query: ReportQuery) -> dict[int, str]:
-    agents = visible_agents(viewer)
+def _agents(viewer: Account, query: ReportQuery) -> QuerySet[Account]:
+    agents = seen_one_by_one(viewer)
     if query.agent:
         agents = agents.filter(pk__in=search.ids_of(viewer, query.agent, "agent"))
     if query.scope == ReportScope.MINE:
         agents = agents.filter(owner=fleet_owner(viewer))
-    return dict(agents.values_list("pk", "handle"))
+    return agents
+
+
+def _may_count(days: Days) -> Q:
+    """Leaves out the agents that were gone before the period. A wait in it may end, and get its entry, after it."""
+    entries = HistoryEntry.objects.filter(agent=OuterRef("pk"), at__gte=days.since)
+    return IN_USE | Exists(entries) | Exists(Usage.objects.filter(days.period.holds("at"), agent=OuterRef("pk")))
 
 
 def _count_results(tallies: _Tallies, entries: QuerySet[HistoryEntry], days: Days) -> None:

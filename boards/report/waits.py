@@ -42,7 +42,7 @@ def seconds_waited(
     still_open = defaultdict(list)
     for agent_id, party, since in _open_waits(viewer, agent_ids):
         still_open[agent_id, party].append((queries.microseconds(since), until))
-    entries = history.readable(viewer, queries.THE_AGENT, in_bulk=True).filter(
+    entries = history.readable(viewer, queries.THE_AGENT, homes=agent_ids).filter(
         waited_on=queries.THE_PARTY, is_copy=False, at__gt=days.since, waited_since__lt=days.until
     )
     for agent_id, party, ended in queries.ended_waits(agent_ids, entries):

@@ -2,9 +2,9 @@
 
 from datetime import datetime
 
-from django.db.models import Case, Expression, ExpressionWrapper, F, FloatField, When
+from django.db.models import Case, Expression, F, FloatField, When
+from django.db.models.functions import Coalesce
 
-from boards.models import ModelPrice
 from compass.agent.usage.records import Tokens
 
 
@@ -39,20 +39,13 @@ def list_cost(model: str, tokens: Tokens, at: datetime, *, context_over: int = 0
 
 def cost_of_usage() -> Expression:
     """Returns the cost of a `Usage` row as it stands now. It is null where there is no price."""
-    overrides = [When(model=price.model, then=_at(price)) for price in ModelPrice.objects.all()]
-    return Case(*overrides, default=F("list_usd"), output_field=FloatField())
-
-
-def _at(price: ModelPrice) -> Expression:
-    def first(*rates: float | None) -> float:
-        return next((rate for rate in rates if rate is not None), 0.0)
-
     per_million = (
-        F("input") * first(price.input)
-        + F("output") * first(price.output)
-        + F("cache_read") * first(price.cache_read, price.input)
-        + F("cache_write") * first(price.cache_write, price.input)
-        + F("cache_write_1h") * first(price.cache_write_1h, price.cache_write, price.input)
-        + F("web_searches") * (first(price.web_searches) * 1000)
+        F("input") * F("price__input")
+        + F("output") * F("price__output")
+        + F("cache_read") * Coalesce("price__cache_read", "price__input")
+        + F("cache_write") * Coalesce("price__cache_write", "price__input")
+        + F("cache_write_1h") * Coalesce("price__cache_write_1h", "price__cache_write", "price__input")
+        + F("web_searches") * (Coalesce("price__web_searches", 0.0) * 1000)
     )
-    return ExpressionWrapper(per_million / 1e6, FloatField())
+    overridden = When(price__input__isnull=False, then=per_million / 1e6)
+    return Case(overridden, default=F("list_usd"), output_field=FloatField())

@@ -1,12 +1,12 @@
 """Sums of usage, for a viewer. Only that of agents whom the viewer sees is counted."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable, Mapping, Sequence
 from datetime import datetime, tzinfo
 from typing import Any, NamedTuple
 from uuid import UUID
 
-from django.db.models import F, Q, QuerySet, Sum
+from django.db.models import F, OuterRef, Q, QuerySet, Sum
 from django.db.models.functions import TruncDate
 from django.db.models.lookups import IsNull
 from pydantic import NonNegativeInt
@@ -15,9 +15,10 @@ from boards.models import IndexedTask, RemovedTask, Usage
 from boards.usage.prices import cost_of_usage
 from boards.usage.schemas import GroupBy, Spent, UsagePage, UsageQuery, UsageRow
 from compass.accounts.models import Account
-from compass.accounts.selectors import access_agent, seen_one_by_one, visible_agents
-from compass.core import paging
+from compass.accounts.selectors import ANY_VIEWER, access_agent, handles_of, seen_one_by_one, visible_agents
+from compass.core import paging, prepared
 from compass.core.periods import Period
+from compass.core.prepared import Parameter
 from forge import selectors as forge
 from forge.models import PullRequest
 
@@ -55,10 +56,7 @@ def grouped(
             found = _by_task(usage, _tasks(viewer, period.since))
         case GroupBy.REF:
             found = _by_ref(viewer, usage, _tasks(viewer, period.since))
-    return sorted(
-        found,
-        key=lambda row: (-(row.cost_usd or 0), -row.unpriced_tokens, row.key or "", row.agent or "", str(row.task_id)),
-    )
+    return sorted(found, key=_dearest_first)
 
 
 def visible(viewer: Account) -> QuerySet[Usage]:
@@ -73,19 +71,40 @@ def total(usage: QuerySet[Usage]) -> Spent | None:
 
 def by_agent_since(agent_ids: list[int], since: datetime) -> dict[int, Spent]:
     """The caller has checked who may see these agents."""
-    usage = Usage.objects.filter(agent__in=agent_ids, at__gte=since)
-    return {sums["agent_id"]: Spent(**sums) for sums in _sums(usage, "agent_id")}
+    return _spent(_by_agent(agents=agent_ids, since=since))
+
+
+@prepared.Query
+def _by_agent() -> QuerySet[Usage, Any]:
+    return _rows_by(Usage.objects.filter(agent__in=prepared.IdList("agents"), at__gte=Parameter("since")), "agent")
+
+
+def by_model_since(agent: Account, since: datetime) -> list[UsageRow]:
+    """Returns the dearest first. The caller has checked who may see the agent."""
+    found = _spent(_by_model(agent=agent.pk, since=since))
+    return sorted((UsageRow(key=model, **dict(spent)) for model, spent in found.items()), key=_dearest_first)
+
+
+@prepared.Query
+def _by_model() -> QuerySet[Usage, Any]:
+    return _rows_by(Usage.objects.filter(agent=Parameter("agent"), at__gte=Parameter("since")), "model")
 
 
 def of_own_agents(owner: Account, period: Period) -> Spent | None:
     return total(Usage.objects.filter(period.holds("at"), agent__owner=owner))
 
 
-def of_tasks(viewer: Account, agent: Account) -> dict[str, Spent]:
-    """Returns the cost of each task on the agent's board by key, with what was spent on it before a hand-over."""
-    keys = dict(IndexedTask.objects.filter(agent=agent).exclude(uid=None).values_list("uid", "key"))
-    usage = _on_tasks(viewer, keys)
-    return {keys[sums["task_id"]]: Spent(**sums) for sums in _sums(usage, "task_id")}
+def of_tasks(viewer: Account, agent: Account) -> dict[UUID | None, Spent]:
+    """Returns the cost of each task on a visible agent's board by id, with what was spent on it before a hand-over."""
+    return _spent(_of_tasks(viewer=viewer.pk, agent=agent.pk))
+
+
+@prepared.Query
+def _of_tasks() -> QuerySet[Usage, Any]:
+    tasks = IndexedTask.objects.filter(agent=Parameter("agent")).values("uid")
+    seen = prepared.finds(seen_one_by_one(ANY_VIEWER).filter(pk=OuterRef("agent")))
+    usage = Usage.objects.filter(Q(agent=Parameter("agent")) | seen, task_id__in=tasks)
+    return _rows_by(usage, "task_id")
 
 
 def of_pull_request(viewer: Account, row: PullRequest) -> Spent | None:
@@ -134,6 +153,19 @@ def _sums(usage: QuerySet[Any], *by: str) -> list[Sums]:
     return [_rounded(sums) for sums in sums_by(usage, *by)]
 
 
+def _rows_by(usage: QuerySet[Usage], column: str) -> QuerySet[Usage, Any]:
+    """For a prepared query, whose rows go to `_spent`."""
+    return sums_by(usage, column).values_list(column, *Spent.model_fields)
+
+
+def _spent(rows: Iterable[Sequence[Any]]) -> dict[Any, Spent]:
+    return {key: Spent(**_rounded(dict(zip(Spent.model_fields, sums, strict=True)))) for key, *sums in rows}
+
+
+def _dearest_first(row: UsageRow) -> tuple[Any, ...]:
+    return -(row.cost_usd or 0), -row.unpriced_tokens, row.key or "", row.agent or "", str(row.task_id)
+
+
 def _rounded(sums: dict[str, Any]) -> Sums:
     """The last digits of a sum of floats depend on its order."""
     sums["cost_usd"] = sums["cost_usd"] and round(sums["cost_usd"], 9)
@@ -141,7 +173,7 @@ def _rounded(sums: dict[str, Any]) -> Sums:
 
 
 def _handles(sums: list[Sums]) -> dict[int, str]:
-    return dict(Account.objects.filter(pk__in={each["agent_id"] for each in sums}).values_list("pk", "handle"))
+    return handles_of({each["agent_id"] for each in sums})
 
 
 def _tasks(viewer: Account, since: datetime | None, *conditions: Q) -> dict[UUID | None, _Task]:

@@ -3,12 +3,12 @@
 from collections.abc import Collection, Sequence
 from typing import Any
 
-from django.db.models import Exists, OuterRef, Q, QuerySet, Subquery
+from django.db.models import BooleanField, Case, Exists, OuterRef, Q, QuerySet, When
 
 from compass.accounts import services
-from compass.accounts.models import Account, Channel, Membership, Teammate
+from compass.accounts.models import NAMED, Account, Channel, Membership
 from compass.accounts.schemas import tidy_handle
-from compass.accounts.selectors import ANY_VIEWER, shared_with, visible_agents
+from compass.accounts.selectors import ANY_VIEWER, FEW, shared_with, visible_agents
 from compass.core import events, prepared
 from compass.core.errors import FailedPrecondition, InvalidArgument, NotFound, PermissionDenied
 from compass.core.fence import quoted
@@ -24,14 +24,41 @@ def tidy_name(text: str) -> str:
 def postable(account: Account) -> QuerySet[Channel]:
     """Returns the channels in which the account may post and answer: its own, and those of its agents."""
     seats = Membership.objects.filter(channel=OuterRef("pk"))
-    return Channel.objects.filter(Exists(seats.filter(Q(account=account.pk) | Q(account__owner=account.pk))))
+    # A channel may have thousands of old members, and a user as many old agents. It starts from the agents if few.
+    has_many = Exists(Account.objects.filter(prepared.equals("owner", account.pk))[FEW:])
+    of_its_agents = Membership.objects.filter(prepared.equals("account__owner", account.pk)).values("channel")
+    through_an_agent = Case(
+        When(has_many, then=prepared.finds(seats.filter(account__owner=account.pk))),
+        default=Q(pk__in=of_its_agents),
+        output_field=BooleanField(),
+    )
+    return Channel.objects.filter(prepared.finds(seats.filter(account=account.pk)) | Q(through_an_agent))
 
 
 def readable(viewer: Account) -> QuerySet[Channel]:
     """Returns the channels that the account may read: those in which it may post, the open ones, and the home
     channels of the fleets that are shared with it."""
     as_teammate = Q(home_of__isnull=False, creator__in=shared_with(viewer))
-    return postable(viewer) | Channel.objects.filter(Q(open=True) | as_teammate)
+    return Channel.objects.filter(open=True) | postable(viewer) | Channel.objects.filter(as_teammate)
+
+
+def few_readable_ids(viewer: Account) -> set[int] | None:
+    """Returns the ids of `readable`, or None if there are so many that a read had better check each it meets."""
+    found = _within_reach.first(FEW + 1, viewer=viewer.pk)
+    return {pk for (pk,) in found} if len(found) <= FEW else None
+
+
+@prepared.Query
+def _within_reach() -> QuerySet[Any, Any]:
+    """`readable`, as it can be listed without a look at any other channel. An id may come more than once."""
+    viewer, seats = ANY_VIEWER.pk, Membership.objects.values_list("channel")
+    homes = Channel.objects.filter(home_of__isnull=False, creator__in=shared_with(ANY_VIEWER))
+    return seats.filter(prepared.equals("account", viewer)).union(
+        seats.filter(prepared.equals("account__owner", viewer)),
+        Channel.objects.filter(NAMED, open=True).values_list("pk"),
+        homes.values_list("pk"),
+        all=True,
+    )
 
 
 def named_channels(viewer: Account) -> list[str]:
@@ -41,21 +68,24 @@ def named_channels(viewer: Account) -> list[str]:
 
 @prepared.Query
 def _named_channels() -> QuerySet[Channel, Any]:
-    return readable(ANY_VIEWER).filter(home_of=None, direct=False).order_by("name").values_list("name")
+    return readable(ANY_VIEWER).filter(NAMED).order_by("name").values_list("name")
 
 
 def among(wanted: QuerySet[Channel], field: str) -> Q:
     """Like `Q(field__in=wanted)`, for a few rows: it checks the channel of each, and not every old agent's too."""
-    return Q(**{field: Subquery(wanted.filter(pk=OuterRef(field)).values("pk")[:1])})
+    return prepared.finds(wanted.filter(pk=OuterRef(field)))
 
 
 @events.audience
 def readers_of_channel(channel_id: int, among: Collection[int]) -> Collection[int]:
-    if Channel.objects.filter(pk=channel_id, open=True).exists():
-        return among
-    seats = Membership.objects.filter(channel=channel_id).values_list("account", "account__owner")
-    teammates = Teammate.objects.filter(owner__agents__home=channel_id).values_list("user", "owner")
-    return {account for pair in seats.union(teammates, all=True) for account in pair} & set(among)
+    return {reader for (reader,) in _readers(channel=channel_id, among=list(among))}
+
+
+@prepared.Query
+def _readers() -> QuerySet[Account, Any]:
+    """Checks each of the few who listen, since a channel may have thousands of old members."""
+    channel = readable(Account(pk=OuterRef(OuterRef("pk")))).filter(pk=prepared.Parameter("channel"))
+    return Account.objects.filter(prepared.finds(channel), pk__in=prepared.IdList("among")).values_list("pk")
 
 
 def access_channel(viewer: Account, name: str | None, field: str | None = None) -> Channel:
@@ -65,13 +95,23 @@ def access_channel(viewer: Account, name: str | None, field: str | None = None) 
         name = viewer.handle
     if not name:
         raise InvalidArgument("channel is required: only an agent has a home channel.", field)
-    if channel := readable(viewer).filter(name=name).first():
-        return channel
+    for row in _named(viewer=viewer.pk, name=name):
+        return prepared.instance(Channel, row)
     raise NotFound(f"There is no channel {quoted(name[:60])} that you can read.", field)
 
 
+@prepared.Query
+def _named() -> QuerySet[Channel, Any]:
+    return readable(ANY_VIEWER).filter(name=prepared.Parameter("name")).values_list(*prepared.columns(Channel))
+
+
 def may_post(account: Account, channel: Channel) -> bool:
-    return postable(account).filter(pk=channel.pk).exists()
+    return bool(_postable(viewer=account.pk, channel=channel.pk))
+
+
+@prepared.Query
+def _postable() -> QuerySet[Channel, Any]:
+    return postable(ANY_VIEWER).filter(pk=prepared.Parameter("channel")).values_list("pk")
 
 
 def require_poster(account: Account, channel: Channel) -> None:

@@ -16,6 +16,9 @@ ACTIVITY_LENGTH = 140
 IN_USE = Q(retired_at=None, dormant_since=None)
 """The accounts that lists show. Filter on it with the owner or the tenant, and no other account's row is read."""
 DORMANT = Q(retired_at=None, dormant_since__isnull=False)
+RETIRED = Q(retired_at__isnull=False)
+NAMED = Q(home_of=None, direct=False)
+"""The channels that a person made. The others come with agents, and so grow with the fleet's age."""
 
 
 class Account(TenantModel, AbstractBaseUser):
@@ -195,6 +198,7 @@ class Channel(TenantModel):
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["tenant", "name"], name="channel_name")]
+        indexes = [models.Index(fields=["tenant", "name"], condition=NAMED, name="channel_named")]
 
     def __str__(self) -> str:
         return self.name

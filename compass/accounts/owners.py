@@ -1,7 +1,7 @@
 """Gives agents to another owner."""
 
-from compass.accounts import channels, queries, services, status, tokens
-from compass.accounts.models import IN_USE, Account, Channel, Membership, Token
+from compass.accounts import channels, services, status, tokens
+from compass.accounts.models import IN_USE, Account, Channel, Membership, Token, Visibility
 from compass.accounts.selectors import access_user, everyone
 from compass.core import events
 from compass.core.errors import PermissionDenied
@@ -16,13 +16,13 @@ def change_owner(actor: Account, agent: Account, handle: str) -> None:
         return
     if not actor.is_admin:
         raise PermissionDenied("Only a tenant admin can change an agent's owner, whose grants it holds.", "owner")
-    owner, viewers = access_user(handle, "owner"), set(queries.viewers_of(agent.pk))
+    owner, viewers = access_user(handle, "owner"), _viewers(agent)
     children = list(agent.children.order_by("pk"))
     status.lock_all([agent, *children])
     _give([agent.pk], agent.owner, owner)
     for child in children:
         status.announce(child)
-    status.announce_access(viewers.union(queries.viewers_of(agent.pk)))
+    status.announce_access(viewers | _viewers(agent))
 
 
 def give_fleet(admin: Account, user: Account, heir: Account) -> None:
@@ -32,6 +32,10 @@ def give_fleet(admin: Account, user: Account, heir: Account) -> None:
     _give(list(user.agents.filter(IN_USE).values_list("pk", flat=True)), user, heir)
     events.publish("resync", to=everyone, subject=user.tenant_id)  # One event, where each viewer's own would be many.
     events.wake(events.EVERY_TOPIC)
+
+
+def _viewers(agent: Account) -> set[int]:
+    return set(Visibility.objects.filter(agent=agent).values_list("viewer", flat=True))
 
 
 def _give(agent_ids: list[int], old: Account, new: Account) -> None:

@@ -7,7 +7,7 @@ from datetime import datetime
 
 from psycopg.sql import SQL, Identifier, Literal, Placeholder
 
-from compass.accounts.models import Account, Visibility
+from compass.accounts.models import Account
 from compass.accounts.presence import Presence
 from compass.core import prepared
 
@@ -20,7 +20,6 @@ LOCKED_FIELDS = [*STATUS_FIELDS, "retired_at"]
 
 _FRAGMENTS = {
     "accounts": Identifier(Account._meta.db_table),
-    "visibility": Identifier(Visibility._meta.db_table),
     "status_columns": SQL(", ").join(map(Identifier, STATUS_FIELDS)),
     "status_values": SQL(", ").join(map(Placeholder, STATUS_FIELDS)),
     "working": Literal(Presence.WORKING.value),
@@ -36,7 +35,6 @@ _SEEN_AGAIN = _statement("""
     UPDATE {accounts} SET last_seen_at = %(now)s
     WHERE id = %(agent)s AND (run_state, announced_presence) = (%(run_state)s, {working}) RETURNING id
 """)
-_VIEWERS = _statement("SELECT array(SELECT viewer_id FROM {visibility} WHERE agent_id = %(agent)s)")
 
 
 def save_status(agent: Account) -> None:
@@ -50,12 +48,3 @@ def mark_seen_if_still_working(agent: Account, now: datetime) -> bool:
     A patch runs it, and through the ORM it takes three times as long.
     """
     return bool(prepared.rows(_SEEN_AGAIN, agent=agent.pk, now=now, run_state=agent.run_state))
-
-
-def viewers_of(agent_id: int) -> list[int]:
-    """Returns the ids of the accounts that can see the agent, some of them more than once.
-
-    Each event about an agent runs it, and through the ORM it takes three times as long.
-    """
-    ((viewers,),) = prepared.rows(_VIEWERS, agent=agent_id)
-    return list(viewers)

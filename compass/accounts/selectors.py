@@ -5,7 +5,6 @@ from django.conf import settings
 from django.db.models import BigIntegerField, Exists, OuterRef, Q, QuerySet, Subquery
 from django.db.models.functions import Coalesce
 
-from compass.accounts import queries
 from compass.accounts.models import ACCOUNT_COLUMNS, Account, OidcIdentity, Teammate, Token, Visibility, account_from
 from compass.accounts.schemas import AgentOut, Me, tidy_handle
 from compass.core import events, prepared
@@ -15,6 +14,8 @@ from compass.core.models import Tenant
 
 ANY_VIEWER = Account(pk=prepared.Parameter("viewer"))
 """For a `prepared.Query` that is built on a predicate of the viewer's id."""
+FEW = 200
+"""So many ids are quicker to list than to check one by one."""
 
 
 def tenant_named(slug: str) -> Tenant:
@@ -32,10 +33,34 @@ def visible_agents(viewer: Account) -> QuerySet[Account]:
 
 def seen_one_by_one(viewer: Account) -> QuerySet[Account]:
     """Like `visible_agents`, for a caller that filters out most agents: it reads no row of those."""
-    # Given an equality, PostgreSQL may start from the viewer's channels, and a user has one for every old agent.
-    pairs = Visibility.objects.filter(viewer__gte=viewer.pk, viewer__lte=viewer.pk, agent=OuterRef("pk"))
-    seen = pairs.values("agent")[:1]
+    seen = _pairs_of(viewer.pk).filter(agent=OuterRef("pk")).values("agent")[:1]
     return Account.objects.filter(Q(owner=fleet_owner(viewer)) | Q(pk=Subquery(seen)), owner__isnull=False)
+
+
+def _pairs_of(viewer_id: object) -> QuerySet[Visibility]:
+    # Given an equality, PostgreSQL may start from the viewer's channels, and a user has one for every old agent.
+    return Visibility.objects.filter(prepared.equals("viewer", viewer_id))
+
+
+def few_visible_ids(viewer: Account) -> set[int] | None:
+    """Returns the ids of `visible_agents`, or None if there are so many that a read had better check each it meets."""
+    pairs = _in_sight.first(FEW + 1, viewer=viewer.pk)
+    return {agent_id for (agent_id,) in pairs} if len(pairs) <= FEW else None
+
+
+@prepared.Query
+def _in_sight() -> QuerySet[Visibility, Any]:
+    return _pairs_of(ANY_VIEWER.pk).values_list("agent")
+
+
+def handles_of(account_ids: Collection[int]) -> dict[int, str]:
+    """The caller has checked who may see these accounts."""
+    return dict(_handles(accounts=list(account_ids))) if account_ids else {}
+
+
+@prepared.Query
+def _handles() -> QuerySet[Account, Any]:
+    return Account.objects.filter(pk__in=prepared.IdList("accounts")).values_list("pk", "handle")
 
 
 def fleet_owner(viewer: Account) -> Subquery:
@@ -52,7 +77,15 @@ def shared_with(user: Account) -> QuerySet[Teammate, int]:
 
 @events.audience
 def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
-    return set(queries.viewers_of(agent_id)).intersection(among)
+    return {viewer for (viewer,) in _viewers(agent=agent_id, among=list(among))}
+
+
+@prepared.Query
+def _viewers() -> QuerySet[Account, Any]:
+    """Checks each of the few who listen. All who may see an agent include the thousands of old ones beside it."""
+    pairs = _pairs_of(OuterRef("pk")).filter(agent=prepared.Parameter("agent"))
+    listening = Account.objects.filter(pk__in=prepared.IdList("among"))
+    return listening.filter(prepared.finds(pairs)).values_list("pk")
 
 
 @events.audience

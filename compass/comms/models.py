@@ -42,8 +42,10 @@ class Message(TenantModel):
     class Meta:
         indexes = [
             models.Index(fields=["channel", "-id"], name="message_by_channel"),
-            models.Index(fields=["topic", "-id"], name="message_by_topic"),
             models.Index(fields=["tenant", "posted_at"], name="message_by_time"),
+            # Row-level security needs the tenant. With it, a topic's messages are counted from the index alone.
+            models.Index(fields=["topic", "-id"], include=["tenant"], name="message_by_topic"),
+            models.Index(fields=["channel", "-id"], condition=Q(ask__isnull=False), name="message_asks_by_channel"),
         ]
 
     def __str__(self) -> str:

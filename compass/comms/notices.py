@@ -1,16 +1,17 @@
 """Queues notices for an agent, such as an answer or a mention, and turns them into the text that it is given."""
 
 from collections.abc import Collection, Sequence
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from django.db.models import Case, Q, QuerySet, When
 from django.dispatch import Signal
 
 from compass.accounts import channels
-from compass.accounts.models import Account
+from compass.accounts.models import Account, Channel
 from compass.accounts.presence import RunState
+from compass.accounts.selectors import ANY_VIEWER
 from compass.comms import backlog, notice_text, wake_guard
-from compass.comms.models import Cause, Message, Notice, NoticeKind
+from compass.comms.models import Cause, Message, Notice, NoticeKind, Topic
 from compass.core import events, prepared
 
 MOST_AT_ONCE = 20
@@ -19,6 +20,11 @@ MOST_CHARACTERS = 6000
 """The most characters in one delivery. It leaves room for a reminder within the harnesses' limits on hook text."""
 
 _WITHOUT_HOOKS = (RunState.NO_HOOKS, RunState.ENDED)
+_URGENCY = Case(When(kind=NoticeKind.BACKLOG, then=0), When(cause=Cause.PERSON, then=1), default=2)
+_PARTS: list[tuple[Any, str]] = [
+    *((Notice, ""), (Message, "message")),
+    *((Channel, "message__channel"), (Topic, "message__topic"), (Account, "message__author")),
+]
 
 delivered = Signal()
 """Sent with `agent`, once it has been given some of its notices."""
@@ -101,7 +107,7 @@ def restate(old_ref: str, ref: str, gate: str, reason: str, *, withdraw: Collect
 
 def undelivered(agent: Account, *, room: int = MOST_CHARACTERS) -> Delivery | None:
     """Returns the notices that fit in `room` characters, at least one, people's words first. They stay undelivered."""
-    return _delivery(agent, _waiting(agent), room) if _has_any(agent) else None
+    return _delivery(agent, _next_ids(agent), room) if _has_any(agent) else None
 
 
 def mark_delivered(agent: Account, ids: Collection[int]) -> None:
@@ -122,8 +128,8 @@ def deliver_without_hooks(agent: Account) -> str | None:
     if agent.run_state not in _WITHOUT_HOOKS or not _has_any(agent):
         return None
     # Hooks may have begun during a long call, and a parallel call may be taking the same notices.
-    waiting = _waiting(agent).filter(agent__run_state__in=_WITHOUT_HOOKS)
-    if delivery := _delivery(agent, waiting, MOST_CHARACTERS, take=True):
+    taken = _unclaimed(Notice.objects.filter(pk__in=_next_ids(agent), agent__run_state__in=_WITHOUT_HOOKS))
+    if delivery := _delivery(agent, list(taken.values_list("pk", flat=True)), MOST_CHARACTERS):
         mark_delivered(agent, delivery.ids)
         wake_guard.end_streak(agent)
         return delivery.text
@@ -137,7 +143,7 @@ def _delete_as_delivered(agent: Account, which: Q) -> None:
 
 
 def _has_any(agent: Account) -> bool:
-    """A cheap check for every tool call and hook. `_waiting` costs several times as much to build and plan."""
+    """A cheap check for every tool call and hook."""
     return bool(_first_notice(agent=agent.pk))
 
 
@@ -149,16 +155,43 @@ def _first_notice() -> QuerySet[Notice, Any]:
 def _waiting(agent: Account) -> QuerySet[Notice]:
     in_its_channels = channels.among(channels.readable(agent), "message__channel")
     still_readable = Q(message=None) | Q(kind=NoticeKind.ANSWER) | in_its_channels
-    return agent.notices.filter(still_readable).select_related("message__channel", "message__topic", "message__author")
+    return Notice.objects.filter(still_readable, agent=agent.pk)
 
 
-def _delivery(agent: Account, waiting: QuerySet[Notice], room: int, *, take: bool = False) -> Delivery | None:
-    """With `take`, it locks the notices that it returns, and passes over those that another call has taken."""
-    if waiting[MOST_AT_ONCE:].exists():
-        backlog.fold(agent, waiting)
-    urgency = Case(When(kind=NoticeKind.BACKLOG, then=0), When(cause=Cause.PERSON, then=1), default=2)
-    ordered = waiting.order_by(urgency, "pk")
-    found = list((_unclaimed(ordered) if take else ordered)[: 2 * MOST_AT_ONCE + 1])
+def _next_ids(agent: Account) -> list[int]:
+    """Returns more than one delivery takes, if there are so many. It folds a backlog first."""
+    found = _waiting_ids.first(2 * MOST_AT_ONCE + 1, viewer=agent.pk)
+    if len(found) > MOST_AT_ONCE:
+        backlog.fold(agent, _waiting(agent))
+        found = _waiting_ids.first(2 * MOST_AT_ONCE + 1, viewer=agent.pk)
+    return [pk for (pk,) in found]
+
+
+@prepared.Query
+def _waiting_ids() -> QuerySet[Notice, Any]:
+    return _waiting(ANY_VIEWER).order_by(_URGENCY, "pk").values_list("pk")
+
+
+@prepared.Query
+def _with_messages() -> QuerySet[Notice, Any]:
+    found = Notice.objects.filter(pk__in=prepared.IdList("notices")).order_by(_URGENCY, "pk")
+    return found.values_list(*(column for part in _PARTS for column in prepared.columns(*part)))
+
+
+def _notice(row: Sequence[Any]) -> Notice:
+    """Does what `select_related` would in a query that is not prepared."""
+    values = iter(row)
+    notice, message, *its_parts = (
+        prepared.instance(model, [next(values) for _ in prepared.columns(model)]) for model, _ in _PARTS
+    )
+    if notice.message_id:
+        message.channel, message.topic, message.author = its_parts
+        notice.message = message
+    return cast(Notice, notice)
+
+
+def _delivery(agent: Account, ids: list[int], room: int) -> Delivery | None:
+    found = list(map(_notice, _with_messages(notices=ids)))
     subjects = list(dict.fromkeys(map(notice_text.subject, found)))
     found.sort(key=lambda notice: subjects.index(notice_text.subject(notice)))
     delivery, least = None, 1 + (len(found) > 1 and found[0].kind == NoticeKind.BACKLOG)

@@ -13,6 +13,7 @@ from compass.core.schemas import UNIX_LINES, InParts, Input, added_since_release
 
 DEFAULT_TOPIC = "general"
 LONGEST_PAGE = 200
+LAST_ID = 2**63 - 1
 
 
 def topic_key(name: str) -> str:
@@ -28,7 +29,7 @@ def _without_hash(value: object) -> object:
 
 
 TopicName = Annotated[str, Field(max_length=TOPIC_LENGTH), AfterValidator(_single_spaced)]
-RowId = Annotated[int, AfterValidator(lambda number: min(max(number, 0), 2**63 - 1))]
+RowId = Annotated[int, AfterValidator(lambda number: min(max(number, 0), LAST_ID))]
 """An id, clamped to PostgreSQL's range so that a huge one is "not found" and not a database error."""
 
 

@@ -1,24 +1,27 @@
 """Channels, topics and messages, as a viewer reads them."""
 
 import re
+from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Count, Exists, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
+from django.db.models import BooleanField, Case, Count, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
 from django.db.models.functions import Concat
 from django.db.models.lookups import Regex
 
 from compass.accounts import channels
-from compass.accounts.models import IN_USE, Account, Channel, Membership, Teammate
+from compass.accounts.models import DORMANT, IN_USE, NAMED, RETIRED, Account, Channel, Membership, Teammate
 from compass.accounts.selectors import ANY_VIEWER
 from compass.comms.models import Message, Topic
 from compass.comms.schemas import (
+    LAST_ID,
     ChannelOut,
     ChannelPage,
     ListQuery,
     MessageOut,
     MessagePage,
     MessageQuery,
+    RowId,
     TopicOut,
     TopicPage,
     topic_key,
@@ -36,69 +39,127 @@ def channel_page(viewer: Account, query: ListQuery, *, with_dormant: bool = True
     It leaves out a retired agent's home channel, and the direct channels of one that is retired or dormant. Unless
     `with_dormant`, it leaves out a dormant agent's home channel too.
     """
+    values = {"viewer": viewer.pk, "after": paging.read_cursor(query.cursor, str) if query.cursor else ""}
+    few = channels.few_readable_ids(viewer) if with_dormant else {pk for (pk,) in _in_use()}
+    listing = _listed if few is None else _listed_of_few
+    found = listing.first(query.size + 1, **values, channels=list(few or ()))
+    page, cursor = paging.split(found, query.size, lambda row: row[0])
+    return ChannelPage(results=_described(viewer, [pk for _, pk in page], with_dormant=with_dormant), next=cursor)
+
+
+def _by_name(rows: QuerySet[Channel]) -> QuerySet[Channel, Any]:
     gone = Membership.objects.filter(channel=OuterRef("pk")).exclude(
         account__retired_at=None, account__dormant_since=None
     )
-    rows = channels.readable(viewer).exclude(Exists(gone), direct=True).order_by("name")
-    if with_dormant:
-        rows = rows.filter(home_of__retired_at=None)
-    else:
-        in_use = list(Account.objects.filter(IN_USE).values_list("pk", flat=True))
-        rows = rows.filter(Q(home_of=None) | Q(home_of__in=in_use))
-    if query.cursor:
-        rows = rows.filter(name__gt=paging.read_cursor(query.cursor, str))
-    page, cursor = paging.split(_described(viewer, rows[: query.size + 1]), query.size, lambda row: row.name)
-    return ChannelPage(results=page, next=cursor)
+    return (
+        rows.filter(Q(direct=False) | ~prepared.finds(gone), name__gt=prepared.Parameter("after"))
+        .exclude(prepared.finds(Account.objects.filter(RETIRED, pk=OuterRef("home_of"))))
+        .order_by("name")
+        .values_list("name", "pk")
+    )
 
 
-def describe_channel(viewer: Account, channel: Channel) -> ChannelOut:
-    return _described(viewer, Channel.objects.filter(pk=channel.pk))[0]
+_listed = prepared.Query(lambda: _by_name(channels.readable(ANY_VIEWER)))
+_listed_of_few = prepared.Query(
+    lambda: _by_name(channels.readable(ANY_VIEWER).filter(pk__in=prepared.IdList("channels")))
+)
+
+
+@prepared.Query
+def _in_use() -> QuerySet[Any, Any]:
+    """The channels that a person made, and those of the agents in use."""
+    agents = Account.objects.filter(IN_USE, owner__isnull=False)
+    seats = Membership.objects.filter(account__in=agents).values_list("channel")
+    return seats.union(Channel.objects.filter(NAMED).values_list("pk"), all=True)
+
+
+def describe_channel(viewer: Account, channel: Channel, *, with_dormant: bool = True) -> ChannelOut:
+    """Unless `with_dormant`, the members of a channel that a person made are only those in use."""
+    return _described(viewer, [channel.pk], with_dormant=with_dormant)[0]
+
+
+def has_dormant_members(channel: Channel) -> bool:
+    return channel.memberships.filter(account__in=Account.objects.filter(DORMANT)).exists()
 
 
 def direct_channels(viewer: Account, agent_id: int) -> list[ChannelOut]:
     """Returns the channels in which the agent writes with one other agent, as far as the viewer can read them."""
-    theirs = Membership.objects.filter(account=agent_id).values("channel")
-    return _described(viewer, channels.readable(viewer).filter(direct=True, pk__in=theirs).order_by("name"))
+    return _described(viewer, [pk for (pk,) in _direct(viewer=viewer.pk, agent=agent_id)])
 
 
-def _described(viewer: Account, rows: QuerySet[Channel]) -> list[ChannelOut]:
+@prepared.Query
+def _direct() -> QuerySet[Membership, Any]:
+    direct = channels.among(channels.readable(ANY_VIEWER).filter(direct=True), "channel")
+    return Membership.objects.filter(direct, account=prepared.Parameter("agent")).values_list("channel")
+
+
+def _described(viewer: Account, ids: list[int], *, with_dormant: bool = True) -> list[ChannelOut]:
+    """In order of name."""
+    rows = _details(viewer=viewer.pk, channels=ids, with_dormant=with_dormant) if ids else []
+    found = {pk: ChannelOut(**dict(zip(_COLUMNS, row, strict=True))) for pk, *row in rows}
+    if named := [pk for pk, each in found.items() if not (with_dormant or each.home or each.direct)]:
+        # Not prepared: given the ids, PostgreSQL can tell whether there are fewer members or fewer accounts in use.
+        seats = Membership.objects.filter(channel__in=named, account__in=Account.objects.filter(IN_USE))
+        for pk, handle in seats.order_by("account__handle").values_list("channel", "account__handle"):
+            found[pk].members.append(handle)
+    return list(found.values())
+
+
+_COLUMNS = {name: name for name in ChannelOut.model_fields} | {"creator": "creator__handle"}
+
+
+@prepared.Query
+def _details() -> QuerySet[Channel, Any]:
     members = Membership.objects.filter(channel=OuterRef("pk"), account__retired_at=None).order_by("account__handle")
-    teammates = Teammate.objects.filter(owner=OuterRef("home_of__owner"), user__retired_at=None).order_by(
-        "user__handle"
+    listed_here = ~NAMED | Q(prepared.Parameter("with_dormant", BooleanField()))
+    teammates = Teammate.objects.filter(owner=OuterRef("home_of__owner"), user__retired_at=None)
+    rows = Channel.objects.filter(pk__in=prepared.IdList("channels")).annotate(
+        home=Q(home_of__isnull=False),
+        members=Case(When(listed_here, then=ArraySubquery(members.values("account__handle"))), default=[]),
+        can_post=channels.among(channels.postable(ANY_VIEWER), "pk"),
+        teammates=ArraySubquery(teammates.order_by("user__handle").values("user__handle")),
     )
-    detailed = rows.select_related("creator").annotate(
-        teammates=ArraySubquery(teammates.values("user__handle")),
-        members=ArraySubquery(members.values("account__handle")),
-        can_post=Exists(channels.postable(viewer).filter(pk=OuterRef("pk"))),
-    )
-    return [
-        ChannelOut(
-            name=row.name,
-            open=row.open,
-            home=row.home_of_id is not None,
-            creator=row.creator.handle,
-            members=row.members,
-            can_post=row.can_post,
-            direct=row.direct,
-            teammates=row.teammates,
-        )
-        for row in detailed
-    ]
+    return rows.order_by("name").values_list("pk", *_COLUMNS.values())
 
 
 def topic_page(channel: Channel, query: ListQuery, containing: str = "") -> TopicPage:
     """Returns a page of topics, most recently used first. The caller has checked that the viewer reads the channel."""
-    rows = _counted(channel.topics.filter(_has_words(containing)))
-    if query.cursor:
-        rows = rows.filter(last_message_id__lt=paging.read_cursor(query.cursor, int))
-    found = [TopicOut.model_validate(row) for row in rows.order_by("-last_message_id")[: query.size + 1]]
-    page, cursor = paging.split(found, query.size, lambda topic: topic.last_message_id)
+    before = paging.read_cursor(query.cursor, RowId) if query.cursor else LAST_ID
+    every = _all_of(topic_key(containing).split())
+    rows = _topics.first(query.size + 1, channel=channel.pk, before=before, every=every)
+    page, cursor = paging.split(list(map(_topic, rows)), query.size, lambda topic: topic.last_message_id)
     return TopicPage(results=page, next=cursor)
 
 
+@prepared.Query
+def _topics() -> QuerySet[Topic, Any]:
+    topics = _counted().filter(
+        key__regex=prepared.Parameter("every", TextField()), last_message_id__lt=prepared.Parameter("before")
+    )
+    return topics.order_by("-last_message_id")
+
+
 def describe_topic(channel: Channel, name: str) -> TopicOut | None:
-    rows = _counted(channel.topics.filter(key=topic_key(name)))
-    return next((TopicOut.model_validate(row) for row in rows), None)
+    return next(map(_topic, _one_topic(channel=channel.pk, key=topic_key(name))), None)
+
+
+_one_topic = prepared.Query(lambda: _counted().filter(key=prepared.Parameter("key")))
+
+
+def _counted() -> QuerySet[Any, Any]:
+    """With subqueries, so that PostgreSQL counts the messages of only the topics that it returns."""
+    own = Message.objects.filter(topic=OuterRef("pk"))
+    latest = own.order_by("-pk")[:1]
+    topics = Topic.objects.filter(channel=prepared.Parameter("channel")).annotate(
+        message_count=Subquery(own.values("topic").annotate(count=Count("*")).values("count")),
+        last_message_id=Subquery(latest.values("pk")),
+        last_posted_at=Subquery(latest.values("posted_at")),
+    )
+    return topics.values_list(*TopicOut.model_fields)
+
+
+def _topic(row: Sequence[Any]) -> TopicOut:
+    return TopicOut(**dict(zip(TopicOut.model_fields, row, strict=True)))
 
 
 def matching_topics(viewer: Account, text: str, limit: int) -> list[tuple[str, str]]:
@@ -109,7 +170,7 @@ def matching_topics(viewer: Account, text: str, limit: int) -> list[tuple[str, s
     if not (words := topic_key(text).split()):
         return []
     one = "|".join(map(re.escape, words))
-    every = "^" + "".join(f"(?=.*{re.escape(word.lstrip('#@') or word)})" for word in words)
+    every = _all_of(word.lstrip("#@") or word for word in words)
     return _matching_topics(viewer=viewer.pk, one=one, every=every, whole=" ".join(words))[:limit]
 
 
@@ -124,19 +185,9 @@ def _matching_topics() -> QuerySet[Topic, Any]:
     return ranked.values_list("channel__name", "name")[:MOST_MATCHING_TOPICS]
 
 
-def _has_words(text: str) -> Q:
-    return Q(*(Q(key__contains=word) for word in topic_key(text).split()))
-
-
-def _counted(topics: QuerySet[Topic]) -> QuerySet[Any, Any]:
-    """With subqueries, so that PostgreSQL counts the messages of only the topics that it returns."""
-    own = Message.objects.filter(topic=OuterRef("pk"))
-    latest = own.order_by("-pk")[:1]
-    return topics.values("name").annotate(
-        message_count=Subquery(own.values("topic").annotate(count=Count("*")).values("count")),
-        last_message_id=Subquery(latest.values("pk")),
-        last_posted_at=Subquery(latest.values("posted_at")),
-    )
+def _all_of(words: Iterable[str]) -> str:
+    """Returns a regular expression for any text that has each of these words."""
+    return "^" + "".join(f"(?=.*{re.escape(word)})" for word in words)
 
 
 def access_topic(channel: Channel, name: str, field: str | None = None) -> Topic:
@@ -162,13 +213,38 @@ def access_message(viewer: Account, message_id: int, field: str | None = None) -
 
 def message_page(channel: Channel, query: MessageQuery) -> MessagePage:
     """Returns a page of messages, newest first. The caller has checked that the viewer reads the channel."""
-    rows = messages().filter(channel=channel).order_by("-pk")
+    before = paging.read_cursor(query.cursor, RowId) if query.cursor else LAST_ID
     if query.topic:
-        rows = rows.filter(topic__key=topic_key(query.topic))
-    if query.cursor:
-        rows = rows.filter(pk__lt=paging.read_cursor(query.cursor, int))
-    page, cursor = paging.split(list(rows[: query.size + 1]), query.size, lambda message: message.pk)
-    return MessagePage(results=[describe_message(message) for message in page], next=cursor)
+        rows = _in_topic.first(query.size + 1, channel=channel.pk, before=before, key=topic_key(query.topic))
+    else:
+        rows = _in_channel.first(query.size + 1, channel=channel.pk, before=before)
+    found = [MessageOut(channel=channel.name, **dict(zip(_MESSAGE_COLUMNS, row, strict=True))) for row in rows]
+    page, cursor = paging.split(found, query.size, lambda message: message.id)
+    return MessagePage(results=page, next=cursor)
+
+
+_MESSAGE_COLUMNS: dict[str, Any] = {
+    **{name: name for name in ("id", "posted_at", "text", "ask", "answer")},
+    "topic": "topic__name",
+    "author": "author__handle",
+    "by_agent": Q(author__owner__isnull=False),
+}
+
+
+def _newest_first(**where: object) -> QuerySet[Message, Any]:
+    found = Message.objects.filter(**where, pk__lt=prepared.Parameter("before"))
+    return found.order_by("-pk").values_list(*_MESSAGE_COLUMNS.values())
+
+
+@prepared.Query
+def _in_channel() -> QuerySet[Message, Any]:
+    return _newest_first(channel=prepared.Parameter("channel"))
+
+
+@prepared.Query
+def _in_topic() -> QuerySet[Message, Any]:
+    topic = Topic.objects.filter(channel=prepared.Parameter("channel"), key=prepared.Parameter("key"))
+    return _newest_first(topic=Subquery(topic.values("pk")))
 
 
 def first_of(page: MessagePage, count: int) -> MessagePage:

@@ -5,16 +5,31 @@ Only the statement is kept, never a result. Behind a pooler it may be planned at
 """
 
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Sequence
 from functools import cached_property
-from typing import Any
+from typing import Any, TypeVar
 
 import psycopg
 from django.db import DEFAULT_DB_ALIAS, connection, connections
 from django.db.backends.utils import CursorWrapper
-from django.db.models import BigIntegerField, Expression, Field, Func, QuerySet, Value
+from django.db.models import (
+    BigIntegerField,
+    BooleanField,
+    Expression,
+    F,
+    Field,
+    Func,
+    Model,
+    Q,
+    QuerySet,
+    Subquery,
+    Value,
+)
+from django.db.models.lookups import IsNull
 from psycopg.pq import Format
 from psycopg.sql import Composable
+
+M = TypeVar("M", bound=Model)
 
 
 def rows(sql: str | Composable, **values: object) -> list[Any]:
@@ -76,3 +91,38 @@ class Query:
     def _sql(self) -> str:
         with_constants = connection.ops.compose_sql(*self._build().query.sql_with_params())  # type: ignore[attr-defined]
         return re.sub(r"<<(\w+)>>", r"%(\1)s", with_constants.replace("%", "%%"))
+
+
+def equals(field: str, value: object) -> Q:
+    """An equality that PostgreSQL takes to match few rows, and so looks up in an index.
+
+    A statement is planned without its values. Where one user owns most rows, `=` would be planned for that user.
+    """
+    return Q(**{f"{field}__gte": value, f"{field}__lte": value})
+
+
+def finds(rows: QuerySet[Any]) -> Q:
+    """Like `Exists`, but always looked up for one outer row at a time.
+
+    PostgreSQL may answer `Exists` from a hash of all that it could ever match, and so read every old agent's rows.
+    """
+    return Q(IsNull(Subquery(rows.values_list(Value(1))[:1]), False))
+
+
+def is_among(field: str, ids: Expression | Subquery) -> Q:
+    """Like `__in` for an array of ids, which PostgreSQL then looks up first.
+
+    `__in` is a join. It comes last among more than eight tables, and under a limit may follow a walk through all rows.
+    """
+    return Q(
+        Func(F(field), ids, arg_joiner=" = ANY(", template="%(expressions)s::bigint[])", output_field=BooleanField())
+    )
+
+
+def columns(model: type[Model], relation: str = "") -> list[str]:
+    """What a `Query` selects for `instance`. `relation` leads to the model from the query's own."""
+    return [f"{relation}{relation and '__'}{field.attname}" for field in model._meta.concrete_fields]
+
+
+def instance(model: type[M], row: Sequence[Any]) -> M:
+    return model.from_db(DEFAULT_DB_ALIAS, columns(model), row)

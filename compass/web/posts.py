@@ -1,13 +1,13 @@
 """The template context of a post: a message or an ask, with its mirrors and what the user may do to it."""
 
 import re
+from collections import defaultdict
 from collections.abc import Collection, Sequence
 from typing import Any
 
 from django.http import HttpRequest
 
 from asks import selectors
-from asks.models import Ask
 from asks.schemas import AskOut
 from compass.accounts.models import Account
 from compass.comms.blocks import AskState, Question
@@ -51,18 +51,16 @@ def with_kept_asks(
 def asks_by_id(user: Account, ids: Collection[int]) -> dict[int, Post]:
     asks = selectors.by_message(user, ids).values()
     still_open = [ask.id for ask in asks if ask.state == AskState.OPEN]
-    awaited = selectors.answerable(user).filter(pk__in=still_open, agent__retired_at=None)
-    answerable = set(awaited.values_list("pk", flat=True))
-    own = set(Ask.objects.filter(pk__in=still_open, agent__owner=user).values_list("pk", flat=True))
-    publishing = following_answers([ask.mirror.id for ask in asks if ask.mirror and ask.id in answerable])
+    rights = defaultdict(selectors.Rights, selectors.rights(user, still_open))
+    publishing = following_answers([ask.mirror.id for ask in asks if ask.mirror and rights[ask.id].answer])
     return {
         ask.id: {
             "id": ask.id,
             "ask": ask,
             "questions": _with_choices(ask),
             "mirror": ask.mirror and MirrorStatus.of_ask(ask.mirror, ask),
-            "answerable": ask.id in answerable,
-            "withdrawable": ask.id in own,
+            "answerable": rights[ask.id].answer,
+            "withdrawable": rights[ask.id].withdraw,
             "publishes": ask.mirror is not None and ask.mirror.id in publishing,
         }
         for ask in asks

@@ -69,6 +69,7 @@ def agent_url(handle: str) -> str:
     return reverse("web:agent", args=[handle])
 
 
+@lru_cache(maxsize=10_000)
 def pull_request_url(ref: str, route: str = "web:pull_request") -> str:
     repo, number = Ref.from_stored(ref)
     return reverse(route, args=[*repo.split("/"), number])

@@ -137,6 +137,7 @@ class PullRequest(Row):
                 fields=["tenant", "head_repo", "head_branch"], condition=OPEN, name="pull_request_open_by_branch"
             ),
             models.Index(fields=["tenant", "-updated_at", "-id"], name="pull_request_by_update"),
+            models.Index(fields=["tenant", "closed_at"], name="pull_request_by_closing"),
         ]
 
     @property
@@ -159,6 +160,8 @@ class Issue(Row):
         indexes = [
             models.Index(fields=["owner"], condition=OPEN, name="issue_open_by_owner"),
             models.Index(fields=["tenant", "-updated_at", "-id"], name="issue_by_update"),
+            models.Index(fields=["tenant", "repo"], condition=OPEN, name="issue_open_by_repo"),
+            models.Index(fields=["tenant", "closed_at"], name="issue_by_closing"),
         ]
 
 

@@ -9,10 +9,11 @@ from tests.bench.work import in_turns, row
 LIVE, OLD = 30, 3000
 
 ROUTES = [
-    *("roster", "inbox", "boards", "boards?query=quokka", "boards?query=importer"),
+    *("roster", "inbox", "boards", "boards?query=quokka", "boards?query=importer", "overlaps", "usage", "issues"),
     # A page of each of these is full on both fleets.
-    *("channels?limit=20", "asks?limit=3", "pull-requests?limit=50", "history?limit=50"),
-    *("channels/team/messages?limit=1", "channels/team/topics"),
+    *("channels?limit=20", "asks?limit=3", "asks?state=open", "pull-requests?limit=50", "history?limit=50"),
+    *("channels/team/messages?limit=1", "channels/team/messages?limit=1&topic=general", "channels/team/topics"),
+    "report?since=2d",  # Old agents' work ends before that.
 ]
 TOOLS = {
     "compass_roster": {},
@@ -22,8 +23,9 @@ TOOLS = {
     "comms_list_messages": {},
 }
 PAGES = [
-    *("/", "/fleet", "/agents/agent0", "/bridge", "/history", "/search?q=importer", "/search?q=nothing"),
-    *("/channels", "/channels/agent0", "/channels/team", "/settings/agents"),
+    *("/", "/fleet", "/agents/agent0", "/bridge", "/bridge/issues", "/history", "/report?since=2d"),
+    *("/search?q=importer", "/search?q=nothing", "/channels", "/channels/agent0", "/channels/team"),
+    *("/settings/agents", "/settings/cost"),
 ]
 
 

@@ -6,7 +6,7 @@ from tests.forge.factories import grant, pull_request
 from tests.support.queries import recorded_queries
 
 # Each includes setting the tenant and finding the token.
-PINNED = {"patch": 9, "board": 7, "all": 9, "search": 10, "roster": 8, "fleet page": 17, "agent page": 30}
+PINNED = {"patch": 9, "board": 7, "all": 9, "search": 10, "roster": 8, "fleet page": 16, "agent page": 26}
 
 
 @pytest.mark.parametrize("size", [2, pytest.param(200, marks=pytest.mark.slow)])

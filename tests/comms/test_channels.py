@@ -1,5 +1,7 @@
 import pytest
 
+from compass.accounts.models import Account
+from tests.asks.samples import ask
 from tests.factories import AgentFactory, ChannelFactory, UserFactory
 from tests.support.queries import recorded_queries
 
@@ -23,6 +25,40 @@ def test_a_channel_is_created_from_untidy_input(api, user, agent, colleague):
     assert api(agent).refused("POST", "channels", {"name": "mine"})["code"] == "permission_denied"
     assert api(user).refused("POST", "channels", {"name": "other", "members": ["nobody"]})["field"] == "members[0]"
     assert names(api(user)) == ["core", "mira"]
+
+
+def test_pages_leave_out_dormant_members_until_they_are_asked_for(api, visitor, user, agent):
+    gone = AgentFactory(owner=user, handle="gone")
+    ChannelFactory(creator=user, name="core", members=[user, agent, gone])
+    person = visitor(user)
+    assert "dormant members" not in person.get("/channels/core").text
+    Account.objects.filter(pk=gone.pk).update(dormant_since=gone.created_at)
+
+    page, whole = person.get("/channels/core").text, person.get("/channels/core", dormant=1).text
+    assert ("2 members" in page, "member-gone" in page, "dormant members" in page) == (True, False, True)
+    assert ("3 members" in whole, "member-gone" in whole, "dormant members" in whole) == (True, True, False)
+    assert "2 members" in person.get("/channels").text
+    assert api(user).get("channels")["results"][0]["members"] == ["ada", "gone", "mira"]
+
+
+def test_lists_are_the_same_whether_the_viewer_counts_as_having_few_or_many(api, user, agent, colleague, monkeypatch):
+    theirs, lone = AgentFactory(owner=colleague), AgentFactory(owner=user)
+    for name, members in {"core": [user, agent, theirs], "own": [user, agent], "news": [user, agent]}.items():
+        ChannelFactory(creator=user, name=name, open=name == "news", members=members)
+        ask(api(agent), channel=name)
+    for each in (agent, theirs, lone):
+        ask(api(each))
+    api(user).put("me/teammates", {"users": ["bob"]})
+
+    def lists():
+        viewers, routes = (user, agent, colleague, theirs, lone), ("channels", "asks", "history")
+        return [api(viewer).get(route)["results"] for viewer in viewers for route in routes]
+
+    with_few = lists()
+    monkeypatch.setattr("compass.accounts.channels.few_readable_ids", lambda viewer: None)
+    monkeypatch.setattr("boards.history.selectors.few_visible_ids", lambda viewer: None)
+    assert lists() == with_few
+    assert [len(asks) for asks in with_few[1::3]] == [5, 4, 5, 3, 2]
 
 
 @pytest.mark.parametrize("is_open", [False, True])

@@ -5,7 +5,20 @@ from django.utils.html import format_html
 from django.utils.safestring import SafeString
 
 from boards.usage import amounts
-from compass.web import approval_content, components, costs, diff_rows, links, markdown, pull_requests, rows, visible
+from compass.web import (
+    approval_content,
+    bridge_cards,
+    components,
+    costs,
+    diff_rows,
+    links,
+    markdown,
+    own_agent_rows,
+    pull_requests,
+    rows,
+    successors,
+    visible,
+)
 from forge.models import Connection
 from forge.providers import registry
 
@@ -18,6 +31,8 @@ for _tag in (
     components.halt_chip,
     rows.tree_rows,
     rows.fleet_rows,
+    own_agent_rows.own_agent_rows,
+    bridge_cards.bridge_cards,
     rows.ref_chips,
     rows.as_of_chip,
 ):
@@ -34,6 +49,7 @@ for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
 register.filter(components.option_label)
 register.filter(pull_requests.file_anchor)
+register.filter("successor_options", successors.options)
 register.filter("markdown", markdown.render)
 register.filter(approval_content.whole_diff)
 register.filter(approval_content.visible_markdown)

@@ -32,7 +32,7 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
     board = selectors.board(request.user, agent, layout.grammar).parsed()
     refs = {state.ref: state for state in board.refs}
     ungranted = _ungranted(request.user, agent, board.refs)
-    timeline, task_ids = history.timeline(request.user, agent, IN_THE_TIMELINE), history.task_ids(agent)
+    timeline, ids = history.timeline(request.user, agent, IN_THE_TIMELINE), history.task_ids(agent)
     costs = usage.of_tasks(request.user, agent)
     excerpts = overlaps.of_agents(request.user, [each.id for each in layout.fleet], [agent.pk], OVERLAPS_SHOWN)
     overlapping, overlap_count = excerpts.get(agent.pk, ([], 0))
@@ -43,7 +43,7 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "person": "you" if agent.owner_id == request.user.pk else f"@{agent.owner}",
         "shared": agent.owner_id != request.user.pk and agent.owner_id in shared_with(request.user),
         "ungranted": ungranted,
-        "tasks": [(*_with_refs(task, refs), task_ids.get(task.key), costs.get(task.key)) for task in board.tasks],
+        "tasks": [(*_with_refs(task, refs), ids.get(task.key), costs.get(ids.get(task.key))) for task in board.tasks],
         "overlaps": [(each, *each.other_than(agent.handle)) for each in overlapping],
         "more_overlaps": overlap_count - len(overlapping),
         "spent": cost.lately(request, agent),

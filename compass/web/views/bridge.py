@@ -3,10 +3,10 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any
 
-from django.db.models import Q, QuerySet
+from django.db.models import OuterRef, Q, QuerySet
 from django.http import HttpRequest, HttpResponse
 from django.shortcuts import render
 from django.utils import timezone
@@ -17,7 +17,9 @@ from boards import queries
 from boards.overlaps.selectors import agents_by_ref_and_branch
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
+from compass.core import prepared
 from compass.web import overlaps
+from compass.web.bridge_cards import Card
 from compass.web.bridge_lanes import Lane, lane_of
 from compass.web.forms import filled_in
 from compass.web.layout import Layout
@@ -30,52 +32,68 @@ from forge.observations import ForgeState, IssueState
 SHOWN_IN_A_LANE = 20
 CLOSED_SHOWN_FOR = timedelta(days=1)
 
-Card = dict[str, Any]
 
-# Every row is read with the columns that decide its lane and stack. Only the cards shown also get their details.
-_LANE_COLUMNS = ("forge_state", "gate", "draft", "in_review", "stack_position", "stack_size", "stack_tip_ref")
-_DETAIL_COLUMNS: dict[type[Row], tuple[str, ...]] = {
-    PullRequest: ("gate_reason", "gate_since", "checks_state", "stale_approval", "head_branch"),
-    Issue: ("tracker_status",),
-}
+class _Reads:
+    """Every row is read with the columns that decide its lane and stack. Only the cards shown get their details."""
+
+    def __init__(self, model: type[Row], newest: str, *, lane: Iterable[str], details: Iterable[str]) -> None:
+        self.model, self._newest = model, newest
+        self._lane = ("id", "ref", "repo", *lane)
+        self._details = ("id", "url", "title", "author", "observed_at", *details)
+        self._recent, self._chosen = grants.Query(self._build_recent), prepared.Query(self._build_chosen)
+
+    def cards(self, user: Account) -> list[Card]:
+        rows = self._recent(user, since=timezone.now() - CLOSED_SHOWN_FOR)
+        return [dict(zip(self._lane, row, strict=True)) for row in rows]
+
+    def details(self, ids: Collection[int]) -> list[Card]:
+        return [dict(zip(self._details, row, strict=True)) for row in self._chosen(ids=list(ids))]
+
+    def _build_recent(self, scope: grants.GrantScope) -> QuerySet[Any, Any]:
+        # With two ends, PostgreSQL takes a range for a narrow one without seeing its values.
+        lately = Q(closed_at__gt=prepared.Parameter("since"), closed_at__lte=datetime.max.replace(tzinfo=UTC))
+        rows = self.model.objects.filter(OPEN | lately, scope.covers(OuterRef("service"), OuterRef("repo")))
+        return rows.exclude(forge_state=ForgeState.DELETED).order_by(self._newest, "pk").values_list(*self._lane)
+
+    def _build_chosen(self) -> QuerySet[Any, Any]:
+        return self.model.objects.filter(pk__in=prepared.IdList("ids")).values_list(*self._details)
+
+
+_PULL_REQUESTS = _Reads(
+    PullRequest,
+    "-gate_since",
+    lane=("forge_state", "gate", "draft", "in_review", "stack_position", "stack_size", "stack_tip_ref"),
+    details=("gate_reason", "gate_since", "checks_state", "stale_approval", "head_branch"),
+)
+_ISSUES = _Reads(Issue, "-updated_at", lane=["issue_state"], details=["tracker_status"])
 
 
 @require_safe
 @never_cache
 @signed_in
 def pull_requests(request: SignedInRequest) -> HttpResponse:
-    recent = PullRequest.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - CLOSED_SHOWN_FOR))
-    cards = _cards(request.user, recent.order_by("-gate_since", "pk"), _LANE_COLUMNS)
-
     def lane(card: Card) -> Lane | None:
         return lane_of(card["gate"], draft=card["draft"], in_review=card["in_review"])
 
-    return _render_bridge(request, request.user, PullRequest, cards, Lane, lane)
+    return _render_bridge(request, request.user, _PULL_REQUESTS, Lane, lane)
 
 
 @require_safe
 @never_cache
 @signed_in
 def issues(request: SignedInRequest) -> HttpResponse:
-    recent = Issue.objects.filter(OPEN | Q(closed_at__gt=timezone.now() - CLOSED_SHOWN_FOR))
-    cards = _cards(request.user, recent.order_by("-updated_at", "pk"), ["issue_state"])
     states = [state for state in IssueState if state != IssueState.ARCHIVED]
-    return _render_bridge(request, request.user, Issue, cards, states, lambda card: card["issue_state"])
-
-
-def _cards(user: Account, rows: QuerySet[Any], columns: Iterable[str]) -> list[Card]:
-    rows = grants.readable(user, rows).exclude(forge_state=ForgeState.DELETED)
-    return list(rows.values("id", "ref", "repo", *columns))
+    return _render_bridge(request, request.user, _ISSUES, states, lambda card: card["issue_state"])
 
 
 def _render_bridge(
     request: HttpRequest,
     user: Account,
-    model: type[Row],
-    cards: list[Card],
+    reads: _Reads,
     lanes: Iterable[str],
     lane: Callable[[Card], str | None],
 ) -> HttpResponse:
+    model, cards = reads.model, reads.cards(user)
     layout, filters = Layout.for_user(user), filled_in(request.GET, "repo", "agents", "all")
     wanted = [card for card in cards if filters.get("repo", card["repo"]) == card["repo"]]
     if "agents" in filters:
@@ -86,7 +104,7 @@ def _render_bridge(
         by_lane[lane(card)].append(card)
     shown_lanes = [_lane(name, by_lane[name], whole=filters.get("all") == name) for name in lanes]
     shown = {card["id"]: card for each in shown_lanes for group in each["groups"] for card in group}
-    _add_details(model, shown, layout)
+    _add_details(reads, shown, layout)
     _mark_overlaps(user, shown.values(), layout)
     context = {
         "layout": layout,
@@ -99,11 +117,9 @@ def _render_bridge(
     return render(request, "web/bridge.html", context)
 
 
-def _add_details(model: type[Row], cards: dict[int, Card], layout: Layout) -> None:
-    agents = _handles_by_row(model, cards, layout)
-    for row in model.objects.filter(pk__in=cards).values(
-        "id", "url", "title", "author", "observed_at", *_DETAIL_COLUMNS[model]
-    ):
+def _add_details(reads: _Reads, cards: dict[int, Card], layout: Layout) -> None:
+    agents = _handles_by_row(reads.model, cards, layout)
+    for row in reads.details(cards):
         cards[row["id"]] |= {**row, "agents": agents.get(row["id"], [])}
 
 

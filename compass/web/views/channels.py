@@ -54,9 +54,12 @@ def channel_detail(request: SignedInRequest, name: str) -> HttpResponse:
     tabs = selectors.topic_page(channel, ListQuery(limit=TOPIC_TABS))
     mirrors = on_a_page(request.user, channel, topic, [message.id for message in found.results])
     shown = posts.from_messages(request.user, found.results[::-1], mirrors)
+    described = selectors.describe_channel(request.user, channel, with_dormant="dormant" in request.GET)
     context = {
         "layout": Layout.for_user(request.user),
-        "channel": selectors.describe_channel(request.user, channel),
+        "channel": described,
+        "dormant_left_out": not (described.home or described.direct or "dormant" in request.GET)
+        and selectors.has_dormant_members(channel),
         "topics": [current, *tabs.results]
         if current and topic not in {tab.name for tab in tabs.results}
         else tabs.results,

@@ -23,7 +23,9 @@ WEEK = timedelta(days=7)
 def lately(request: SignedInRequest, agent: Account | None = None) -> dict[str, Any]:
     """Returns the cost of today and of the last week, for one agent or for all that the viewer sees."""
     today, models = (
-        selectors.grouped(request.user, GroupBy.MODEL, Period(since, None), zone_of(request), agent)
+        selectors.by_model_since(agent, since)
+        if agent
+        else selectors.grouped(request.user, GroupBy.MODEL, Period(since, None), zone_of(request))
         for since in (start_of_today(request), timezone.now() - WEEK)
     )
     return {"today": selectors.added_up(today) if today else None, "week": selectors.added_up(models), "models": models}

@@ -3,16 +3,17 @@
 from datetime import timedelta
 from typing import Any
 
-from django.db.models import Count, Q
+from django.db.models import Q
 from django.http import HttpResponse, QueryDict
 from django.utils import timezone
 from django.views.decorators.http import require_POST
 
 from compass.accounts import selectors, services, tokens
-from compass.accounts.models import DORMANT, IN_USE, Account
+from compass.accounts.models import DORMANT, IN_USE, RETIRED, Account
 from compass.accounts.schemas import AgentChange, NewAgent, tidy_handle
 from compass.accounts.sessions import signed_in
 from compass.web.forms import filled_in, shown_once, success
+from compass.web.own_agent_rows import OwnAgent
 from compass.web.request import SignedInRequest
 
 RETIRED_LISTED_FOR = timedelta(minutes=10)
@@ -32,8 +33,9 @@ def _agents(user: Account, address: QueryDict) -> dict[str, Any]:
     elif "old" not in address:
         listed = listed.filter(IN_USE | Q(retired_at__gt=timezone.now() - RETIRED_LISTED_FOR))
     narrowed = bool(wanted) or "old" in address
-    shown = list(listed[: MOST_OLD_AGENTS + 1] if narrowed else listed)
-    counts = user.agents.aggregate(dormant=Count("pk", filter=DORMANT), retired=Count("retired_at"))
+    rows = listed.values_list(*OwnAgent._fields)
+    shown = list(map(OwnAgent._make, rows[: MOST_OLD_AGENTS + 1] if narrowed else rows))
+    counts = {"dormant": user.agents.filter(DORMANT).count(), "retired": user.agents.filter(RETIRED).count()}
     cut = narrowed and len(shown) > MOST_OLD_AGENTS
     return {"shown": shown[:-1] if cut else shown, "cut": cut, "narrowed": narrowed, **counts}
 

@@ -2,9 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
-from typing import Any
 
-from django.db.models import QuerySet
 from django.http import HttpResponse
 from django.shortcuts import render
 from django.urls import reverse
@@ -15,11 +13,10 @@ from boards import search_box, summaries
 from boards.history.selectors import removed_tasks
 from boards.summaries import AgentSummary
 from compass.accounts import channels
-from compass.accounts.models import Account, Channel
-from compass.accounts.selectors import ANY_VIEWER, access_agent
+from compass.accounts.models import Account
+from compass.accounts.selectors import access_agent
 from compass.accounts.sessions import signed_in
 from compass.comms.selectors import matching_topics
-from compass.core import prepared
 from compass.core.errors import NotFound
 from compass.web.request import SignedInRequest
 from forge import selectors as forge
@@ -85,7 +82,7 @@ def _agents(user: Account, fleet: list[AgentSummary], query: str) -> Sequence[Ag
 def _places(user: Account, query: str) -> list[tuple[str, str, str]]:
     """Returns the label, address and icon of each page and channel that matches."""
     wanted = query.casefold()
-    names = [name for (name,) in _shared_channels(viewer=user.pk) if wanted.removeprefix("#") in name]
+    names = [name for name in channels.named_channels(user) if wanted.removeprefix("#") in name]
     pages = [page for page in _pages() if wanted in page[0].casefold()]
     return [*pages, *((name, reverse("web:channel", args=[name]), "hash") for name in names)]
 
@@ -93,8 +90,3 @@ def _places(user: Account, query: str) -> list[tuple[str, str, str]]:
 @cache
 def _pages() -> list[tuple[str, str, str]]:
     return [(label, reverse(url_name), icon) for label, url_name, icon in PAGES]
-
-
-@prepared.Query
-def _shared_channels() -> QuerySet[Channel, Any]:
-    return channels.readable(ANY_VIEWER).filter(home_of=None, direct=False).order_by("name").values_list("name")
