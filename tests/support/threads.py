@@ -6,8 +6,6 @@ from concurrent.futures import ThreadPoolExecutor
 
 from django.db import connection
 
-from compass.core.celery import app
-
 _loop = asyncio.new_event_loop()
 threading.Thread(target=_loop.run_forever, daemon=True).start()
 
@@ -18,6 +16,8 @@ def run_async(coroutine, timeout=60):
 
 def at_once(*functions):
     """Runs each in a thread of its own, released together. Gives their results, or the exceptions they raised."""
+    from compass.core.celery import app  # It needs Django, and the upgrade check imports this module without.
+
     app.finalize()  # Celery builds a task at its first use, and another thread can get it half built.
     barrier = threading.Barrier(len(functions))
 
