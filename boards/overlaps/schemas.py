@@ -18,7 +18,7 @@ def _relative(path: str) -> str:
     return path
 
 
-class ChangedFile(Input):
+class ReportedPath(Input):
     path: Annotated[str, StringConstraints(strip_whitespace=False, max_length=PATH_LENGTH), AfterValidator(_relative)]
     commits: list[Digest] = Field([], max_length=MOST_COMMITS)
     """A digest for each commit of the branch that changed it, the latest first. A stack has some in common."""
@@ -41,7 +41,7 @@ class ChangedFiles(Input):
     """Agents that send the same one work in one folder, and do not overlap."""
     branch: str = Field("", max_length=255)
     head_sha: Digest | None = None
-    files: list[ChangedFile] = Field(max_length=MOST_PATHS)
+    files: list[ReportedPath] = Field(max_length=MOST_PATHS)
 
     @model_validator(mode="after")
     def _names_a_repository(self) -> Self:

@@ -38,7 +38,7 @@ def test_seeding_explains_each_mistake_and_doctor_a_missing_right(tenant, user, 
         return [(each.verdict, each.detail.split(".")[0]) for each in found if each.subject == web.full_name]
 
     mistakes = {
-        "Set COMPASS_GITEA_URL": {"url": ""},
+        "set COMPASS_GITEA_URL": {"url": ""},
         "API did not answer at": {"url": f"{gitea.url}/{web.full_name}"},
         "refused the credentials": {"token": "0" * 40},
         "read:user": {"token": gitea.site.new_token(["write:repository"])},
