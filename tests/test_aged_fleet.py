@@ -4,6 +4,7 @@ from datetime import timedelta
 from functools import partial
 from pprint import pformat
 
+import pytest
 from django.apps import apps
 from django.utils import timezone
 
@@ -36,6 +37,8 @@ ALLOWED = {
     "boards?query=quokka": {"boards_task": 10, "accounts_account": 1},  # Over REST, a search goes on to dormant agents.
     "/search?q=importer": {"comms_topic": 1},
     "/search?q=nothing": {"comms_topic": 1},
+    # These go back from the latest entry, and check the agent of each that they meet.
+    **{name: {"accounts_account": 0.3} for name in ("history?limit=50", "compass_history", "/history")},
     # These look for the agents that were at work in the period, as the few that have halted were.
     "report?since=2d": {"accounts_account": 1, "boards_historyentry": 1},
     "/report?since=2d": {"accounts_account": 1, "boards_historyentry": 1},
@@ -44,6 +47,7 @@ ALLOWED = {
 }
 
 
+@pytest.mark.slow
 def test_no_read_touches_the_rows_that_old_agents_left(
     database, api, tools, visitor, conversation, tenant, user, monkeypatch
 ):

@@ -25,7 +25,6 @@ class Cluster:
             "COMPASS_REDIS_URL": self.redis.url,
             "COMPASS_SECRET_KEY": "the same on every machine",
             "COMPASS_RATE_LIMIT_PER_MINUTE": "100000",
-            "COMPASS_MESSAGES_PER_HOUR": "1000000",
         }
         self.earlier_output = ""
         (folder / "a").mkdir(), (folder / "b").mkdir()

@@ -17,6 +17,7 @@ export function openSearch() {
   widenedBy = {};
   dialog.showModal();
   field.select();
+  search();
 }
 
 // This uses fetch because each search cancels the one before it, which htmx would report as an error.
@@ -64,7 +65,6 @@ function follow() {
   results.querySelector("[aria-selected=true]")?.click();
 }
 
-field.addEventListener("focus", search);
 field.addEventListener("input", () => {
   clearTimeout(pause);
   pause = setTimeout(search, TYPING_PAUSE_MS);
