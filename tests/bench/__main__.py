@@ -15,7 +15,7 @@ from tests.bench.servers import forget_own_settings, in_its_process, start
 from tests.bench.work import Times, in_turns, row, writes_a_second
 
 SAMPLES = {"patch": 300, "board": 300, "roster": 60, "all_tasks": 10, "search": 60}
-ONLY_COMPASS = {"inbox": 30, "hook": 300}
+ONLY_COMPASS = {"roster_page": 60, "inbox": 30, "inbox_page": 30, "hook": 300}
 PAGES = ["/", "/fleet", "/agents/agent0", "/bridge", "/channels/agent0", "/settings/agents"]
 
 

@@ -93,6 +93,12 @@ class Compass(Client):
     def inbox(self, _=None):
         assert self.read("inbox")["results"]
 
+    def roster_page(self, _=None):
+        assert len(self.read("roster?limit=100")["results"]) == 100
+
+    def inbox_page(self, _=None):
+        assert len(self.read("inbox?limit=50")["results"]) == 50
+
     def page(self, path):
         return self.raw("GET", path, Cookie=f"compass_session={self.cookie}")
 
