@@ -98,6 +98,7 @@ def test_the_site_installs_and_a_push_leads_to_its_item_until_the_browser_change
     assert Destination.objects.get().muted_kinds == ["stale"]
 
     deliver(message)
+    page.goto("about:blank")  # An open page reloads when its session ends, which would cut the next step short.
     page.goto(sign_in_path(UserFactory(tenant=user.tenant)))
     eventually(lambda: page.evaluate("!localStorage.subscription"))
     assert worker.evaluate(SHOWN) == []
