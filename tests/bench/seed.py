@@ -35,7 +35,7 @@ def seed(size, old=0):
     team = ChannelFactory(creator=user, name="team", members=[user])
     with tenant_scope(tenant.pk):
         post_message(user, team, NewMessage.parse({"text": "Say here what you finish."}))
-    pull_request(tenant, "acme/api#999999", gate="closed")
+    pull_request(tenant, "acme/api#999999", gate="closed", default_branch="main")  # Or any might be in a stack.
     if old:
         age(user, team, old)
     agents = []
