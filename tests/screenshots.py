@@ -10,7 +10,7 @@ from playwright.sync_api import sync_playwright
 from tests.support.server import Server
 
 IMAGES = Path(__file__).parents[1] / "docs/images"
-PICTURES = {"inbox": ("/", "light"), "board": ("/agents/invoices", "dark")}
+PICTURES = {"inbox": ("/", "light"), "board": ("/agents/invoices", "dark"), "report": ("/report", "light")}
 
 with ExitStack() as stack:
     server = Server(stack.enter_context(tempfile.TemporaryDirectory()), "--demo")
