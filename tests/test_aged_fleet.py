@@ -1,5 +1,6 @@
 """No read does more for the old agents beside the live ones. `tests/bench/aged.py` times the same calls."""
 
+from collections import Counter
 from datetime import timedelta
 from functools import partial
 from pprint import pformat
@@ -31,6 +32,8 @@ SWEEPS = [
     *(mark_dormant_agents, clear_waits, settle_overlaps),
     *(announce_presence_timeouts, close_silent_conversations, queue_notifications),
 ]
+# These have so few pages here that PostgreSQL may rightly pass through one, whatever the call.
+ONE_PASS = {"accounts_account": 1, "accounts_channel": 1, "accounts_membership": 3}
 # The rows that some calls may read besides, by table, for each old agent.
 ALLOWED = {
     "channels?limit=20 as an agent": {"accounts_account": 1, "accounts_membership": 1},  # It names the team's members.
@@ -96,7 +99,11 @@ def test_no_read_touches_the_rows_that_old_agents_left(
         **{sweep.name: partial(run, sweep, tenant.pk) for sweep in SWEEPS},
     }
     allowed = {name: ALLOWED.get(name) or ALLOWED.get(name.removesuffix(" as an agent"), {}) for name in calls}
-    found = {name: tables for name, call in calls.items() if (tables := much_read(call, **allowed[name]))}
+    found = {
+        name: tables
+        for name, call in calls.items()
+        if (tables := much_read(call, **Counter(ONE_PASS) + Counter(allowed[name])))
+    }
     assert not found, pformat(found)
     assert "accounts_account" in much_read(lambda: api(user).get("roster", limit=5000))
 
@@ -105,7 +112,7 @@ def clear_leftovers(database):
     """PostgreSQL plans for the average tenant, and earlier tests leave the rows of hundreds of tiny ones."""
     for table in {model._meta.db_table for model in apps.get_models() if issubclass(model, TenantModel)}:
         database.execute(f"DELETE FROM {table} WHERE tenant_id NOT IN (SELECT id FROM core_tenant)")
-    database.execute("VACUUM")
+    database.execute("VACUUM FULL")  # Indexes that are mostly empty pages would change the plans.
 
 
 def much_read(call, **allowed):
