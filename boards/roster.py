@@ -64,9 +64,8 @@ def _part_of_tree(
     """Like `summaries.page`, for a scope that depends on who is whose parent."""
     fleet = summaries.fleet(viewer.pk, with_dormant=dormant)
     in_scope = _in_scope(_with_ancestors(viewer, fleet), scope, centre, viewer)
-    return [agent for agent in fleet if agent.id in in_scope and agent.dormant == dormant and agent.handle > after][
-        :count
-    ]
+    later = [agent for agent in fleet if agent.id in in_scope and agent.dormant == dormant and agent.handle > after]
+    return later[:count]
 
 
 def _with_ancestors(viewer: Account, agents: list[AgentSummary]) -> list[AgentSummary]:

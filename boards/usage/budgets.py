@@ -37,13 +37,13 @@ def change(owner: Account, new: NewBudget) -> None:
 
 def overruns(owner: Account, now: datetime) -> list[Overrun]:
     """Returns the latest of each agent, and of the fleet, while it is recent."""
-    return [Overrun(*row) for row in _overruns(owner=owner.pk, since=now - SHOWN_FOR)]
+    return [prepared.instance(Overrun, row) for row in _overruns(owner=owner.pk, since=now - SHOWN_FOR)]
 
 
 @prepared.Query
 def _overruns() -> QuerySet[Overrun, Any]:
     recent = Overrun.objects.filter(owner=prepared.Parameter("owner"), passed_at__gt=prepared.Parameter("since"))
-    return recent.order_by("agent_id", "-day").distinct("agent_id").values_list()
+    return recent.order_by("agent_id", "-day").distinct("agent_id").values_list(*prepared.columns(Overrun))
 
 
 def check(owner_id: int, agent: Account, moments: Iterable[datetime]) -> None:
