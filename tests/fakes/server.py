@@ -87,15 +87,7 @@ class FakeServer:
             injection = next((each for each in self._injections if each.claim(exchange.request)), None)
         if injection is None:
             return self._answer(exchange.request)
-        true_replies = []
-
-        def answer() -> Reply:
-            true_replies.append(self._answer(exchange.request))
-            return true_replies[-1]
-
-        reply = injection.fault(Call(exchange.request, answer, injection.cleared))
-        exchange.faulted = reply not in true_replies
-        return reply
+        return injection.fault(Call(exchange.request, lambda: self._answer(exchange.request), injection.cleared))
 
     def _answer(self, request: Request) -> Reply:
         with self.atomic():

@@ -10,7 +10,6 @@ from tests.fakes.routing import Routes
 from tests.fakes.server import FakeServer, change
 from tests.fakes.wire import RefusalError, Reply, Request, json_reply, text_reply
 
-UNFINISHED_STATES = ("not_ready", "pending", "testing", "tests_passed", "pending_failure")
 FINAL_STATES = ("merged", "failed", "cancelled")
 BATCH_LIMIT = 50
 

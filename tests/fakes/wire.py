@@ -100,7 +100,6 @@ def matches(request: Request, when: When) -> bool:
 class Exchange:
     request: Request
     reply: Reply | None = None
-    faulted: bool = False
 
 
 class Log:

@@ -127,11 +127,6 @@ class Installation:
         webhooks.installation(self, "suspend")
 
     @change
-    def unsuspend(self) -> None:
-        self.suspended_at = None
-        webhooks.installation(self, "unsuspend")
-
-    @change
     def uninstall(self) -> None:
         self.revoke_tokens()
         del self.fake.installations[self.owner.login.lower()]

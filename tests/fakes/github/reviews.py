@@ -88,8 +88,3 @@ class Thread:
     def resolve(self, by: str | None = "dev") -> None:
         self.resolved, self.resolved_by = True, self.fake.actor(by)
         webhooks.thread(self, "resolved")
-
-    @change
-    def unresolve(self) -> None:
-        self.resolved, self.resolved_by = False, None
-        webhooks.thread(self, "unresolved")
