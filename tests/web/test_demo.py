@@ -59,3 +59,4 @@ def test_the_demo_shows_every_state_and_each_page_is_accessible(installation, br
         assert page.request.get("/api/v1/pull-requests?ref=acme/api%23403").json()["results"][0]["gate"] == "merged"
     assert problems == [], json.dumps(problems, indent=1)
     assert "Traceback" not in server.output
+    assert "Warning" not in server.output

@@ -11,7 +11,7 @@ from compass.core.encryption import encrypt
 from compass.core.tenancy import tenant_scope
 from compass.refs import Ref
 from forge.models import Connection, PullRequest, Service
-from forge.models.rows import CHECKS, REVIEWS
+from forge.models.rows import CHECKS, REVIEWS, THREADS
 from forge.observations import ForgeState, MergeRules, PullRequestObservation, Review
 from forge.providers import registry
 from forge.providers.base import CodeHost, CodeHostProvider
@@ -149,6 +149,7 @@ class SampleHost(_Partial):
         values = {name: getattr(row, name) for name in names if hasattr(row, name)}
         values.update(ref=ref, repo_id=ref.repo, state=ForgeState(row.forge_state), rules_branch="main")
         values.update(checks=CHECKS.validate_python(row.checks), reviews=REVIEWS.validate_python(row.reviews))
+        values.update(threads=THREADS.validate_python(row.threads))
         return replace(PullRequestObservation(**values), observed_at=timezone.now())
 
     def store(self, seen: PullRequestObservation) -> None:
