@@ -78,4 +78,4 @@ def require_to_cancel(actor: Account, mirror: Mirror) -> None:
 def too_low(repo: str, mode: Mode) -> str:
     if mode == Mode.MANUAL:
         return f"Mirroring to {repo} is manual, so only a person can start it."
-    return f"Mirroring to {repo} is off. A tenant admin can turn it on."
+    return f"Mirroring to {repo} is off. A tenant admin can turn it on under Settings > Issue mirroring."

@@ -196,6 +196,7 @@ PAGES = [
     Row("GET /search?q=xyz", TEAM_LIST),
     Row("GET /search?q=plug", OWNER_LIST),
     Row("GET /settings", TEAM_LIST),
+    Row("GET /settings/mirroring", TEAM_LIST),
     Row("GET /settings/teammates", TEAM_LIST),
     Row("POST /do/inbox/reply", "ok 422 404 404", body={"item": "{halt}", **TEXT}),
     Row("POST /do/inbox/dismiss", "ok ok 404 404", body={"id": "{halt}"}),

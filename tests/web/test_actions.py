@@ -80,10 +80,10 @@ def test_a_new_token_stays_on_the_page_through_updates(open_page, user):
 
 def test_only_an_admin_changes_a_mirroring_mode(open_page, visitor, api, tenant, tenant_admin, user):
     subscribe(tenant, "acme/api")
-    page = open_page(tenant_admin, "/settings")
+    page = open_page(tenant_admin, "/settings/mirroring")
     page.get_by_role("button", name="Auto").click()
     expect(page.get_by_role("button", name="Auto")).to_have_attribute("aria-pressed", "true")
-    expect(open_page(user, "/settings").get_by_role("button", name="Off")).to_be_disabled()
+    expect(open_page(user, "/settings/mirroring").get_by_role("button", name="Off")).to_be_disabled()
     person = visitor(user)
     refused = person.post("/do/mirror-mode", {"repo": "acme/api", "mode": "off"})
     assert (refused.status_code, "Only a tenant admin" in refused.text) == (403, True)

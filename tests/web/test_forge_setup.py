@@ -46,5 +46,5 @@ def test_an_admin_looks_after_a_connection_on_a_phone(open_page, server, tenant,
     page.go_back(), page.wait_for_selector("body[data-live]")
     card.locator("#remove-github summary").click()
     card.get_by_role("button", name="Remove GitHub").click(), confirm(page)
-    expect(card).to_contain_text("Repositories that wait for a connection: 2")
+    expect(card).to_contain_text("Repositories: 2 subscribed, but not read until you connect")
     assert (Connection.objects.count(), Subscription.objects.count()) == (0, 2)

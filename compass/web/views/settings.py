@@ -38,9 +38,9 @@ class Section:
 
 
 SECTIONS = {
-    "mirroring": Section("Issue mirroring", "Forges", mirrors.settings_section),
     "connections": Section("Connections", "Forges", connections.settings_section),
     "repositories": Section("Repositories", "Forges", repositories.settings_section, admins_only=True),
+    "mirroring": Section("Issue mirroring", "Forges", mirrors.settings_section),
     "forge-accounts": Section("Forge accounts", "Forges", forge_accounts.settings_section),
     "agents": Section("My agents", "Fleet", my_agents.settings_section),
     "teammates": Section("Teammates", "Fleet", teammates.settings_section),
@@ -55,7 +55,7 @@ SECTIONS = {
 @require_safe
 @never_cache
 @signed_in
-def show_section(request: SignedInRequest, section: str = "mirroring") -> HttpResponse:
+def show_section(request: SignedInRequest, section: str = "connections") -> HttpResponse:
     if section not in SECTIONS:
         raise NotFound("There is no such page of settings.")
     allowed = {name: each for name, each in SECTIONS.items() if request.user.is_admin or not each.admins_only}
