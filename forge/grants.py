@@ -2,11 +2,13 @@
 
 from collections.abc import Callable, Collection
 from dataclasses import dataclass
+from functools import partial
 from typing import Any, Self, TypeVar
 
 from django.conf import settings
 from django.db.models import BooleanField, Exists, Func, Model, OuterRef, Q, QuerySet, TextField, Value
 from django.db.models.expressions import Combinable
+from django.db.models.functions import Cast
 
 from compass.accounts.models import Account
 from compass.core import events, prepared
@@ -48,7 +50,7 @@ class GrantScope:
         return (self.reads_everything or Q()) | Q(Exists(held))
 
     def allows(self, service: str, repo: str, level: Level = Level.READ) -> bool:
-        return Account.objects.filter(self.covers(service, Value(repo), level), pk=self.account_id).exists()
+        return bool(_ALLOWS[level](self, service=str(service), repo=repo))
 
 
 def readable(viewer: Account, rows: QuerySet[M]) -> QuerySet[M]:
@@ -57,7 +59,7 @@ def readable(viewer: Account, rows: QuerySet[M]) -> QuerySet[M]:
 
 
 class Query:
-    """Like `prepared.Query`, for a function that takes the viewer's `GrantScope`. Call it with the viewer."""
+    """Like `prepared.Query`, for a function that takes a `GrantScope`. Call it with the viewer or their scope."""
 
     def __init__(self, build: Callable[[GrantScope], QuerySet[Any, Any]]) -> None:
         viewer, owner = prepared.Parameter("viewer"), prepared.Parameter("owner")
@@ -65,7 +67,7 @@ class Query:
         # `covers` reads the setting while the statement is built, so each of its values has a statement.
         self._by_setting = {disabled: prepared.Query(lambda: build(scope)) for disabled in (False, True)}
 
-    def __call__(self, viewer: Account, **values: object) -> list[Any]:
+    def __call__(self, viewer: Account | GrantScope, **values: object) -> list[Any]:
         return self._query(**self._of(viewer), **values)
 
     def first(self, count: int, viewer: Account, **values: object) -> list[Any]:
@@ -76,8 +78,17 @@ class Query:
         return self._by_setting[settings.FORGE_DISABLE_SCOPE_ENFORCEMENT]
 
     @staticmethod
-    def _of(viewer: Account) -> dict[str, object]:
-        return {"viewer": viewer.pk, "owner": viewer.owner_id or 0, "admin": viewer.is_admin}
+    def _of(viewer: Account | GrantScope) -> dict[str, object]:
+        scope = viewer if isinstance(viewer, GrantScope) else GrantScope.of(viewer)
+        return {"viewer": scope.account_id, "owner": scope.owner_id or 0, "admin": scope.reads_everything is EVERYTHING}
+
+
+def _allowed(scope: GrantScope, level: Level) -> QuerySet[Account, Any]:
+    covered = scope.covers(prepared.Parameter("service"), Cast(prepared.Parameter("repo"), TextField()), level)
+    return Account.objects.filter(covered, pk=scope.account_id).values_list("pk")
+
+
+_ALLOWS = {level: Query(partial(_allowed, level=level)) for level in Level}
 
 
 @events.audience

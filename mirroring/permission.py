@@ -43,7 +43,7 @@ def _lacks_only_the_withdrawal(mirror: Mirror) -> bool:
 
 
 def _require_reader(actor: Account, channel_id: int) -> None:
-    if not (actor.is_active and channels.readable(actor).filter(pk=channel_id).exists()):
+    if not (actor.is_active and channels.may_read(actor, channel_id)):
         raise PermissionDenied(f"@{actor} can no longer read the channel.")
 
 

@@ -34,7 +34,8 @@ def readable(viewer: Account) -> QuerySet[Mirror]:
 
 
 def access_mirror(viewer: Account, mirror_id: UUID) -> Mirror:
-    if mirror := readable(viewer).filter(pk=mirror_id).first():
+    mirror = Mirror.objects.select_related("topic").filter(pk=mirror_id).first()
+    if mirror and channels.may_read(viewer, mirror.channel_id):
         return mirror
     raise NotFound(f"There is no mirror {mirror_id} that you can read.")
 

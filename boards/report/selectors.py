@@ -53,9 +53,9 @@ class _Tallies:
 def report(viewer: Account, query: ReportQuery) -> Report:
     (days, left_out), chosen = _days(query), _agents(viewer, query)
     handles = dict(chosen.filter(_may_count(days)).values_list("pk", "handle"))
-    entries, tallies = history.readable(viewer, list(handles)).filter(is_copy=False), _Tallies()
-    results = []
+    tallies, by_issue, results = _Tallies(), [], []
     if handles and days.dates:
+        entries = history.readable(viewer, list(handles)).filter(is_copy=False)
         _count_results(tallies, entries, days)
         _count_waits(tallies, viewer, handles, days)
         _count_usage(tallies, handles, days)
@@ -73,7 +73,9 @@ def report(viewer: Account, query: ReportQuery) -> Report:
     for name, rows, most in (("agents", agents, MOST_AGENTS), ("models", models, MOST_MODELS)):
         if len(rows) > most:
             left_out.append(f"Only the first {most:,} of {len(rows):,} {name} are listed.")
-    at_any_time = history.readable(viewer, chosen).filter(is_copy=False)
+    if results:
+        at_any_time = history.readable(viewer, chosen).filter(is_copy=False)
+        by_issue = issues.by_issue(viewer, results, handles, at_any_time, days.period)
     return Report(
         since=days.since,
         until=days.until,
@@ -81,7 +83,7 @@ def report(viewer: Account, query: ReportQuery) -> Report:
         totals=ReportTotals(agents=len(agents), p90_seconds_to_merge=total.p90_seconds_to_merge, **total.figures()),
         days=[DayFigures(date=date, **tallies.days[place].figures()) for place, date in enumerate(days.dates)],
         agents=agents[:MOST_AGENTS],
-        issues=issues.by_issue(viewer, results, handles, at_any_time, days.period) if results else [],
+        issues=by_issue,
         models=models[:MOST_MODELS],
         left_out=left_out,
     )

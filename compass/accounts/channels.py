@@ -105,6 +105,15 @@ def _named() -> QuerySet[Channel, Any]:
     return readable(ANY_VIEWER).filter(name=prepared.Parameter("name")).values_list(*prepared.columns(Channel))
 
 
+def may_read(account: Account, channel_id: int) -> bool:
+    return bool(_readable(viewer=account.pk, channel=channel_id))
+
+
+@prepared.Query
+def _readable() -> QuerySet[Channel, Any]:
+    return readable(ANY_VIEWER).filter(pk=prepared.Parameter("channel")).values_list("pk")
+
+
 def may_post(account: Account, channel: Channel) -> bool:
     return bool(_postable(viewer=account.pk, channel=channel.pk))
 
