@@ -1,12 +1,10 @@
 """No read does more for the old agents beside the live ones. `tests/bench/aged.py` times the same calls."""
 
-from collections import Counter
 from datetime import timedelta
 from functools import partial
 from pprint import pformat
 
 import pytest
-from django.apps import apps
 from django.utils import timezone
 
 from boards.models import Attendance
@@ -14,7 +12,6 @@ from boards.tasks import clear_waits, mark_dormant_agents, settle_overlaps
 from compass.accounts.channels import readers_of_channel
 from compass.accounts.selectors import viewers_of_agent
 from compass.accounts.tasks import announce_presence_timeouts
-from compass.core.models import TenantModel
 from compass.core.tenancy import tenant_scope
 from compass.harness.tasks import close_silent_conversations
 from compass.inbox.tasks import queue_notifications
@@ -28,12 +25,12 @@ from tests.support.tasks import run
 
 OLD = 600
 MOST_ROWS = 380
+STATISTICS_TARGET = 200
+"""ANALYZE samples 300 times as many rows at random. That must be all, or plans would differ between runs."""
 SWEEPS = [
     *(mark_dormant_agents, clear_waits, settle_overlaps),
     *(announce_presence_timeouts, close_silent_conversations, queue_notifications),
 ]
-# These have so few pages here that PostgreSQL may rightly pass through one, whatever the call.
-ONE_PASS = {"accounts_account": 1, "accounts_channel": 1, "accounts_membership": 3}
 # The rows that some calls may read besides, by table, for each old agent.
 ALLOWED = {
     "channels?limit=20 as an agent": {"accounts_account": 1, "accounts_membership": 1},  # It names the team's members.
@@ -52,10 +49,9 @@ ALLOWED = {
 
 @pytest.mark.slow
 def test_no_read_touches_the_rows_that_old_agents_left(
-    database, api, tools, visitor, conversation, tenant, user, monkeypatch
+    own_database, api, tools, visitor, conversation, tenant, user, monkeypatch
 ):
     monkeypatch.setattr("boards.paging.MANY_DORMANT", OLD // 10)
-    clear_leftovers(database)
     admin = UserFactory(tenant=tenant, admin=True)
     grant(user, "acme/*")
     team = ChannelFactory(creator=user, name="team", members=[user])
@@ -67,8 +63,10 @@ def test_no_read_touches_the_rows_that_old_agents_left(
     write_board(agent, tasks=[{"key": "a", "title": "Rework the importer", "primary_ref": "acme/api#1"}])
     pull_request(tenant, "acme/api#1", gate="awaiting_review", owner=agent)
     ask(api(agent))
-    database.execute("CHECKPOINT")  # VACUUM passes over what is committed but not yet on disk.
-    database.execute("VACUUM ANALYZE")
+    own_database.execute(f"SET default_statistics_target = {STATISTICS_TARGET}")
+    own_database.execute("VACUUM ANALYZE")
+    (largest,) = own_database.execute("SELECT max(reltuples) FROM pg_class").fetchone()
+    assert largest <= 300 * STATISTICS_TARGET
     person, administrator = visitor(user), visitor(admin)
 
     def page(who, path):
@@ -99,20 +97,9 @@ def test_no_read_touches_the_rows_that_old_agents_left(
         **{sweep.name: partial(run, sweep, tenant.pk) for sweep in SWEEPS},
     }
     allowed = {name: ALLOWED.get(name) or ALLOWED.get(name.removesuffix(" as an agent"), {}) for name in calls}
-    found = {
-        name: tables
-        for name, call in calls.items()
-        if (tables := much_read(call, **Counter(ONE_PASS) + Counter(allowed[name])))
-    }
+    found = {name: tables for name, call in calls.items() if (tables := much_read(call, **allowed[name]))}
     assert not found, pformat(found)
     assert "accounts_account" in much_read(lambda: api(user).get("roster", limit=5000))
-
-
-def clear_leftovers(database):
-    """PostgreSQL plans for the average tenant, and earlier tests leave the rows of hundreds of tiny ones."""
-    for table in {model._meta.db_table for model in apps.get_models() if issubclass(model, TenantModel)}:
-        database.execute(f"DELETE FROM {table} WHERE tenant_id NOT IN (SELECT id FROM core_tenant)")
-    database.execute("VACUUM FULL")  # Indexes that are mostly empty pages would change the plans.
 
 
 def much_read(call, **allowed):

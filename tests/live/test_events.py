@@ -18,8 +18,6 @@ def test_a_patch_is_announced_with_only_what_the_agent_wrote(open_socket, api, u
 
 def test_a_refused_call_announces_nothing(open_socket, api, user, agent):
     socket = open_socket(user)
-    write_board(agent)
-    socket.until("board_changed")  # The event of the agent's creation may still have been on its way.
     api(agent).refused("PATCH", "boards/me", {"focus": "nowhere"})
     write_board(agent)
     assert socket.next()["type"] == "board_changed"

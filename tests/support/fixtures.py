@@ -11,6 +11,8 @@ from playwright.sync_api import expect, sync_playwright
 
 from compass.accounts import tokens
 from compass.accounts.models import Token
+from compass.accounts.selectors import only_the_account
+from compass.core import events
 from compass.core.tenancy import tenant_scope
 from compass.environment import Environment
 from compass.launcher import heap, servers
@@ -99,6 +101,35 @@ def tenant(new_tenant, own_connection):
     pooled, connections["default"] = connections["default"], own_connection
     yield tenant
     connections["default"] = pooled
+
+
+@pytest.fixture
+def own_database(database, own_connection):
+    """Moves this process to a new database, for a test of query plans. Use it before `tenant`.
+
+    Gives an administrative connection. Nothing but the test vacuums or analyses.
+    """
+
+    def move_to(name):
+        for each in (connections["default"], own_connection):
+            each.close()
+            each.settings_dict["NAME"] = name  # As Django's test runner does. Every thread shares these settings.
+        connections["default"].close_pool()
+
+    def set_autovacuum(state):
+        database.execute(f"ALTER SYSTEM SET autovacuum = {state}")
+        database.execute("SELECT pg_reload_conf()")
+
+    set_autovacuum("off")
+    database.execute("CREATE DATABASE alone OWNER compass TEMPLATE unused")
+    move_to("alone")
+    with psycopg.connect(database.info.dsn, dbname="alone", autocommit=True) as admin:
+        # Redis and this process remember things by a tenant's id, so it must not be that of another test's.
+        admin.execute("ALTER TABLE core_tenant ALTER id RESTART WITH 1000000")
+        yield admin
+    move_to("compass")
+    database.execute("DROP DATABASE alone WITH (FORCE)")
+    set_autovacuum("on")
 
 
 @pytest.fixture
@@ -194,9 +225,18 @@ def open_socket(server):
                 options["additional_headers"] = {"Authorization": f"Bearer {account.token}"}
             socket = Socket(server.url, **options)
             stack.callback(socket.connection.close)
+            if account is not None:
+                skip_earlier_events(socket, account)
             return socket
 
         yield connect
+
+
+def skip_earlier_events(socket, account):
+    """Those of a test's set-up may still be on their way. Events arrive in order, so this sends one after them."""
+    with tenant_scope(account.tenant_id):
+        events.publish("end_of_set_up", to=only_the_account, subject=account.pk)
+    socket.until("end_of_set_up")
 
 
 @pytest.fixture(scope="session")
