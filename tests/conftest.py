@@ -17,3 +17,9 @@ settings.load_profile("seeded")
 def pytest_collection_finish():
     """As in a web process, so that the garbage collector does not keep walking every imported module."""
     gc.freeze()
+
+
+def pytest_sessionfinish():
+    """One collection finds what tests left unclosed. pytest would walk the whole heap ten more times for it."""
+    gc.collect()
+    gc.freeze()

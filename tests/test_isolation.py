@@ -101,6 +101,7 @@ def test_no_search_finds_anything(victim, outsider, api):
         assert api(outsider.user).get("boards", **filters)["results"] == []
 
 
+@pytest.mark.slow
 def test_no_tool_shows_or_changes_anything(victim, outsider, tools):
     client, before = tools(outsider.agent), snapshot(victim)
     for tool in tools(victim.agent).listed():
@@ -115,6 +116,7 @@ def test_no_tool_shows_or_changes_anything(victim, outsider, tools):
     assert len(victim.github.log) == 0
 
 
+@pytest.mark.slow
 def test_no_forge_route_reaches_the_victims_forge(victim, outsider, api, log_storage):
     git = {"protocol": "http", "host": victim.github.url.removeprefix("http://"), "path": "acme/api.git"}
     calls = every_call(victim.github.find_repo("acme/api"), log_storage)
@@ -138,6 +140,7 @@ def test_no_event_arrives(request, victim_user, outsider, open_socket):
         assert {event.get("agent") for event in heard if event["type"] != "ping"} == {outsider.agent.handle}
 
 
+@pytest.mark.slow
 def test_no_admin_page_shows_anything(victim, new_tenant, visitor):
     own, other = visitor(victim.admin), visitor(UserFactory(tenant=new_tenant(), admin=True))
     assert "victim" in own.get("/admin/").text

@@ -126,6 +126,7 @@ def test_pages(world, rewind, visitor):
     assert not wrong, "\n".join(wrong)
 
 
+@pytest.mark.slow
 def test_tools(world, rewind, tools):
     tools(world.victim.agent).call("compass_roster")  # Takes its notices, which would ride on every result.
     undo, wrong = rewind(), Differences()
@@ -143,6 +144,7 @@ def test_tools(world, rewind, tools):
     assert not wrong, "\n".join(wrong)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("door", ["route", "tool"])
 def test_forge_calls(world, api, tools, log_storage, door):
     github, wrong = world.victim.github, Differences()

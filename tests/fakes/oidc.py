@@ -4,12 +4,17 @@ import json
 import logging
 import secrets
 import threading
+from functools import cache
+from unittest import mock
 from urllib.parse import parse_qsl, urlsplit
 
 import oidc_provider_mock
 import requests
 from flask import request
+from joserfc import jwk
 from werkzeug.serving import make_server
+
+_parsed_key = cache(lambda text: jwk.import_key(json.loads(text)))
 
 
 class OidcProvider:
@@ -21,6 +26,11 @@ class OidcProvider:
         """`rewrites` has, by path, a function from the JSON of an answer to what is sent instead."""
         app = oidc_provider_mock.app(require_client_registration=True, require_nonce=True)
         app.after_request(self._alter)
+        # The mock would load its key for each token, and testing the primes takes as long as the rest of a sign-in.
+        self._keeping_key = mock.patch(
+            "authlib.oidc.core.grants.code.import_any_key", lambda key: _parsed_key(json.dumps(key))
+        )
+        self._keeping_key.start()
         self._server = make_server("127.0.0.1", 0, app, threaded=True)
         self.url = f"http://localhost:{self._server.server_port}"
         self._http = requests.Session()
@@ -30,6 +40,7 @@ class OidcProvider:
     def close(self):
         self._server.shutdown()
         self._server.server_close()
+        self._keeping_key.stop()
 
     def register(self, origin, **options):
         """Returns the settings of a new client for the Compass at that address."""

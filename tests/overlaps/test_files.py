@@ -46,6 +46,7 @@ def test_both_agents_are_told_once_of_the_other_its_task_and_a_few_paths(api, us
     assert (told(agent).headline, told(kit).headline) == ("", "")
 
 
+@pytest.mark.slow
 def test_any_series_of_reports_gives_what_comparing_every_pair_would(api, user):
     chance, now = random.Random(5), {}
     clients = {handle: api(AgentFactory(owner=user, handle=handle)) for handle in "abcd"}

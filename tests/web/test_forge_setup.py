@@ -5,6 +5,7 @@ from playwright.sync_api import expect
 from forge.models import Connection, Subscription
 from tests.forge.factories import subscribe
 from tests.gitea.site import Repository
+from tests.support import migrated
 from tests.web.accessibility import violations
 from tests.web.first_day import first_day, paste_token
 from tests.web.keyboard import confirm
@@ -14,7 +15,9 @@ def test_a_team_goes_from_an_empty_folder_to_a_gate_on_gitea_with_no_command(ins
     repo = Repository(gitea_site)
     pull_request = repo.open_pull_request()
     repo.require_checks("main", "lint"), pull_request.status("lint", "failure")
-    server = installation(COMPASS_FORGE_HOSTS=gitea_site.url.removeprefix("http://")).start()
+    server = installation(COMPASS_FORGE_HOSTS=gitea_site.url.removeprefix("http://"))
+    migrated.copy_into(server.home)  # tests/ops/test_install.py makes the database too.
+    server.start()
     first_day(server, browser, paste_token("gitea", gitea_site.url, gitea_site.token), pull_request, "checks failed")
     assert gitea_site.token not in server.output
 

@@ -1,6 +1,7 @@
 import pytest
 from playwright.sync_api import expect
 
+from tests.support import migrated
 from tests.web.accessibility import violations
 from tests.web.first_day import first_day
 from tests.web.keyboard import confirm
@@ -14,7 +15,9 @@ def test_a_team_goes_from_an_empty_folder_by_the_button_to_reviewing_as_themselv
     pull_request = repo.open_pull_request()
     pull_request.write({"app.py": "one\n"})
     repo.require_checks("main", "lint"), pull_request.check("lint", "failure")
-    server = installation(COMPASS_FORGE_HOSTS=site.removeprefix("http://"), COMPASS_LOG_REQUESTS="1").start()
+    server = installation(COMPASS_FORGE_HOSTS=site.removeprefix("http://"), COMPASS_LOG_REQUESTS="1")
+    migrated.copy_into(server.home)  # tests/ops/test_install.py makes the database too.
+    server.start()
 
     def press_the_button(page):
         page.get_by_label("Organisation").fill("https://github.com/acme/")
