@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -27,6 +27,7 @@ from mirroring import selectors as mirrors
 from mirroring.models import Mirror
 
 MOST_ON_A_BOARD = 20
+_EVER = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
 ANSWERED_STAY = timedelta(hours=24)
 LEFT_TO_THE_AGENT = timedelta(minutes=30)
 """How long an ask to another agent stays out of people's inboxes."""
@@ -142,13 +143,16 @@ def _rights() -> QuerySet[Ask, Any]:
     return may.values_list("pk", "may_answer", "may_withdraw")
 
 
-def waiting_on(account: Account, *, team: bool = False) -> list[WaitingAsk]:
+def waiting_on(
+    account: Account, *, team: bool = False, posted: tuple[datetime, datetime] = _EVER, or_by: Collection[int] = ()
+) -> list[WaitingAsk]:
     """Returns the open asks for this account's inbox, oldest first: with `team`, those that it answers as a teammate.
 
     An ask to an agent comes to both agents' owners once that agent has let it lie, or is retired or dormant.
+    Only those are returned that were `posted` between two times, `or_by` one of some agents.
     """
-    query = _waiting_on_teammate if team else _waiting_on_member
-    rows = query(viewer=account.pk, overdue=timezone.now() - LEFT_TO_THE_AGENT)
+    query, overdue = _waiting_on_teammate if team else _waiting_on_member, timezone.now() - LEFT_TO_THE_AGENT
+    rows = query(viewer=account.pk, overdue=overdue, since=posted[0], until=posted[1], agents=list(or_by))
     asks = [WaitingAsk(*row)._replace(to=to) for *row, to in rows]
     if not (refs := {ask.ref for ask in asks if ask.ref}):
         return asks
@@ -170,7 +174,10 @@ def _waiting(right: Q) -> QuerySet[Ask, Any]:
     """Leaves out the asks of retired agents, since nobody would read the answer."""
     gone = Q(to__retired_at__isnull=False) | Q(to__dormant_since__isnull=False)
     due = Q(to=None) | Q(to=ANY_VIEWER.pk) | Q(message__posted_at__lte=prepared.Parameter("overdue")) | gone
-    asks = Ask.objects.filter(OPEN, right, due, agent__retired_at=None).exclude(agent=ANY_VIEWER.pk).order_by("pk")
+    wanted = Q(message__posted_at__range=(prepared.Parameter("since"), prepared.Parameter("until")))
+    wanted |= prepared.is_among("agent", prepared.Parameter("agents"))
+    asks = Ask.objects.filter(OPEN, wanted, right, due, agent__retired_at=None)
+    asks = asks.exclude(agent=ANY_VIEWER.pk).order_by("pk")
     return asks.values_list("pk", "agent__handle", "header", _or_null("ref"), "message__posted_at", "to__handle")
 
 

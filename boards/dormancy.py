@@ -6,7 +6,7 @@ from django.db.models import QuerySet
 from django.db.models.functions import Coalesce
 from django.utils import timezone
 
-from boards import queries
+from boards.refs import queries
 from compass.accounts import status
 from compass.accounts.models import IN_USE, Account
 

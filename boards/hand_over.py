@@ -4,12 +4,13 @@ from collections.abc import Collection, Sequence
 
 from asks import succession
 from asks.models import Ask
-from boards import amendments, clearing, hand_over_text, moving, queries, stops, storage, waits
-from boards.board_refs import BoardRef
+from boards import amendments, clearing, hand_over_text, moving, stops, storage, waits
 from boards.history.changes import Circumstances, Origin
 from boards.inputs import HandOver
 from boards.models import IndexedTask, WorkedBranch
 from boards.overlaps import files
+from boards.refs import queries
+from boards.refs.states import BoardRef
 from boards.schemas import HandedOver, MovedTask, Task, TaskState, WaitingOn, WrittenBoard
 from compass.accounts import services as accounts
 from compass.accounts import status

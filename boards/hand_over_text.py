@@ -3,7 +3,7 @@
 from collections.abc import Sequence, Sized
 
 from asks.models import Ask
-from boards.board_refs import BoardRef
+from boards.refs.states import BoardRef
 from boards.schemas import Halt, HandedOver, Task
 from compass.core.fence import one_line, quoted
 

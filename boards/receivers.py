@@ -4,8 +4,9 @@ from collections.abc import Collection, Sequence
 
 from django.db.models import QuerySet
 
-from boards import clearing, forge_notices, queries
+from boards import clearing, forge_notices
 from boards.models import NamedRef, WorkedBranch
+from boards.refs import queries
 from compass.accounts.models import Account
 from compass.accounts.status import announce_refresh
 from forge.events import Event, ending

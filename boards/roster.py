@@ -9,9 +9,10 @@ from typing import Any, TypeVar
 from django.utils import timezone
 
 from asks.selectors import open_counts
-from boards import board_refs, queries, summaries
+from boards import summaries
 from boards.inputs import RosterQuery, Scope
 from boards.paging import in_use_first
+from boards.refs import queries, states
 from boards.schemas import Roster
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
@@ -116,7 +117,7 @@ def _entry(
             "steps": summary["steps"],
             "task_count": summary["task_count"],
             "task_counts": summary["task_counts"],
-            "waiting_on_operator": board_refs.waiting_count(*waiting, waits) if waiting else len(waits),
+            "waiting_on_operator": states.waiting_count(*waiting, waits) if waiting else len(waits),
             "open_asks": asks,
             "halt": summary["halt"],
             "written_at": agent.written_at,

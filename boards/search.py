@@ -8,11 +8,12 @@ from django.contrib.postgres.aggregates import ArrayAgg
 from django.db.models import Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce
 
-from boards import full_text, queries, selectors, storage
+from boards import full_text, selectors, storage
 from boards.inputs import Filters, Moment
 from boards.models import IndexedTask, NamedRef
 from boards.paging import in_use_first
 from boards.patching import tidy_ref
+from boards.refs import queries
 from boards.schemas import BoardPage, WaitingOn
 from compass.accounts.models import ACCOUNT_COLUMNS, DORMANT, IN_USE, Account, account_from
 from compass.accounts.schemas import tidy_handle

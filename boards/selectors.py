@@ -8,8 +8,9 @@ from orjson import Fragment
 
 from asks.schemas import AskSummary
 from asks.selectors import on_boards
-from boards import board_refs, queries, storage, summaries
-from boards.board_refs import BoardRef
+from boards import storage, summaries
+from boards.refs import queries, states
+from boards.refs.states import BoardRef
 from boards.schemas import Board
 from boards.storage import StoredBoard
 from compass.accounts.models import Account
@@ -27,14 +28,14 @@ def boards(
     viewer: Account, agents: Sequence[Account], grammar: Grammar, stored: Mapping[int, StoredBoard]
 ) -> list[dict[str, Any]]:
     """Returns each agent's board, as a dict in the shape of `Board`."""
-    on_board, asked = queries.refs_by_agent(viewer, stored), on_boards(viewer, agents)
+    on_board, asked = queries.refs_by_agent(viewer, stored, every_reason=False), on_boards(viewer, agents)
     return [_board(viewer, agent, stored[agent.pk], on_board[agent.pk], asked[agent.pk], grammar) for agent in agents]
 
 
 def untracked_pull_requests(agent: Account, stored: StoredBoard) -> list[str]:
     """Returns the refs of the agent's open pull requests that none of its tasks names."""
     on_board = queries.refs_by_agent(agent, [agent.pk])[agent.pk]
-    return [row.ref for row in board_refs.untracked(on_board, stored.task_refs) if row.gate]
+    return [row.ref for row in states.untracked(on_board, stored.task_refs) if row.gate]
 
 
 def _board(
@@ -45,7 +46,7 @@ def _board(
     asks: list[AskSummary],
     grammar: Grammar,
 ) -> dict[str, Any]:
-    untracked, presence = [row.ref for row in board_refs.untracked(on_board, stored.task_refs)], agent.presence
+    untracked, presence = [row.ref for row in states.untracked(on_board, stored.task_refs)], agent.presence
     grantees = "this agent" if (viewer.owner_id or viewer.pk) == agent.owner_id else "this agent and to you"
     return {
         "version": stored.version,
@@ -58,7 +59,7 @@ def _board(
         "display_name": agent.display_name,
         "presence": presence,
         "stale": summaries.is_stale(presence, stored.written_at or agent.created_at, timezone.now()),
-        "refs": board_refs.ref_states([*stored.named_refs, *untracked], on_board, grammar, grantees),
+        "refs": states.ref_states([*stored.named_refs, *untracked], on_board, grammar, grantees),
         "untracked_refs": untracked,
         "asks": asks,
         "matched_task_keys": [],

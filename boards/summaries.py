@@ -8,12 +8,13 @@ from typing import Any, NamedTuple
 import orjson
 from django.conf import settings
 from django.db.models import BooleanField, ExpressionWrapper, Func, OuterRef, Q, QuerySet, Subquery
+from django.utils import timezone
 from pydantic_core import to_json
 
 from boards.models import Board
 from boards.schemas import TaskState, WaitingOn, WrittenBoard
 from compass.accounts.models import DORMANT, IN_USE, Account
-from compass.accounts.presence import Presence, derive
+from compass.accounts.presence import Presence, RunState, derive
 from compass.accounts.selectors import ANY_VIEWER, fleet_owner, seen_one_by_one, shared_with
 from compass.comms.models import WakeStreak
 from compass.core import prepared
@@ -68,6 +69,21 @@ def page(viewer_id: int, dormant: bool, after: str, count: int) -> list[AgentSum
     return _summaries(_PAGES[dormant].first(count, viewer=viewer_id, after=after))
 
 
+def of_note(viewer_id: int) -> list[AgentSummary]:
+    """Returns those of `fleet` with a halt, a wait, a prompt, a stop, held wakes or a long turn, and perhaps others."""
+    return _summaries(_of_note(viewer=viewer_id, long_ago=timezone.now() - settings.STALE_AFTER))
+
+
+def by_id(viewer_id: int, ids: Iterable[int]) -> list[AgentSummary]:
+    """Returns those of `fleet` that have these ids."""
+    return _summaries(_by_id(viewer=viewer_id, ids=list(ids)))
+
+
+def by_handle(viewer_id: int, handles: Iterable[str]) -> list[AgentSummary]:
+    """Returns those of `fleet` that have these handles."""
+    return _summaries(_by_handle(viewer=viewer_id, handles=list(handles)))
+
+
 def of(agents: QuerySet[Account]) -> list[AgentSummary]:
     """Returns the summaries of any agents, in the queryset's order. The caller has checked who may see them."""
     return _summaries(_columns(agents))
@@ -79,22 +95,31 @@ def dormant_count(viewer: Account) -> int:
     return int(count)
 
 
-@prepared.Query
-def _fleet() -> QuerySet[Account, Any]:
-    return _columns(seen_one_by_one(ANY_VIEWER).filter(IN_USE).order_by("handle"))
+def _visible(*conditions: Q) -> prepared.Query:
+    return prepared.Query(lambda: _columns(seen_one_by_one(ANY_VIEWER).filter(*conditions).order_by("handle")))
+
+
+_fleet, _fleet_with_dormant = _visible(IN_USE), _visible(IN_USE | DORMANT)
+_by_id = _visible(IN_USE, prepared.is_among("pk", prepared.Parameter("ids")))
+_by_handle = _visible(IN_USE, Q(handle__in=prepared.TextList("handles")))
+_AFTER = Q(handle__gt=prepared.Parameter("after"))
+_PAGES = {False: _visible(IN_USE, _AFTER), True: _visible(DORMANT, _AFTER)}
 
 
 @prepared.Query
-def _fleet_with_dormant() -> QuerySet[Account, Any]:
-    return _columns(seen_one_by_one(ANY_VIEWER).filter(IN_USE | DORMANT).order_by("handle"))
-
-
-def _page(which: Q) -> prepared.Query:
-    after = Q(handle__gt=prepared.Parameter("after"))
-    return prepared.Query(lambda: _columns(seen_one_by_one(ANY_VIEWER).filter(which, after).order_by("handle")))
-
-
-_PAGES = {False: _page(IN_USE), True: _page(DORMANT)}
+def _of_note() -> QuerySet[Account, Any]:
+    no_waits = _NO_SUMMARY[_NO_SUMMARY.index('"operator_waits"') :]  # Parsing each summary would take far longer.
+    standing = Board.objects.filter(Q(halt__isnull=False) | ~Q(summary__endswith=no_waits), agent=OuterRef("pk"))
+    return _columns(
+        seen_one_by_one(ANY_VIEWER).filter(
+            IN_USE,
+            Q(run_state=RunState.PERMISSION.value)
+            | Q(run_state=RunState.WORKING.value, run_state_since__lt=prepared.Parameter("long_ago"))
+            | Q(stopped_at__isnull=False)
+            | Q(pk__in=WakeStreak.objects.filter(held_since__isnull=False).values("agent"))
+            | prepared.finds(standing),
+        )
+    ).order_by("handle")
 
 
 @prepared.Query

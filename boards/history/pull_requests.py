@@ -6,10 +6,10 @@ from typing import Any
 from django.db.models import Q, QuerySet
 from django.utils import timezone
 
-from boards import queries
 from boards.history.schemas import EntryKind, WaitedOn
 from boards.history.services import TASK_COLUMNS, columns_of
 from boards.models import HistoryEntry, IndexedTask, WorkedBranch
+from boards.refs import queries
 from forge.gates import Gate
 from forge.grants import GrantScope
 from forge.models import PullRequest

@@ -16,7 +16,7 @@ from boards.history.changes import PARTIES
 from boards.history.pull_requests import WAITED_ON
 from boards.history.schemas import PULL_REQUEST_KINDS, WaitedOn
 from boards.models import Board, HistoryEntry, IndexedTask, WorkedBranch
-from boards.queries import agents_by_row
+from boards.refs.queries import agents_by_row
 from boards.report import queries
 from boards.report.days import Days
 from boards.schemas import HaltKind

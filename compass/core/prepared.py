@@ -6,7 +6,7 @@ Only the statement is kept, never a result. Behind a pooler it may be planned at
 
 import re
 from collections.abc import Callable, Iterable, Sequence
-from functools import cached_property
+from functools import cache, cached_property
 from typing import Any, TypeVar
 
 import psycopg
@@ -27,7 +27,7 @@ from django.db.models import (
 )
 from django.db.models.lookups import IsNull
 from psycopg.pq import Format
-from psycopg.sql import Composable
+from psycopg.sql import SQL, Composable, Identifier
 
 M = TypeVar("M", bound=Model)
 
@@ -47,6 +47,12 @@ def rows(sql: str | Composable, **values: object) -> list[Any]:
     return list(cursor.fetchall()) if cursor.pgresult.nfields else []
 
 
+def compose(template: str, **parts: Composable | type[Model]) -> Composable:
+    """Fills in a statement's `{name}`s. A model stands for its table."""
+    tables = {name: Identifier(part._meta.db_table) for name, part in parts.items() if isinstance(part, type)}
+    return SQL(template).format(**parts | tables)
+
+
 class Parameter(Expression):
     """Stands in a `Query`'s queryset for a value that each run supplies."""
 
@@ -63,6 +69,13 @@ class IdList(Parameter):
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
         return f"(SELECT unnest(<<{self.name}>>::bigint[]))", []
+
+
+class TextList(Parameter):
+    """A list of texts, for an `__in` lookup."""
+
+    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
+        return f"(SELECT unnest(<<{self.name}>>::text[]))", []
 
 
 class Ids(Func):
@@ -119,9 +132,10 @@ def is_among(field: str, ids: Expression | Subquery) -> Q:
     )
 
 
-def columns(model: type[Model], relation: str = "") -> list[str]:
+@cache
+def columns(model: type[Model], relation: str = "") -> tuple[str, ...]:
     """What a `Query` selects for `instance`. `relation` leads to the model from the query's own."""
-    return [f"{relation}{relation and '__'}{field.attname}" for field in model._meta.concrete_fields]
+    return tuple(f"{relation}{relation and '__'}{field.attname}" for field in model._meta.concrete_fields)
 
 
 def instance(model: type[M], row: Sequence[Any]) -> M:

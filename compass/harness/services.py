@@ -6,8 +6,9 @@ from django.conf import settings
 from django.utils import timezone
 
 from asks.selectors import on_boards
-from boards import queries, storage
+from boards import storage
 from boards.models import Board
+from boards.refs import queries
 from boards.services import forget_tracked_branches, record_worked_branch
 from compass.accounts import status
 from compass.accounts.models import Account

@@ -5,7 +5,7 @@ from datetime import datetime
 
 from asks.schemas import AskSummary
 from boards import tool_text
-from boards.board_refs import BoardRef
+from boards.refs.states import BoardRef
 from boards.schemas import Task, TaskState, WrittenBoard
 from compass.agent import MARK
 from compass.core.fence import Fence

@@ -132,7 +132,7 @@ class PullRequest(Row):
         indexes = [
             models.Index(fields=["owner"], condition=OPEN, name="pull_request_open_by_owner"),
             models.Index(fields=["tenant", "repo"], condition=OPEN, name="pull_request_open_by_repo"),
-            models.Index(fields=["tenant", "gate"], condition=OPEN, name="pull_request_open_by_gate"),
+            models.Index(fields=["tenant", "gate", "gate_since"], condition=OPEN, name="pull_request_open_by_gate"),
             models.Index(
                 fields=["tenant", "head_repo", "head_branch"], condition=OPEN, name="pull_request_open_by_branch"
             ),

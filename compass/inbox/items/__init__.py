@@ -3,6 +3,8 @@
 docs/internals/pages.md says how to add a kind of item.
 """
 
+from operator import attrgetter
+
 from compass.accounts.presence import Presence
 from compass.inbox.items import (
     asks,
@@ -18,7 +20,8 @@ from compass.inbox.items import (
     waits,
     wake_loops,
 )
-from compass.inbox.items.base import Rule, Scope
+from compass.inbox.items.base import Rule
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item
 
 RULES = [
@@ -40,18 +43,22 @@ RULES = [
 
 def build(scope: Scope) -> list[Item]:
     """Returns the items of every rule, the longest wait first."""
-    own = {agent.handle for agent in scope.agents if not scope.team}
-    online = {handle for handle, presence in scope.presence.items() if presence != Presence.OFFLINE}
     for rule in RULES:
-        for item in list(rule.find(scope)):
-            item.agent_offline = bool(item.agent) and item.agent not in online
-            item.urgent = rule.urgent and not item.cleared_at
-            item.actions += _common_actions(rule, to_own_agent=item.agent in own)
-            scope.found[item.id] = item
-    return sorted(scope.found.values(), key=lambda item: (item.since, item.id))
+        items = list(rule.find(scope))
+        scope.include(handles=(item.agent for item in items if item.agent))
+        _complete(items, rule, scope)
+        scope.found |= {item.id: item for item in items}
+    return sorted(scope.found.values(), key=attrgetter("since", "id"))
 
 
-def _common_actions(rule: Rule, *, to_own_agent: bool) -> list[Action]:
-    """A reply goes to the agent's home channel, where only its owner may post."""
-    offered = {Action.REPLY: to_own_agent, Action.SNOOZE: True, Action.DISMISS: rule.dismissible}
-    return [action for action, is_offered in offered.items() if is_offered]
+def _complete(items: list[Item], rule: Rule, scope: Scope) -> None:
+    """Sets what all kinds have. A reply goes to the agent's home channel, where only its owner may post."""
+    own = {agent.handle for agent in scope.agents} if items and not scope.team else set()
+    to_others = [Action.SNOOZE, Action.DISMISS] if rule.dismissible else [Action.SNOOZE]
+    to_own, offline = [Action.REPLY, *to_others], Presence.OFFLINE
+    for item in items:
+        item.actions.extend(to_own if item.agent in own else to_others)
+        if item.agent and scope.presence.get(item.agent, offline) == offline:
+            item.agent_offline = True
+        if rule.urgent and not item.cleared_at:
+            item.urgent = True

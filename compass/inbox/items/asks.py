@@ -4,13 +4,15 @@ from collections.abc import Iterator
 
 from asks.schemas import WaitingAsk
 from asks.selectors import waiting_on
-from compass.inbox.items.base import Scope
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item, Kind
 from forge.observations import ForgeState
 
 
 def find(scope: Scope) -> Iterator[Item]:
-    for item in map(ask_item, waiting_on(scope.viewer, team=scope.team)):
+    """Later rules need every ask of an agent with a halt or a wait, however far outside the window it is."""
+    standing = [agent.id for agent in scope.agents if agent.summary["halt"] or agent.summary["operator_waits"]]
+    for item in map(ask_item, waiting_on(scope.viewer, team=scope.team, posted=scope.window, or_by=standing)):
         scope.about[item.agent, item.ref] = item
         yield item
 

@@ -1,35 +1,12 @@
-"""What a rule is given, and the functions with which it makes an item."""
+"""What a rule is, and the functions with which it makes an item."""
 
 import hashlib
-from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
-from datetime import datetime
+from collections.abc import Callable, Iterable
 from typing import Any, NamedTuple
 
 from boards.summaries import AgentSummary
-from compass.accounts.models import Account
-from compass.accounts.presence import Presence
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
-
-
-@dataclass(frozen=True)
-class Scope:
-    """One reading of one person's inbox."""
-
-    viewer: Account
-    agents: Sequence[AgentSummary]
-    """The agents whose items are wanted. None is retired."""
-    presence: Mapping[str, Presence]
-    """By handle, for every agent that the viewer can see."""
-    now: datetime
-    team: bool = False
-    """Whether `agents` are those of the viewer's teammates, and not the viewer's own."""
-    fleet: Sequence[AgentSummary] = ()
-    """Every agent in use that the viewer can see."""
-    found: dict[str, Item] = field(default_factory=dict)
-    """The items of the earlier rules, by id."""
-    about: dict[tuple[str, str | None], Item] = field(default_factory=dict)
-    """The items of asks and pull requests, by an agent's handle and the ref as that agent names it."""
 
 
 class Rule(NamedTuple):

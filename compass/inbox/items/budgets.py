@@ -3,13 +3,16 @@
 from collections.abc import Iterator
 
 from boards.usage.budgets import overruns
-from compass.inbox.items.base import Scope, item_id
+from compass.inbox.items.base import item_id
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 
 def find(scope: Scope) -> Iterator[Item]:
+    passed = [] if scope.team else overruns(scope.viewer, scope.now)
+    scope.include(overrun.agent_id for overrun in passed if overrun.agent_id)
     handles: dict[int | None, str] = {None: "", **{agent.id: agent.handle for agent in scope.agents}}
-    for overrun in [] if scope.team else overruns(scope.viewer, scope.now):
+    for overrun in passed:
         if overrun.agent_id in handles:
             limit = f"${overrun.limit_usd:,.6f}".rstrip("0").removesuffix(".")
             limit += "0" * (len(limit.partition(".")[2]) == 1)

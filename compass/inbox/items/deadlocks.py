@@ -4,7 +4,8 @@ from collections.abc import Iterator, Mapping
 from datetime import datetime
 from typing import Any
 
-from compass.inbox.items.base import Scope, item_id
+from compass.inbox.items.base import item_id
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 Waits = Mapping[str, Mapping[str, Any]]

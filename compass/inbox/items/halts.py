@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from boards.schemas import HaltKind
 from compass.accounts.presence import Presence
-from compass.inbox.items.base import Scope, agent_item
+from compass.inbox.items.base import agent_item
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 

@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from compass.inbox.items.base import Scope, item_id
+from compass.inbox.items.base import item_id
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item, Kind
 from mirroring.selectors import stuck
 

@@ -6,7 +6,8 @@ from compass.accounts.presence import Presence, RunState
 from compass.approvals import selectors
 from compass.approvals.schemas import ApprovalKind, ApprovalState
 from compass.core.fence import one_line
-from compass.inbox.items.base import Scope, agent_item
+from compass.inbox.items.base import agent_item
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item, Kind
 
 # A title goes into notifications and replies, so it says nothing of the prompt's content.
@@ -19,10 +20,11 @@ _TITLES: dict[str, str] = {
 
 
 def find(scope: Scope) -> Iterator[Item]:
-    own = {agent.id: agent.handle for agent in scope.agents if agent.owner_id == scope.viewer.pk}
-    awaited = [each for each in selectors.awaited(scope.viewer, scope.now) if each.agent_id in own] if own else []
+    awaited = [] if scope.team else selectors.awaited(scope.viewer, scope.now)
+    scope.include(approval.agent_id for approval in awaited)
+    own = {agent.id: agent.handle for agent in scope.agents}
     for approval in awaited:
-        if approval.state == ApprovalState.OPEN:
+        if approval.state == ApprovalState.OPEN and approval.agent_id in own:
             yield approval_item(approval, own[approval.agent_id])
     # One that has just been decided counts too, since its agent has yet to report that it goes on.
     in_the_inbox = {approval.agent_id for approval in awaited}

@@ -2,15 +2,17 @@
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
+from datetime import datetime
 from typing import Any
 
 from django.db.models import QuerySet
 
-from boards import queries
-from boards.board_refs import Link, LinkedPullRequest
+from boards.refs import queries
+from boards.refs.states import Link, LinkedPullRequest
 from compass.accounts.models import IN_USE, Account
 from compass.core import prepared
-from compass.inbox.items.base import Scope, item_id
+from compass.inbox.items.base import item_id
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item, Kind
 from forge.gates import Gate
 from forge.models import PullRequest
@@ -24,32 +26,63 @@ KIND_BY_GATE: dict[str, Kind] = {
 }
 
 
+_ACTIONS = (Action.REVIEW, Action.MERGE)
+
+
 def find(scope: Scope) -> Iterator[Item]:
     """A pull request on several boards is credited to the agent that made it, else to one that is on its branch."""
-    waiting = queries.pull_requests_at_gates(scope.viewer, KIND_BY_GATE)
-    unused = unused_agents(scope, waiting)
+    waiting = _waiting(scope)
+    unused = meet_agents(scope, waiting)
     handles = {agent.id: agent.handle for agent in scope.agents} | {pk: agent.handle for pk, agent in unused.items()}
-    own = {agent.id for agent in scope.agents if agent.owner_id == scope.viewer.pk} | unused.keys()
+    own = {} if scope.team else handles
     above = _stacked_on(waiting)
     for row in waiting:
         if links := [
             link for link in standing_links(row, unused) if link.agent_id in (handles if row.readable else own)
         ]:
-            *_, credited = min((pk in unused, pk != row.owner_id, named_as is not None, pk) for pk, named_as in links)
+            credited = min([(pk in unused, pk != row.owner_id, named_as is not None, pk) for pk, named_as in links])[-1]
             item = _item(as_shown(row), handles[credited], above.get(row.ref, []))
             for agent_id, named_as in links:
                 scope.about[handles[agent_id], named_as or row.ref] = item
             yield item
 
 
-def unused_agents(scope: Scope, rows: Sequence[LinkedPullRequest]) -> dict[int, Account]:
-    """Returns, by id, the viewer's dormant and retired agents that have any of these, which still need a person."""
-    others = {link.agent_id for row in rows for link in row.links} - {agent.id for agent in scope.agents}
+def time_of_nth(count: int, since: datetime) -> datetime | None:
+    """Of the pull requests in any fleet that began to wait at `since` or later: when that one did, if there is one."""
+    times = _waiting_since.first(count, since=since)
+    return times[-1][0] if len(times) == count else None
+
+
+@prepared.Query
+def _waiting_since() -> QuerySet[PullRequest, Any]:
+    waiting = PullRequest.objects.filter(OPEN, gate__in=KIND_BY_GATE, gate_since__gte=prepared.Parameter("since"))
+    return waiting.order_by("gate_since").values_list("gate_since")
+
+
+def _waiting(scope: Scope) -> list[LinkedPullRequest]:
+    """The rule for waits needs each that a wait names, with all of its links, even outside the window."""
+    rows = queries.pull_requests_at_gates(scope.viewer, KIND_BY_GATE, *scope.window, owner_will_do=not scope.team)
+    if refs := {entry["ref"] for agent in scope.agents for entry in agent.summary["operator_waits"] if entry["ref"]}:
+        rows += queries.named_pull_requests_at_gates(scope.viewer, KIND_BY_GATE, refs)
+        return list({(row.ref, row.gate_since): row for row in rows}.values())
+    return rows
+
+
+def meet_agents(scope: Scope, rows: Sequence[LinkedPullRequest]) -> dict[int, Account]:
+    """Includes in the scope the agents that have any of these.
+
+    Returns, by id, the viewer's dormant and retired ones among them, whose pull requests still need a person.
+    """
+    linked = {link.agent_id for row in rows for link in row.links}
+    scope.include(linked)
+    others = linked - {agent.id for agent in scope.fleet}
     return scope.viewer.agents.exclude(IN_USE).in_bulk(others) if others and not scope.team else {}
 
 
 def standing_links(row: LinkedPullRequest, unused: Mapping[int, Account]) -> list[Link]:
     """Leaves out the retired agents that only named the pull request."""
+    if not unused:
+        return row.links
     return [
         link
         for link in row.links
@@ -79,7 +112,7 @@ def _item(row: LinkedPullRequest, handle: str, blocks: list[str]) -> Item:
         blocks=blocks,
         observed_at=row.observed_at,
         head_sha=row.head_sha if row.readable else None,
-        actions=[Action.REVIEW, Action.MERGE] if row.readable else [],
+        actions=list(_ACTIONS if row.readable else ()),
     )
 
 

@@ -7,7 +7,8 @@ from django.conf import settings
 
 from boards.summaries import AgentSummary, is_stale
 from compass.accounts.presence import WORKING_AFTER_CALL, RunState
-from compass.inbox.items.base import Scope, agent_item
+from compass.inbox.items.base import agent_item
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 

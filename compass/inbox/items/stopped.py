@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator
 
-from compass.inbox.items.base import Scope, agent_item
+from compass.inbox.items.base import agent_item
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Action, Item, Kind
 
 

@@ -3,13 +3,14 @@
 from collections.abc import Iterator
 from typing import Any
 
-from boards import queries
-from boards.board_refs import LinkedPullRequest
+from boards.refs import queries
+from boards.refs.states import LinkedPullRequest
 from boards.schemas import WaitingOn
 from boards.summaries import AgentSummary
 from compass.accounts.presence import Presence
-from compass.inbox.items.base import Scope, item_id
-from compass.inbox.items.pull_requests import as_shown, standing_links, unused_agents
+from compass.inbox.items.base import item_id
+from compass.inbox.items.pull_requests import as_shown, meet_agents, standing_links
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 from forge.gates import Gate
 from forge.models import RefName
@@ -20,32 +21,36 @@ AUTHORS_MOVE = (Gate.DRAFT, Gate.CONFLICTS, Gate.CHECKS_FAILED, Gate.CHANGES_REQ
 def find(scope: Scope) -> Iterator[Item]:
     """An agent that has stopped has an item already, which covers all of its work."""
     covered = {agent.handle for agent in scope.fleet if agent.is_stopped}
-    gone = {
-        agent.id: agent
-        for agent in scope.agents
-        if agent.last_seen_at and scope.presence[agent.handle] == Presence.OFFLINE and agent.handle not in covered
-    }
-    yield from _pull_requests(scope, gone, covered)
-    for agent in gone.values():
+    yield from _pull_requests(scope, covered)
+    for agent in _gone(scope, covered):
         for entry in agent.summary["cleared_waits"]:
             if entry["on"] != WaitingOn.OPERATOR:  # That has an item of its own.
                 yield _wait_item(agent, entry, entry["cleared_at"], "its wait has cleared, but it is offline")
     yield from _waits_on_the_absent(scope, covered)
 
 
-def _pull_requests(scope: Scope, gone: dict[int, AgentSummary], covered: set[str]) -> Iterator[Item]:
+def _gone(scope: Scope, covered: set[str]) -> list[AgentSummary]:
+    present = _present(scope, covered)
+    return [agent for agent in scope.agents if agent.last_seen_at and agent.id not in present]
+
+
+def _present(scope: Scope, covered: set[str]) -> set[int]:
+    offline = Presence.OFFLINE
+    return {agent.id for agent in scope.fleet if scope.presence[agent.handle] != offline or agent.handle in covered}
+
+
+def _pull_requests(scope: Scope, covered: set[str]) -> Iterator[Item]:
     """Agents that made a pull request or are on its branch can mend it. If there is none, so can any that name it."""
-    present = {
-        agent.id for agent in scope.fleet if scope.presence[agent.handle] != Presence.OFFLINE or agent.handle in covered
-    }
+    found = queries.pull_requests_of_the_absent(scope.viewer, AUTHORS_MOVE, *scope.window, _present(scope, covered))
+    if not found:
+        return
+    unused, present = meet_agents(scope, found), _present(scope, covered)
     has_an_item = {item.ref for item in scope.found.values() if item.kind == Kind.REVIEW}
-    found = queries.pull_requests_of_the_absent(scope.viewer, AUTHORS_MOVE, present)
-    unused = unused_agents(scope, found)
-    absent = {pk: (agent.handle, "offline") for pk, agent in gone.items()}
+    absent = {agent.id: (agent.handle, "offline") for agent in _gone(scope, covered)}
     absent |= {pk: (agent.handle, "retired" if agent.retired_at else "dormant") for pk, agent in unused.items()}
     only_waiting = {(agent.id, entry["ref"]) for agent in scope.fleet for entry in agent.summary["agent_waits"]}
     for row in found:
-        if (row.readable or not scope.team) and row.ref not in has_an_item:
+        if (row.readable or not scope.team) and row.ref not in has_an_item and row.owner_id not in present:
             links = standing_links(row, unused)
             makers = [link.agent_id for link in links if link.named_as is None]
             authors = makers or [link.agent_id for link in links if link not in only_waiting]
@@ -55,10 +60,11 @@ def _pull_requests(scope: Scope, gone: dict[int, AgentSummary], covered: set[str
 
 def _waits_on_the_absent(scope: Scope, covered: set[str]) -> Iterator[Item]:
     """A wait for a pull request that Compass follows is left out, as that is someone's move in its own right."""
+    waits = [(agent, entry) for agent in scope.agents for entry in agent.summary["agent_waits"]]
+    scope.include(handles=(entry["agent"] for _, entry in waits))
     stuck = [
         (agent, entry)
-        for agent in scope.agents
-        for entry in agent.summary["agent_waits"]
+        for agent, entry in waits
         if scope.presence.get(entry["agent"], Presence.OFFLINE) == Presence.OFFLINE and entry["agent"] not in covered
     ]
     refs = [entry["ref"] for _, entry in stuck if entry["ref"]]

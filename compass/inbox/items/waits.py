@@ -5,7 +5,8 @@ from typing import Any
 
 from boards.schemas import WaitingOn
 from boards.summaries import AgentSummary
-from compass.inbox.items.base import Scope, item_id
+from compass.inbox.items.base import item_id
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 

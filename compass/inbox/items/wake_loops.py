@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from compass.accounts.presence import Presence
 from compass.comms.wake_guard import MOST_WAKES, WITHIN
-from compass.inbox.items.base import Scope, agent_item
+from compass.inbox.items.base import agent_item
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item, Kind
 
 TITLE = f"Other agents woke it {MOST_WAKES} times in {WITHIN.seconds // 60} minutes"

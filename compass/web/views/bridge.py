@@ -13,8 +13,8 @@ from django.utils import timezone
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from boards import queries
 from boards.overlaps.selectors import agents_by_ref_and_branch
+from boards.refs import queries
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
 from compass.core import prepared

@@ -1,9 +1,4 @@
-"""The pull requests and issues on a board, and the state that a board shows for each.
-
-A stored pull request or issue is on an agent's board if the board names it. While it is open, it is also there if the
-agent created it or has worked on its branch. Each case needs the agent's read grant, and a viewer is shown
-only what their own grants cover too. boards/queries.py finds them.
-"""
+"""What is known of a pull request or issue on a board, and the state that the board shows for it."""
 
 from collections.abc import Collection, Sequence
 from datetime import datetime
