@@ -22,7 +22,7 @@ from compass.comms.models import Message
 from compass.comms.schemas import LAST_ID, RowId
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
-from forge.selectors import rows_by_ref
+from forge.selectors import forge_states
 from mirroring import selectors as mirrors
 from mirroring.models import Mirror
 
@@ -153,11 +153,8 @@ def waiting_on(
     """
     query, overdue = _waiting_on_teammate if team else _waiting_on_member, timezone.now() - LEFT_TO_THE_AGENT
     rows = query(viewer=account.pk, overdue=overdue, since=posted[0], until=posted[1], agents=list(or_by))
-    asks = [WaitingAsk(*row)._replace(to=to) for *row, to in rows]
-    if not (refs := {ask.ref for ask in asks if ask.ref}):
-        return asks
-    states = {ref: row.forge_state for ref, row in rows_by_ref(refs, viewer=account).items()}
-    return [ask._replace(ref_state=states.get(ask.ref or "")) for ask in asks]
+    states = forge_states(account, {ref for _, _, _, ref, _, _ in rows if ref})
+    return [WaitingAsk(pk, agent, header, ref, at, states.get(ref), to) for pk, agent, header, ref, at, to in rows]
 
 
 @prepared.Query

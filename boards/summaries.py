@@ -12,7 +12,7 @@ from django.utils import timezone
 from pydantic_core import to_json
 
 from boards.models import Board
-from boards.schemas import TaskState, WaitingOn, WrittenBoard
+from boards.schemas import HaltKind, TaskState, WaitingOn, WrittenBoard
 from compass.accounts.models import DORMANT, IN_USE, Account
 from compass.accounts.presence import Presence, RunState, derive
 from compass.accounts.selectors import ANY_VIEWER, fleet_owner, seen_one_by_one, shared_with
@@ -70,7 +70,7 @@ def page(viewer_id: int, dormant: bool, after: str, count: int) -> list[AgentSum
 
 
 def of_note(viewer_id: int) -> list[AgentSummary]:
-    """Returns those of `fleet` with a halt, a wait, a prompt, a stop, held wakes or a long turn, and perhaps others."""
+    """Returns those of `fleet` that are halted but not done, or have a wait, prompt, stop, held wakes or stale turn."""
     return _summaries(_of_note(viewer=viewer_id, long_ago=timezone.now() - settings.STALE_AFTER))
 
 
@@ -109,15 +109,17 @@ _PAGES = {False: _visible(IN_USE, _AFTER), True: _visible(DORMANT, _AFTER)}
 @prepared.Query
 def _of_note() -> QuerySet[Account, Any]:
     no_waits = _NO_SUMMARY[_NO_SUMMARY.index('"operator_waits"') :]  # Parsing each summary would take far longer.
-    standing = Board.objects.filter(Q(halt__isnull=False) | ~Q(summary__endswith=no_waits), agent=OuterRef("pk"))
+    board, long_ago = Board.objects.filter(agent=OuterRef("pk")), prepared.Parameter("long_ago")
+    halted = Q(halt__kind__in=[HaltKind.BLOCKED.value, HaltKind.AWAITING_USER.value])
+    long_turn = Q(run_state=RunState.WORKING.value, run_state_since__lt=long_ago)
     return _columns(
         seen_one_by_one(ANY_VIEWER).filter(
             IN_USE,
             Q(run_state=RunState.PERMISSION.value)
-            | Q(run_state=RunState.WORKING.value, run_state_since__lt=prepared.Parameter("long_ago"))
+            | (long_turn & ~prepared.finds(board.filter(written_at__gt=long_ago)))
             | Q(stopped_at__isnull=False)
             | Q(pk__in=WakeStreak.objects.filter(held_since__isnull=False).values("agent"))
-            | prepared.finds(standing),
+            | prepared.finds(board.filter(halted | ~Q(summary__endswith=no_waits))),
         )
     ).order_by("handle")
 

@@ -115,6 +115,15 @@ TEMPLATES = [
     }
 ]
 
+CACHES = {
+    name: {
+        "BACKEND": "django.core.cache.backends.locmem.LocMemCache",
+        "LOCATION": name,
+        "OPTIONS": {"MAX_ENTRIES": 500},
+    }
+    for name in ("default", "template_fragments")
+}
+
 # Files are served straight from the installed packages, so there is no collectstatic step.
 STATIC_URL = "/static/"
 WHITENOISE_USE_FINDERS = True
@@ -211,6 +220,7 @@ if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
 # Browsers share cookies between the ports of a host, so Django's default names would clash with other projects.
+SESSION_ENGINE = "compass.accounts.sessions"
 SESSION_COOKIE_NAME = "compass_session"
 CSRF_COOKIE_NAME = "compass_csrf"
 CSRF_FAILURE_VIEW = "compass.web.failures.csrf_failure"

@@ -10,7 +10,7 @@ from pydantic import AwareDatetime
 
 from compass.accounts.models import Account
 from compass.accounts.selectors import seen_one_by_one
-from compass.core import paging
+from compass.core import paging, prepared
 from compass.core.errors import InvalidArgument
 from compass.refs import LINEAR_HOST, BadRef, Grammar, Ref, Site, is_repository
 from forge import grants
@@ -89,6 +89,18 @@ def rows_by_ref(refs: Collection[str], *, viewer: Account | None = None) -> dict
         columns = {name: Coalesce(f"pull_request__{name}", f"issue__{name}") for name in ("service", "repo")}
         names = grants.readable(viewer, names.alias(**columns))
     return {name.ref: row for name in names if (row := name.pull_request or name.issue)}
+
+
+def forge_states(viewer: Account, refs: Collection[str]) -> dict[str, str]:
+    """Like `rows_by_ref`, for the state alone. Every page asks it about the open asks."""
+    return dict(_forge_states(viewer, refs=list(refs))) if refs else {}
+
+
+@grants.Query
+def _forge_states(scope: grants.GrantScope) -> QuerySet[RefName, Any]:
+    columns = {name: Coalesce(f"pull_request__{name}", f"issue__{name}") for name in ("service", "repo", "forge_state")}
+    names = RefName.objects.filter(ref__in=prepared.TextList("refs")).alias(**columns)
+    return names.filter(scope.covers(OuterRef("service"), OuterRef("repo"))).values_list("ref", columns["forge_state"])
 
 
 def readable_names(viewer: Account, refs: Collection[str]) -> dict[str, str]:

@@ -14,6 +14,7 @@ from boards.schemas import HaltKind, TaskState
 from boards.usage import selectors as usage
 from boards.usage.schemas import GroupBy, UsageRow
 from compass.accounts.models import Account
+from compass.core import prepared
 from compass.core.periods import Period
 from compass.core.schemas import Choice
 from forge.gates import Gate
@@ -71,11 +72,17 @@ def put_away(user: Account) -> None:
 
 def absence(user: Account) -> Period | None:
     """Returns the absence to sum up. One that goes on has no end, so that an open tab is ready for the return."""
-    if (attendance := Attendance.objects.filter(user=user).first()) is None:
+    if not (rows := _attendance(user=user.pk)):
         return None
+    attendance = prepared.instance(Attendance, rows[0])
     if left_at := _absent_since(attendance, timezone.now()):
         return Period(left_at, None)
     return Period(attendance.left_at, attendance.returned_at) if attendance.left_at else None
+
+
+@prepared.Query
+def _attendance() -> QuerySet[Attendance, Any]:
+    return Attendance.objects.filter(user=prepared.Parameter("user")).values_list(*prepared.columns(Attendance))
 
 
 def summary(user: Account, period: Period) -> list[Line]:

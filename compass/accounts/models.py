@@ -7,6 +7,7 @@ from django.db.models import F, Q
 from django.utils import timezone
 
 from compass.accounts.presence import Presence, RunState, derive
+from compass.core import prepared
 from compass.core.models import Tenant, TenantModel
 
 HANDLE_LENGTH = 39
@@ -97,12 +98,12 @@ class Account(TenantModel, AbstractBaseUser):
         return self.is_admin
 
 
-ACCOUNT_COLUMNS = [field.attname for field in Account._meta.concrete_fields]
+ACCOUNT_COLUMNS = prepared.columns(Account)
 """What a prepared query selects for `account_from`."""
 
 
 def account_from(row: Sequence[Any]) -> Account:
-    return Account.from_db("default", ACCOUNT_COLUMNS, row)
+    return prepared.instance(Account, row)
 
 
 class User(Account):

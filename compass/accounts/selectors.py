@@ -75,6 +75,14 @@ def shared_with(user: Account) -> QuerySet[Teammate, int]:
     return Teammate.objects.filter(user=user.pk).values_list("owner", flat=True)
 
 
+def sharing_owners(user: Account) -> set[int]:
+    """Returns the result of `shared_with`."""
+    return {owner_id for (owner_id,) in _sharing_owners(viewer=user.pk)}
+
+
+_sharing_owners = prepared.Query(lambda: shared_with(ANY_VIEWER))
+
+
 @events.audience
 def viewers_of_agent(agent_id: int, among: Collection[int]) -> Collection[int]:
     return {viewer for (viewer,) in _viewers(agent=agent_id, among=list(among))}

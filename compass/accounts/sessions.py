@@ -8,6 +8,7 @@ from django.contrib import auth
 from django.contrib.auth.backends import BaseBackend
 from django.contrib.auth.hashers import check_password
 from django.contrib.auth.views import redirect_to_login
+from django.contrib.sessions.backends import db
 from django.contrib.sessions.backends.base import SessionBase
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
@@ -23,6 +24,21 @@ from compass.core.tenancy import tenant_scope
 View = Callable[..., HttpResponse]
 
 _TENANT = "tenant"
+
+
+class SessionStore(db.SessionStore):
+    """Django's store, with a prepared statement for the read that every page makes."""
+
+    def load(self) -> dict[str, Any]:
+        for (data,) in _session_data(key=self.session_key, now=timezone.now()):
+            return self.decode(data)
+        return super().load()
+
+
+@prepared.Query
+def _session_data() -> QuerySet[Session, Any]:
+    found = Session.objects.filter(pk=prepared.Parameter("key"), expire_date__gt=prepared.Parameter("now"))
+    return found.values_list("session_data")
 
 
 class AccountBackend(BaseBackend):

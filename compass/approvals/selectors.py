@@ -56,7 +56,12 @@ def _awaited() -> QuerySet[Approval, Any]:
 
 
 def is_away(user_id: int) -> bool:
-    return Absence.objects.filter(user=user_id).exists()
+    return bool(_absence(user=user_id))
+
+
+@prepared.Query
+def _absence() -> QuerySet[Absence, Any]:
+    return Absence.objects.filter(user=prepared.Parameter("user")).values_list("pk")
 
 
 def state_of(approval: Approval) -> ApprovalState:

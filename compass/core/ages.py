@@ -1,14 +1,15 @@
-from datetime import datetime
-
-from django.utils import timezone
+from datetime import UTC, datetime
 
 _UNITS = (("d", 86400), ("h", 3600), ("min", 60))
 
 
 def age_in_words(moment: datetime, suffix: str = "") -> str:
     """Returns `3 h` and the suffix, or `just now`."""
-    seconds = (timezone.now() - moment).total_seconds()
-    return next((f"{seconds // size:.0f} {unit}{suffix}" for unit, size in _UNITS if seconds >= size), "just now")
+    seconds = (datetime.now(UTC) - moment).total_seconds()
+    for unit, size in _UNITS:
+        if seconds >= size:
+            return f"{int(seconds // size)} {unit}{suffix}"
+    return "just now"
 
 
 def duration_in_words(seconds: float) -> str:

@@ -7,7 +7,7 @@ from pydantic import AwareDatetime
 
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
-from compass.accounts.selectors import shared_with
+from compass.accounts.selectors import sharing_owners
 from compass.core import paging
 from compass.inbox import items, rests
 from compass.inbox.items import pull_requests
@@ -60,19 +60,20 @@ def _windows(query: InboxQuery, after: Position | None) -> Iterator[Window | Non
 
 def own_items(user: Account, fleet: Sequence[AgentSummary] | None = None, window: Window | None = None) -> list[Item]:
     """Returns the items of the user's agents and the asks in the user's channels, resting ones included."""
-    return _items(Scope(user, (), fleet, window))
+    return items_in(Scope(user, (), fleet, window))
 
 
 def team_items(user: Account, fleet: Sequence[AgentSummary] | None = None, window: Window | None = None) -> list[Item]:
     """Returns the items of the fleets that others share with the user, resting ones included."""
-    if not (owners := set(shared_with(user))):
+    if not (owners := sharing_owners(user)):
         return []
-    found = _items(scope := Scope(user, owners, fleet, window))
+    found = items_in(scope := Scope(user, owners, fleet, window))
     handles = {agent.handle for agent in scope.agents}
     return [item for item in found if item.agent in handles]
 
 
-def _items(scope: Scope) -> list[Item]:
+def items_in(scope: Scope) -> list[Item]:
+    """Returns all that the rules find, resting or not."""
     since, until = scope.window
     found = [item for item in items.build(scope) if since <= item.since <= until]
     rests.mark(scope.viewer, found, {agent.handle: agent.written_at for agent in scope.fleet}, scope.now)

@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from html import escape
 from typing import Any
 
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from compass.web import components, links, rows
 
@@ -13,7 +13,7 @@ Card = dict[str, Any]
 
 def bridge_cards(groups: Iterable[list[Card]]) -> SafeString:
     """Each group is a stack, or one card alone."""
-    return mark_safe("".join(map(_group, groups)))
+    return SafeString("".join(map(_group, groups)))
 
 
 def _group(cards: list[Card]) -> str:

@@ -2,11 +2,11 @@
 
 from collections.abc import Mapping
 from datetime import UTC, datetime
-from functools import cache
+from functools import cache, lru_cache
 from html import escape
 
 from django.utils.html import format_html_join
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 from lucide.templatetags.lucide import lucide
 
 from boards.schemas import TaskState
@@ -79,7 +79,7 @@ def spaced(value: str) -> str:
 def icon(name: str) -> SafeString:
     """A Lucide icon, by its name or by the state that it stands for."""
     drawing = lucide(STATE_STYLES.get(name, (name,))[0], size=14, aria_hidden="true", **{"class": "icon"})
-    return mark_safe(" ".join(drawing.split()))
+    return SafeString(" ".join(drawing.split()))
 
 
 def tone(state: str) -> str:
@@ -90,13 +90,14 @@ def tone(state: str) -> str:
 def state_icon(state: str, label: str = "") -> SafeString:
     """Returns a state's icon in its colour. Give a label unless the state is also written beside it."""
     named = f' role="img" aria-label="{escape(label)}" title="{escape(label)}"' if label else ""
-    return mark_safe(f'<span class="tone {tone(state)}"{named}>{icon(state)}</span>')
+    return SafeString(f'<span class="tone {tone(state)}"{named}>{icon(state)}</span>')
 
 
+@lru_cache(maxsize=1000)
 def chip(state: str, text: str = "", title: str = "", *, dimmed: bool = False) -> SafeString:
     """Returns a rounded label with the state's icon, and `text` or else the state's name."""
     look, hint = "quiet" if dimmed else tone(state), f' title="{escape(title)}"' if title else ""
-    return mark_safe(
+    return SafeString(
         f'<span class="chip {look}"{hint}>{icon(state)}<span>{escape(text or spaced(state))}</span></span>'
     )
 
@@ -107,8 +108,9 @@ def halt_chip(kind: str, reason: str, presence: Presence, person: str) -> SafeSt
     return chip(kind, text, reason, dimmed=presence == Presence.WORKING)
 
 
+@lru_cache(maxsize=1000)
 def count_badge(number: int) -> SafeString:
-    return mark_safe(f'<span class="count" title="{number} waiting on you">{number}</span>' if number else "")
+    return SafeString(f'<span class="count" title="{number} waiting on you">{number}</span>' if number else "")
 
 
 def step_count(done: int, total: int) -> SafeString:
@@ -129,7 +131,7 @@ def option_label(label: str, grammar: Grammar) -> SafeString:
 
 def age(moment: datetime, suffix: str = "") -> SafeString:
     stamp, text = moment.isoformat(" ", "minutes"), age_in_words(moment, suffix)
-    return mark_safe(f'<time datetime="{stamp}" title="{stamp[:16]} UTC">{text}</time>')
+    return SafeString(f'<time datetime="{stamp}" title="{stamp[:16]} UTC">{text}</time>')
 
 
 def ago(moment: datetime) -> SafeString:
@@ -139,18 +141,24 @@ def ago(moment: datetime) -> SafeString:
 def local_time(moment: datetime) -> SafeString:
     """Returns a time in UTC, which times.js rewrites in the person's own time zone."""
     utc = moment.astimezone(UTC)
-    return mark_safe(f'<time datetime="{utc:%Y-%m-%dT%H:%M:%SZ}" data-local>{utc:%b %d, %H:%M} UTC</time>')
+    return SafeString(f'<time datetime="{utc:%Y-%m-%dT%H:%M:%SZ}" data-local>{utc:%b %d, %H:%M} UTC</time>')
 
 
 def task_bar(counts: Mapping[str, int]) -> SafeString:
     """Returns a bar of task counts by state. It is an SVG because the content security policy forbids inline styles."""
+    return _task_bar(frozenset(counts.items()))
+
+
+@lru_cache(maxsize=1000)
+def _task_bar(pairs: frozenset[tuple[str, int]]) -> SafeString:
+    counts = dict(pairs)
     present = [state for state in TaskState if state in counts]
     parts, total = [], 0
     for state in present:
         parts.append(f'<rect class="{tone(state)}" x="{total}" width="{counts[state]}" height="1"/>')
         total += counts[state]
     label = ", ".join(f"{counts[state]} {state}" for state in present)
-    return mark_safe(
+    return SafeString(
         f'<svg class="bar" viewBox="0 0 {total} 1" preserveAspectRatio="none" role="img">'
         f"<title>{label}</title>{''.join(parts)}</svg> {total}"
     )

@@ -1,7 +1,5 @@
 """The rows of the inbox page: each item, with what its kind's template needs beyond the item itself."""
 
-import hashlib
-import pickle
 from collections.abc import Callable, Collection, Mapping, Sequence
 from dataclasses import dataclass
 from functools import cached_property
@@ -12,7 +10,7 @@ from compass.approvals.selectors import described
 from compass.inbox.items.pull_requests import KIND_BY_GATE
 from compass.inbox.schemas import Action, Item, Kind
 from compass.refs import Grammar
-from compass.web import posts, successors
+from compass.web import fragments, posts, successors
 from compass.web.components import spaced
 from compass.web.inbox_kept import last_seen_token
 from compass.web.inbox_list import Fold, Listing
@@ -43,9 +41,8 @@ class Row:
 
     @property
     def version(self) -> str:
-        """A hash of all that its template may use. The page caches the row's HTML under it, so none is out of date."""
-        shown = (self.viewer.pk, self.grammar, self.item, self.body, self.held, self.left, self.outcome)
-        return hashlib.blake2b(pickle.dumps(shown), digest_size=16).hexdigest()
+        shown = (self.viewer.pk, self.grammar, self.body, self.held, self.left, self.outcome)
+        return fragments.version(*shown, models=self.item)
 
     @property
     def last_seen(self) -> str:
@@ -133,7 +130,7 @@ def rows(
 
 def _outcomes(user: Account, items: Sequence[Item]) -> dict[str, str]:
     refs = {item.id: item.ref for item in items if item.ref and item.kind in KIND_BY_GATE.values()}
-    stored = rows_by_ref(set(refs.values()), viewer=user)
+    stored = rows_by_ref(set(refs.values()), viewer=user) if refs else {}
     outcomes = {}
     for item in items:
         if isinstance(row := stored.get(refs.get(item.id, "")), PullRequest):

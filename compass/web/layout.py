@@ -3,17 +3,19 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from operator import attrgetter
 
 from django.conf import settings
-from django.utils import timezone
 
 from boards import summaries
 from boards.roster import as_tree
 from boards.summaries import AgentSummary
 from compass.accounts import channels
 from compass.accounts.models import Account
+from compass.accounts.presence import Presence
+from compass.inbox.items.scope import Scope
 from compass.inbox.schemas import Item
-from compass.inbox.selectors import own_items
+from compass.inbox.selectors import items_in
 from compass.refs import Grammar
 from forge import selectors as forge
 
@@ -25,6 +27,8 @@ class Layout:
     now: datetime
     fleet: list[AgentSummary]
     """The agents that the user can see, without the dormant and the retired ones."""
+    presence: dict[str, Presence]
+    """By handle, for each of `fleet`."""
     dormant: int
     """How many dormant agents are left out."""
     inbox: list[Item]
@@ -38,12 +42,13 @@ class Layout:
 
     @classmethod
     def for_user(cls, user: Account) -> "Layout":
-        fleet = summaries.fleet(user.pk)
-        now, found = timezone.now(), own_items(user, fleet)
+        scope = Scope(user)
+        found = items_in(scope)
         items = [item for item in found if not item.rest]
         return cls(
-            now=now,
-            fleet=fleet,
+            now=scope.now,
+            fleet=scope.fleet,
+            presence=scope.presence,
             dormant=summaries.dormant_count(user),
             inbox=items,
             resting=[item for item in found if item.rest],
@@ -55,4 +60,4 @@ class Layout:
 
     @property
     def tree(self) -> list[tuple[int, AgentSummary]]:
-        return list(as_tree(self.fleet, lambda agent: agent.id, lambda agent: agent.parent_id))
+        return list(as_tree(self.fleet, attrgetter("id"), attrgetter("parent_id")))

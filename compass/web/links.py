@@ -12,6 +12,7 @@ from compass.refs import Grammar
 EXTERNAL_LINK = {"target": "_blank", "rel": "noreferrer noopener"}
 WEB_SCHEMES = ("https://", "http://")
 
+_EXTERNAL = " ".join(f'{name}="{value}"' for name, value in EXTERNAL_LINK.items())
 _CODE = re.compile(r"(```.*?```|`[^`\n]+`)", re.DOTALL)
 _ADDRESS = re.compile(r"""(\bhttps?://[^\s<>"]*[^\s<>".,:;!?')\]])""")
 
@@ -57,8 +58,8 @@ def linked_prose(text: str, grammar: Grammar) -> str:
 def anchor(url: str, text: str, kind: str = "ref") -> SafeString:
     """Returns a link, or only its text if `url` is not http or https: some addresses come from a forge."""
     if not url.startswith(WEB_SCHEMES):
-        return format_html('<span class="{}">{}</span>', kind, text)
-    return format_html('<a class="{}" href="{}" target="{target}" rel="{rel}">{}</a>', kind, url, text, **EXTERNAL_LINK)
+        return SafeString(f'<span class="{kind}">{escape(text)}</span>')
+    return SafeString(f'<a class="{kind}" href="{escape(url)}" {_EXTERNAL}>{escape(text)}</a>')
 
 
 def _link_refs(prose: str, grammar: Grammar) -> str:

@@ -7,7 +7,7 @@ from html import escape
 from typing import NamedTuple
 
 from django.urls import reverse
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from compass.web.rows import agent_url
 
@@ -24,23 +24,19 @@ class OwnAgent(NamedTuple):
 
 
 def own_agent_rows(agents: Iterable[OwnAgent]) -> SafeString:
-    return mark_safe("".join(map(_row, agents)))
+    return SafeString("".join(map(_row, agents)))
 
 
+@lru_cache(maxsize=10_000)  # `reverse` is most of its cost.
 def _row(agent: OwnAgent) -> str:
-    handle = agent.handle
+    handle, address = agent.handle, reverse("web:change_agent", args=[agent.handle])
     if agent.retired_at:
         remark, buttons, question = "retired", _WHEN_RETIRED, f"Bring @{handle} back? It will need a new token."
     else:
         remark = "dormant" if agent.dormant_since else escape(agent.display_name)
         buttons, question = _OTHERWISE, f"The present token of @{handle} will stop working. Go on?"
     return (
-        f'<li id="agent-{handle}"><form class="row wraps" hx-post="{_change_url(handle)}" hx-confirm="{question}">'
+        f'<li id="agent-{handle}"><form class="row wraps" hx-post="{address}" hx-confirm="{question}">'
         f'<a class="plain clip" href="{agent_url(handle)}"><b>{handle}</b> <span class="muted">{remark}</span></a> '
         f"{buttons}<output></output></form></li>"
     )
-
-
-@lru_cache(maxsize=10_000)
-def _change_url(handle: str) -> str:
-    return reverse("web:change_agent", args=[handle])

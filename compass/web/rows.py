@@ -4,22 +4,21 @@ A handle has only letters, digits and hyphens, so it needs no escaping. All othe
 """
 
 from collections.abc import Collection, Iterable, Iterator, Mapping
-from datetime import datetime
+from datetime import UTC, datetime
 from functools import lru_cache
 from html import escape
 from typing import Any
 
 from django.urls import reverse
-from django.utils import timezone
 from django.utils.html import format_html
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from boards.schemas import RefState
 from boards.summaries import AgentSummary, is_stale
 from boards.usage.schemas import Spent
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
-from compass.refs import Ref
+from compass.refs import Grammar, Ref
 from compass.web import components, costs, overlaps
 from compass.web.layout import Layout
 from compass.web.links import EXTERNAL_LINK, WEB_SCHEMES, linked
@@ -29,7 +28,12 @@ from forge.queries import FoundRow
 
 
 def tree_rows(tree: Iterable[tuple[int, AgentSummary]], layout: Layout, current: str) -> SafeString:
-    return mark_safe("".join(_tree_row(depth, agent, layout, current) for depth, agent in tree))
+    rows = []
+    for depth, agent in tree:
+        handle, halt = agent.handle, agent.summary["halt"]
+        state = (layout.presence[handle], agent.activity, halt and halt["kind"], layout.waiting.get(handle, 0))
+        rows.append(_tree_row(depth, handle, handle == current, *state))
+    return SafeString("".join(rows))
 
 
 def fleet_rows(
@@ -48,20 +52,24 @@ def fleet_rows(
         )
         for each in agents
     )
-    return mark_safe("".join(rows))
+    return SafeString("".join(rows))
+
+
+def parent_options(handles: Iterable[str]) -> SafeString:
+    return SafeString("".join([f'<option id="parent-{handle}">{handle}</option>' for handle in handles]))
 
 
 def ref_chips(state: RefState | Mapping[str, Any], *, in_lane: bool = False) -> SafeString:
     """Returns the chips for a pull request's or issue's state. `in_lane` omits what a lane's heading already says."""
-    return mark_safe(" ".join(_ref_chips(dict(state), in_lane)))
+    return SafeString(" ".join(_ref_chips(dict(state), in_lane)))
 
 
 def as_of_chip(observed_at: datetime | None) -> SafeString:
     """Returns a chip with the age of what a forge last said, or nothing while that is recent."""
-    if observed_at is None or timezone.now() - observed_at <= OUT_OF_DATE_AFTER:
+    if observed_at is None or datetime.now(UTC) - observed_at <= OUT_OF_DATE_AFTER:
         return SafeString()
     observed = components.ago(observed_at)
-    return mark_safe(f'<span class="chip">{components.icon("history")}<span>as of {observed}</span></span>')
+    return SafeString(f'<span class="chip">{components.icon("history")}<span>as of {observed}</span></span>')
 
 
 @lru_cache(maxsize=10_000)  # `reverse` takes longer than the rest of a row.
@@ -83,15 +91,17 @@ def link_attributes(row: FoundRow) -> SafeString:
     return format_html('href="{}" target="{target}" rel="{rel}"', address, **EXTERNAL_LINK)
 
 
-def _tree_row(depth: int, agent: AgentSummary, layout: Layout, current: str) -> str:
-    handle, presence, halt = agent.handle, agent.presence(layout.now), agent.summary["halt"]
-    here = ' aria-current="page"' if handle == current else ""
-    halted = components.state_icon(halt["kind"], f"halt: {components.spaced(halt['kind'])}") if halt else ""
+@lru_cache(maxsize=10_000)
+def _tree_row(
+    depth: int, handle: str, is_current: bool, presence: Presence, activity: str, halt: str | None, waiting: int
+) -> str:
+    here = ' aria-current="page"' if is_current else ""
+    halted = components.state_icon(halt, f"halt: {components.spaced(halt)}") if halt else ""
     return (
         f'<li id="tree-{handle}" data-depth="{min(depth, 3)}"><a class="nav" href="{agent_url(handle)}"{here}>'
         f'<span class="dot is-{presence}" role="img" aria-label="{presence}" title="{presence}"></span>'
-        f'<span class="clip">{handle} <small>{escape(agent.activity)}</small></span>'
-        f"{halted}{components.count_badge(layout.waiting[handle])}</a></li>"
+        f'<span class="clip">{handle} <small>{escape(activity)}</small></span>'
+        f"{halted}{components.count_badge(waiting)}</a></li>"
     )
 
 
@@ -104,29 +114,34 @@ def _fleet_row(
     *,
     own: bool,
 ) -> str:
-    handle, summary, presence = agent.handle, agent.summary, agent.presence(layout.now)
+    handle, summary = agent.handle, agent.summary
+    presence = layout.presence.get(handle) or agent.presence(layout.now)
     written = components.ago(agent.written_at) if agent.written_at else "never"
-    cells = {
-        "presence": f'<span class="dot is-{presence}"></span> {"dormant" if agent.dormant else presence}',
-        "focus": _doing(agent, layout, overlap),
-        "tasks": components.task_bar(summary["task_counts"]) if summary["task_count"] else "",
-        "waiting": components.count_badge(layout.waiting[handle]),
-        "halt": _standstill(agent, presence, "you" if own else f"@{agent.owner}"),
-        **({"cost": costs.cost(spent.get(agent.id), brief=True)} if spent else {}),
-        "updated": f"{components.chip('stale')} {written}"
-        if is_stale(presence, agent.unwritten_since, layout.now)
-        else written,
-    }
-    place = f"under {parent}" if parent else ""
-    aside = place if own else f"of @{agent.owner} {place}"
-    box = f'<input type="checkbox" value="{handle}" aria-label="Select {handle}" autocomplete="off" data-key="x" '
+    if is_stale(presence, agent.unwritten_since, layout.now):
+        written = f"{components.chip('stale')} {written}"
+    tasks = components.task_bar(summary["task_counts"]) if summary["task_count"] else ""
+    halt = _standstill(agent, presence, "you" if own else f"@{agent.owner}")
+    cost = f'<td class="col-cost">{costs.cost(spent.get(agent.id), brief=True)}</td>' if spent else ""
     return (
         f'<tr id="row-{handle}" data-item tabindex="-1">'
-        f'<td class="col-select">{f"<label>{box}data-selects></label>" if own else ""}</td>'
-        f'<th scope="row" class="col-agent"><a href="{agent_url(handle)}" title="{escape(agent.display_name)}" '
+        f"{_naming_cells(handle, agent.display_name, None if own else agent.owner, parent)}"
+        f'<td class="col-presence"><span class="dot is-{presence}"></span> '
+        f"{'dormant' if agent.dormant else presence}</td>"
+        f'<td class="col-focus">{_doing(agent, layout, overlap)}</td><td class="col-tasks">{tasks}</td>'
+        f'<td class="col-waiting">{components.count_badge(layout.waiting.get(handle, 0))}</td>'
+        f'<td class="col-halt">{halt}</td>{cost}<td class="col-updated">{written}</td></tr>'
+    )
+
+
+@lru_cache(maxsize=10_000)
+def _naming_cells(handle: str, display_name: str, other_owner: str | None, parent: str | None) -> str:
+    place = f"under {parent}" if parent else ""
+    aside = f"of @{other_owner} {place}" if other_owner else place
+    box = f'<input type="checkbox" value="{handle}" aria-label="Select {handle}" autocomplete="off" data-key="x" '
+    return (
+        f'<td class="col-select">{"" if other_owner else f"<label>{box}data-selects></label>"}</td>'
+        f'<th scope="row" class="col-agent"><a href="{agent_url(handle)}" title="{escape(display_name)}" '
         f"data-open>{handle}</a>{aside and f' <small>{aside}</small>'}</th>"
-        + "".join(f'<td class="col-{column}">{cell}</td>' for column, cell in cells.items())
-        + "</tr>"
     )
 
 
@@ -135,11 +150,15 @@ def _doing(agent: AgentSummary, layout: Layout, overlap: str | None) -> str:
     if steps := agent.summary["steps"]:  # First, because a long title is cut off at its end.
         parts.append(components.step_count(steps["done"], steps["total"]))
     if focus := agent.summary["focus"]:
-        parts += [components.ref_link(focus["primary_ref"], layout.grammar)] if focus["primary_ref"] else []
-        parts.append(linked(focus["title"], layout.grammar))
+        parts.append(_line(focus["primary_ref"], focus["title"], layout.grammar))
     if agent.activity:
-        parts.append(f'<span class="muted">{linked(agent.activity, layout.grammar)}</span>')
+        parts.append(f'<span class="muted">{_line(None, agent.activity, layout.grammar)}</span>')
     return " ".join(parts)
+
+
+@lru_cache(maxsize=2000)  # Finding the links in a title takes longer than the rest of its row.
+def _line(ref: str | None, text: str, grammar: Grammar) -> str:
+    return f"{components.ref_link(ref, grammar)} {linked(text, grammar)}" if ref else linked(text, grammar)
 
 
 def _standstill(agent: AgentSummary, presence: Presence, person: str) -> str:

@@ -1,9 +1,10 @@
 """The agents that a hand-over form suggests."""
 
 from collections.abc import Iterable
+from functools import lru_cache
 
 from django.template.defaultfilters import pluralize
-from django.utils.safestring import SafeString, mark_safe
+from django.utils.safestring import SafeString
 
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
@@ -15,14 +16,15 @@ _READIEST_FIRST = [Presence.IDLE, Presence.WORKING, Presence.WAITING, Presence.O
 
 def suggested(user: Account, layout: Layout) -> list[tuple[AgentSummary, Presence]]:
     own = [agent for agent in layout.fleet if agent.owner_id == user.pk and not agent.is_stopped]
-    return sorted(
-        ((agent, agent.presence(layout.now)) for agent in own), key=lambda pair: _READIEST_FIRST.index(pair[1])
-    )
+    pairs = [(agent, layout.presence[agent.handle]) for agent in own]
+    return [pair for readiest in _READIEST_FIRST for pair in pairs if pair[1] is readiest]
 
 
 def options(successors: Iterable[tuple[AgentSummary, Presence]]) -> SafeString:
     """For a datalist. A template's loop takes a fifth of an agent's page at 200 agents. A handle needs no escaping."""
-    counted = ((agent.handle, presence, agent.summary["task_count"]) for agent, presence in successors)
-    return mark_safe(
-        "".join(f'<option value="{to}">{presence}, {n} task{pluralize(n)}</option>' for to, presence, n in counted)
-    )
+    return SafeString("".join([_option(to.handle, presence, to.summary["task_count"]) for to, presence in successors]))
+
+
+@lru_cache(maxsize=10_000)
+def _option(handle: str, presence: Presence, tasks: int) -> str:
+    return f'<option value="{handle}">{presence}, {tasks} task{pluralize(tasks)}</option>'

@@ -1,3 +1,6 @@
+from functools import lru_cache
+from html import escape
+
 from django import template
 from django.http import HttpRequest
 from django.urls import reverse
@@ -47,6 +50,7 @@ register.simple_tag(costs.cost)
 register.filter(amounts.short_count)
 for _address in (rows.agent_url, rows.pull_request_url, rows.link_attributes):
     register.filter(_address)
+register.filter(rows.parent_options)
 register.filter(components.option_label)
 register.filter(pull_requests.file_anchor)
 register.filter("successor_options", successors.options)
@@ -71,18 +75,18 @@ def nav_link(
 
     With `has_tabs`, it is also marked as current on the pages below its address.
     """
-    url = reverse(url_name, args=url_args)
+    url = _address_of(url_name, *url_args)
     is_current = request.path.startswith(url) if has_tabs else request.path == url
-    return format_html(
-        '<a class="nav" href="{url}" data-shortcut="{shortcut}"{current}>'
-        '{icon}<span class="clip">{label}</span>{count}</a>',
-        url=url,
-        shortcut=shortcut,
-        current=SafeString(' aria-current="page"' if is_current else ""),
-        icon=components.icon(icon),
-        label=label,
-        count=components.count_badge(count),
+    current = ' aria-current="page"' if is_current else ""
+    return SafeString(
+        f'<a class="nav" href="{escape(url)}" data-shortcut="{shortcut}"{current}>'
+        f'{components.icon(icon)}<span class="clip">{escape(label)}</span>{components.count_badge(count)}</a>'
     )
+
+
+@lru_cache(maxsize=1000)
+def _address_of(url_name: str, *url_args: str) -> str:
+    return reverse(url_name, args=url_args)
 
 
 @register.simple_tag

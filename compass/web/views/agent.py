@@ -11,10 +11,10 @@ from boards.overlaps import selectors as overlaps
 from boards.schemas import RefState, Task
 from boards.usage import selectors as usage
 from compass.accounts.models import Account
-from compass.accounts.selectors import access_agent, shared_with
+from compass.accounts.selectors import access_agent, sharing_owners
 from compass.accounts.sessions import signed_in
 from compass.refs import Ref
-from compass.web import history_rows, successors
+from compass.web import fragments, history_rows, successors
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest
 from compass.web.views import cost
@@ -36,14 +36,16 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
     costs = usage.of_tasks(request.user, agent)
     excerpts = overlaps.of_agents(request.user, [each.id for each in layout.fleet], [agent.pk], OVERLAPS_SHOWN)
     overlapping, overlap_count = excerpts.get(agent.pk, ([], 0))
+    person = "you" if agent.owner_id == request.user.pk else f"@{agent.owner}"
+    tasks = [(*_with_refs(task, refs), ids.get(task.key), costs.get(ids.get(task.key))) for task in board.tasks]
     context = {
         "layout": layout,
         "agent": agent,
         "board": board,
-        "person": "you" if agent.owner_id == request.user.pk else f"@{agent.owner}",
-        "shared": agent.owner_id != request.user.pk and agent.owner_id in shared_with(request.user),
+        "person": person,
+        "shared": agent.owner_id != request.user.pk and agent.owner_id in sharing_owners(request.user),
         "ungranted": ungranted,
-        "tasks": [(*_with_refs(task, refs), ids.get(task.key), costs.get(ids.get(task.key))) for task in board.tasks],
+        "tasks": [(*each, fragments.version(board.focus, person, layout.grammar, models=each)) for each in tasks],
         "overlaps": [(each, *each.other_than(agent.handle)) for each in overlapping],
         "more_overlaps": overlap_count - len(overlapping),
         "spent": cost.lately(request, agent),

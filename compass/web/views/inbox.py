@@ -5,7 +5,7 @@ from django.shortcuts import render
 from django.views.decorators.cache import never_cache
 from django.views.decorators.http import require_safe
 
-from compass.accounts.selectors import shared_with
+from compass.accounts.selectors import sharing_owners
 from compass.accounts.sessions import signed_in
 from compass.approvals.selectors import is_away
 from compass.inbox import selectors
@@ -41,7 +41,7 @@ def inbox(request: SignedInRequest) -> HttpResponse:
         pinned=kept.ids,
         limit=None if "all" in request.GET else SHOWN,
     )
-    has_team = shared_with(user).exists()
+    has_team = bool(sharing_owners(user))
     context = {
         "layout": layout,
         "away": is_away(user.pk),

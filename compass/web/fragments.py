@@ -1,0 +1,11 @@
+"""Keys for `{% cache %}`, with which each process keeps the HTML of an inbox row or a task for a minute."""
+
+import hashlib
+import pickle
+
+from pydantic_core import to_json
+
+
+def version(*shown: object, models: object = None) -> str:
+    """A hash of all that a fragment shows, so that none is out of date. Pydantic `models` are slow to pickle."""
+    return hashlib.blake2b(pickle.dumps((shown, to_json(models))), digest_size=16).hexdigest()
