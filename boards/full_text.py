@@ -8,8 +8,8 @@ from typing import NamedTuple
 
 from django.contrib.postgres.search import SearchQuery
 from django.db.models import Func, IntegerField, Q, TextField, Value
-from django.db.models.functions import Cast, Concat
-from django.db.models.lookups import Contains, Exact, Regex
+from django.db.models.functions import Cast, Concat, StrIndex
+from django.db.models.lookups import Contains, Exact, GreaterThan, Regex
 
 from compass.refs import BadRef, Grammar
 
@@ -107,12 +107,17 @@ def _all_of(terms: list[Term]) -> Q:
 
 def _has(term: Term) -> Q:
     if term.ref:
-        return Q(words__contains=f" {_fold(term.ref)} ") | Q(words__contains=f" {term.words} ")
+        return _contains(f" {_fold(term.ref)} ") | _contains(f" {term.words} ")
     if term.number:  # The first test is the cheap one, and leaves few rows for the second.
-        return Q(words__contains=f" {term.number} ") & Q(Regex(_TEXT_AND_REFS, term.pattern))
+        return _contains(f" {term.number} ") & Q(Regex(_TEXT_AND_REFS, term.pattern))
     if _UNSPACED_SCRIPT.search(term.words):
-        return Q(words__contains=term.words)
-    return Q(words__contains=f" {term.words} " if term.whole else f" {term.words}") | Q(stems=_stems(term.words))
+        return _contains(term.words)
+    return _contains(f" {term.words} " if term.whole else f" {term.words}") | Q(stems=_stems(term.words))
+
+
+def _contains(words: str) -> Q:
+    """`LIKE` takes several times as long."""
+    return Q(GreaterThan(StrIndex("words", Value(words)), 0))
 
 
 def _in_any_case(letter: str) -> str:
