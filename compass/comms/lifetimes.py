@@ -4,12 +4,13 @@ from datetime import datetime, timedelta
 from typing import Any
 
 from django.db.models import Exists, OuterRef, Q, QuerySet
+from django.utils import timezone
 
-from compass.comms.models import Notice
+from compass.comms.models import Notice, NoticeKind
 from compass.core.lifetimes import Lifetime, register
 
 MOST_OF_EVENTS = 200
-"""For each agent."""
+"""For each agent and kind, so that news of pull requests does not push out a hand-over."""
 
 
 @register
@@ -20,6 +21,11 @@ class NoticesOfMessages(Lifetime):
     since = "created_at"
     among = Q(message__isnull=False)
     kept_for = timedelta(days=30)
+
+    def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
+        """An ask's notice goes when the ask is settled. An answer's passes to whoever takes the work over."""
+        answer = Q(kind=NoticeKind.ANSWER, created_at__gte=timezone.now() - NoticesOfEvents.kept_for)
+        return Q(kind=NoticeKind.ASK) | answer
 
 
 @register
@@ -37,5 +43,5 @@ class SurplusNoticesOfEvents(NoticesOfEvents):
     kept_for = timedelta(0)
 
     def in_use(self, batch: QuerySet[Any], cutoff: datetime) -> Q:
-        newer = Notice.objects.filter(self.among, agent=OuterRef("agent"), pk__gt=OuterRef("pk"))
+        newer = Notice.objects.filter(self.among, agent=OuterRef("agent"), kind=OuterRef("kind"), pk__gt=OuterRef("pk"))
         return ~Q(Exists(newer[MOST_OF_EVENTS - 1 :]))

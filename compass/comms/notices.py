@@ -14,8 +14,7 @@ from compass.comms import backlog, notice_text, wake_guard
 from compass.comms.models import Cause, Message, Notice, NoticeKind, Topic
 from compass.core import events, prepared
 
-MOST_AT_ONCE = 20
-"""More than this are a backlog, of which only the newest few are told."""
+MOST_AT_ONCE = 2 * backlog.MOST_OF_EACH
 MOST_CHARACTERS = 6000
 """The most characters in one delivery. It leaves room for a reminder within the harnesses' limits on hook text."""
 
@@ -160,10 +159,10 @@ def _waiting(agent: Account) -> QuerySet[Notice]:
 
 def _next_ids(agent: Account) -> list[int]:
     """Returns more than one delivery takes, if there are so many. It folds a backlog first."""
-    found = _waiting_ids.first(2 * MOST_AT_ONCE + 1, viewer=agent.pk)
-    if len(found) > MOST_AT_ONCE:
+    found = _waiting_ids.first(MOST_AT_ONCE + 1, viewer=agent.pk)
+    if len(found) > backlog.MOST_OF_EACH:
         backlog.fold(agent, _waiting(agent))
-        found = _waiting_ids.first(2 * MOST_AT_ONCE + 1, viewer=agent.pk)
+        found = _waiting_ids.first(MOST_AT_ONCE + 1, viewer=agent.pk)
     return [pk for (pk,) in found]
 
 
@@ -195,7 +194,7 @@ def _delivery(agent: Account, ids: list[int], room: int) -> Delivery | None:
     subjects = list(dict.fromkeys(map(notice_text.subject, found)))
     found.sort(key=lambda notice: subjects.index(notice_text.subject(notice)))
     delivery, least = None, 1 + (len(found) > 1 and found[0].kind == NoticeKind.BACKLOG)
-    for count in range(least, min(len(found), 2 * MOST_AT_ONCE) + 1):
+    for count in range(least, min(len(found), MOST_AT_ONCE) + 1):
         written = notice_text.write(agent, found[:count], more=count < len(found))
         if delivery and len(written) > room:
             break

@@ -5,7 +5,7 @@ import pytest
 from django.utils import timezone
 
 from compass.accounts.models import Account, Channel
-from compass.comms import backlog, notices
+from compass.comms import backlog
 from tests.asks.samples import LOCKING, answer, ask
 from tests.factories import AgentFactory, ChannelFactory
 from tests.support.threads import at_once
@@ -148,7 +148,7 @@ def test_a_backlog_of_chatter_hides_neither_an_ask_nor_the_leads_assignment(api,
     worker = AgentFactory(owner=user, handle="worker", parent="mira")
     api(agent).post("messages", {"to": "worker", "text": "Take ENG-1"})
     asked = [ask(api(kit), {"text": f"{n}?"}, to="worker")["id"] for n in range(backlog.KEPT_OF_EACH + 1)]
-    for _ in range(notices.MOST_AT_ONCE):
+    for _ in range(backlog.MOST_OF_EACH + 1):
         api(kit).post("messages", {"to": "worker", "text": "Chatter"})
     told = news(tools(worker)) + news(tools(worker))
     assert "older notices" in told

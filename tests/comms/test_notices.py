@@ -1,9 +1,11 @@
+import re
+
 import pytest
 
 from compass.accounts import status
 from compass.accounts.presence import RunState
 from compass.comms import notices
-from compass.comms.models import Message, Notice, NoticeKind
+from compass.comms.models import Cause, Message, Notice, NoticeKind
 from compass.core.tenancy import tenant_scope
 from tests.factories import AgentFactory, ChannelFactory
 from tests.support.queries import recorded_queries
@@ -99,3 +101,24 @@ def test_a_flood_arrives_as_the_newest_few_with_peoples_words_first_and_a_count(
     assert text.index("Stop at five") < text.index("ping-1995") < text.index("\ncore\n")
     assert ("a check failed" in text, "and 1,996 older notices" in text) == (True, True)
     assert next_result(tools, agent) == "Status set."
+
+
+def test_a_flood_pushes_out_nothing_of_its_owner_a_quiet_peer_or_its_workers(api, tools, user, agent):
+    loud, quiet = AgentFactory(owner=user), AgentFactory(owner=user)
+    first = Message.objects.get(pk=api(user).post("channels/mira/messages", {"text": "said-0"})["id"])
+    authors = [*[user] * 7, quiet, *[loud] * 30]
+    posted = Message.objects.bulk_create(
+        Message(author=author, channel=first.channel, topic=first.topic, text=f"said-{number}")
+        for number, author in enumerate(authors, 1)
+    )
+    Notice.objects.bulk_create(
+        Notice(agent=agent, kind="message", cause=Cause.of(each.author), message=each) for each in posted
+    )
+    Notice.objects.bulk_create(
+        Notice(agent=agent, kind="child", key=f"done {n}", sentence=f"done-{n}") for n in range(25)
+    )
+
+    told = next_result(tools, agent) + next_result(tools, agent)
+
+    assert re.findall(r"said-(\d+)", told) == [str(number) for number in [*range(9), *range(35, 39)]]
+    assert (len(re.findall(r"done-\d+", told)), "and 26 older notices" in told) == (25, True)

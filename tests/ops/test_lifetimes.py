@@ -25,7 +25,7 @@ from compass.launcher import LaunchError
 from compass.ops import tasks
 from forge.lifetimes import AuditEntries
 from forge.models import AuditEntry, Intent
-from tests.asks.samples import ask
+from tests.asks.samples import answer, ask
 from tests.factories import AgentFactory, UserFactory
 from tests.forge.factories import pull_request
 from tests.sources import ROOT
@@ -161,13 +161,24 @@ def test_an_old_notice_goes_and_its_message_stays(tenant, api, user, agent):
     assert (list(Notice.objects.values_list("message", flat=True)), Message.objects.count()) == ([new], 2)
 
 
+def test_an_open_asks_notice_stays_and_so_for_a_year_does_an_answers(tenant, api, user, agent):
+    peer = AgentFactory(owner=user, handle="kit")
+    ask(api(agent), to="kit"), answer(api(user), ask(api(agent)))
+    for days, left in {364: {peer.pk: "ask", agent.pk: "answer"}, 366: {peer.pk: "ask"}}.items():
+        Notice.objects.update(created_at=ago(days=days))
+        prune(tenant)
+        assert dict(Notice.objects.values_list("agent", "kind")) == left
+
+
 def test_each_agent_keeps_its_newest_notices_of_events_for_a_year(tenant, user, agent):
     other = AgentFactory(owner=user)
     for days in (364, 366):
         Notice.objects.create(agent=other, kind="pull_request", ref="a/b#1", created_at=ago(days=days))
+    Notice.objects.create(agent=agent, kind="hand_over", ref="x/y#1")
     Notice.objects.bulk_create(Notice(agent=agent, kind="pull_request", ref=f"a/b#{n}") for n in range(203))
     prune(tenant)
-    assert (agent.notices.count(), agent.notices.earliest("pk").ref, other.notices.count()) == (200, "a/b#3", 1)
+    left = list(agent.notices.order_by("pk").values_list("ref", flat=True))
+    assert (len(left), left[:2], other.notices.count()) == (201, ["x/y#1", "a/b#3"], 1)
 
 
 def test_dead_tokens_go_unless_they_still_say_something(tenant, api, visitor, user, agent):
