@@ -7,7 +7,7 @@ from typing import Any
 from csp import middleware
 from django.http import HttpRequest, HttpResponse, HttpResponseBase
 from django.middleware.gzip import GZipMiddleware
-from django.utils.cache import get_conditional_response
+from django.utils.cache import get_conditional_response, patch_vary_headers
 
 _CSRF_TOKEN = re.compile(rb'"X-CSRFToken": "(\w+)"')
 
@@ -22,14 +22,15 @@ class CSPMiddleware(middleware.CSPMiddleware):
 
 
 class ConditionalGZipMiddleware(GZipMiddleware):
-    """Answers a GET with 304 if the caller has the content already, and otherwise compresses it.
+    """Answers a GET or a HEAD with 304 if the caller has the content already, and otherwise compresses it.
 
     Other methods are left alone: their replies are the ones that hold new secrets, and writes are to stay quick.
     """
 
     def process_response(self, request: HttpRequest, response: Any) -> Any:
-        if request.method != "GET" or response.status_code != 200:
+        if request.method not in ("GET", "HEAD") or response.status_code != 200:
             return response
+        patch_vary_headers(response, ["Accept-Encoding"])  # A 304 must have it too.
         if not response.streaming:
             response["ETag"] = _etag(request, response)
         if "HTTP_IF_NONE_MATCH" in request.META and "ETag" in response:
@@ -37,6 +38,11 @@ class ConditionalGZipMiddleware(GZipMiddleware):
             if conditional is not response:
                 return conditional
         return super().process_response(request, response)
+
+
+def leave_uncompressed(request: HttpRequest) -> None:
+    """For a page that shows a secret. Beside text that others choose, its compressed length would give that away."""
+    request.META.pop("HTTP_ACCEPT_ENCODING", None)
 
 
 def _etag(request: HttpRequest, response: HttpResponse) -> str:

@@ -22,6 +22,21 @@ def test_a_new_secret_is_not_compressed(api, user):
     assert (made.status_code, made.headers.get("Content-Encoding")) == (201, None)
 
 
+def test_nor_is_a_page_that_shows_an_enrolment_key(visitor, user):
+    person = visitor(user)
+    for path in ("/", "/connect"):
+        page = person.get(path)
+        assert ("--token " in page.text, page.headers.get("Content-Encoding")) == (True, None)
+
+
+def test_a_head_and_a_304_have_the_headers_of_the_whole_reply(api, user, agent):
+    whole, head = (api(user).request(method, "/api/v1/roster").headers for method in ("GET", "HEAD"))
+    assert (head["ETag"], head["Vary"], head["Content-Encoding"]) == (whole["ETag"], "Accept-Encoding", "gzip")
+    for method in ("GET", "HEAD"):
+        same = api(user).request(method, "/api/v1/roster", headers={"If-None-Match": whole["ETag"]})
+        assert (same.status_code, same.headers["ETag"], same.headers["Vary"]) == (304, whole["ETag"], whole["Vary"])
+
+
 def test_what_has_not_changed_is_not_sent_again(api, visitor, user, agent):
     clients = {"/fleet": visitor(user), "/api/v1/roster": api(user), "/static/compass/layout.css": Http()}
     etags = {path: client.request("GET", path).headers["ETag"] for path, client in clients.items()}

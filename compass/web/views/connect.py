@@ -13,6 +13,7 @@ from compass.accounts.models import Account, Token
 from compass.accounts.sessions import signed_in
 from compass.agent import harnesses, sharing
 from compass.core.encryption import decrypt, encrypt
+from compass.core.middleware import leave_uncompressed
 from compass.web.layout import Layout
 from compass.web.request import SignedInRequest, own_origin
 
@@ -41,6 +42,7 @@ def setup_context(request: HttpRequest, user: Account) -> dict[str, Any]:
 
     The session keeps the key because the page is fetched again at every event, and must keep showing the same command.
     """
+    leave_uncompressed(request)
     key = decrypt(request.session[_SESSION_KEY]) if _SESSION_KEY in request.session else ""
     if (token := tokens.usable().filter(digest=tokens.digest(key)).first()) is None:
         key = tokens.issue(user, Token.Kind.ENROLMENT)
