@@ -21,14 +21,16 @@ class Merge:
     """The head that the person asked to merge, unless they were told for certain that nothing happened."""
     acknowledged: bool = False
     requests: list = field(default_factory=list)
-    """For each that reached the forge: the head that it named, and whether the pull request was merged already."""
+    """For each that reached the forge: whether it was done already."""
 
 
 class Merger:
+    WORK = "merges"
+
     def __init__(self, agent, owner, repo, *, patient):
         self.agent, self.owner, self.repo, self.merges, self.handles = agent, owner, repo, {}, [agent.handle]
         self.mishaps = (*MISHAPS, GIVES_UP) if patient else MISHAPS
-        repo.fake.inject(self._meddle, times=None, when=lambda request: bool(MERGE.fullmatch(str(request))))
+        repo.fake.inject(self._meddle, times=None, when=lambda request: bool(self._aimed_at(request)))
 
     @property
     def steps(self):
@@ -62,9 +64,16 @@ class Merger:
         assert len(self.repo.pull_requests) == len(self.merges)
 
     def tally(self):
-        merged = [merge for merge in self.merges.values() if merge.pull_request.merged_at]
-        outcomes = Counter("merges" if merge.acknowledged else "merges never acknowledged" for merge in merged)
+        merged = [merge for merge in self.merges.values() if self._done_by(merge.pull_request)]
+        outcomes = Counter(self.WORK + " never acknowledged" * (not merge.acknowledged) for merge in merged)
         return outcomes + Counter({"pull requests rightly left open": len(self.merges) - len(merged)})
+
+    def _aimed_at(self, request):
+        """Returns the number of the pull request that this would merge, if any."""
+        return int(found[1]) if (found := MERGE.fullmatch(str(request))) else None
+
+    def _done_by(self, pull_request):
+        return pull_request.merged_by[0] if pull_request.merged_at else None
 
     def _open(self):
         branch = f"merge-{self.steps}"
@@ -84,8 +93,8 @@ class Merger:
 
     def _meddle(self, call):
         """Stands between Compass and the forge's route that merges."""
-        merge = self.merges[int(MERGE.fullmatch(str(call.request))[1])]
-        merge.requests.append((call.request.json.get("sha"), merge.pull_request.merged_at is not None))
+        merge = self.merges[self._aimed_at(call.request)]
+        merge.requests.append(bool(self._done_by(merge.pull_request)))
         mishap = merge.mishap if len(merge.requests) == 1 else None
         if mishap == "request lost":
             return None
@@ -97,10 +106,10 @@ class Merger:
         return None if mishap == "reply lost" else reply
 
     def _require_as_asked(self, merge):
-        pull_request = merge.pull_request
-        assert not any(was_merged for _, was_merged in merge.requests), f"It was sent again once merged: {merge}"
-        assert pull_request.merged_at or not merge.acknowledged, f"An acknowledged merge did not happen: {merge}"
-        if pull_request.merged_at:
+        pull_request, by = merge.pull_request, self._done_by(merge.pull_request)
+        assert not any(merge.requests), f"It was sent again once merged: {merge}"
+        assert by or not merge.acknowledged, f"An acknowledged merge did not happen: {merge}"
+        if by:
             assert merge.named, f"It was merged unasked: {merge}"
             assert pull_request.head_sha == merge.named, f"It was merged at a head that nobody named: {merge}"
-            assert pull_request.merged_by[0] == self.owner.handle
+            assert by == self.owner.handle

@@ -23,7 +23,9 @@ from tests.chaos.caller import Caller, Traffic, together
 from tests.chaos.cluster import Cluster
 from tests.chaos.hand_overs import Team
 from tests.chaos.merges import Merger
+from tests.chaos.queues import GitHubEnqueuer, TrunkEnqueuer
 from tests.fakes.github import FakeGitHub
+from tests.fakes.trunk import FakeTrunk
 from tests.support.clients import Api, Http, Socket, Tools, eventually
 
 pytestmark = pytest.mark.slow
@@ -49,11 +51,12 @@ def world():
         stack.callback(cluster.stop)
         cluster.start()
         repo, unmirrored, run = github.add_repo("acme/api"), github.add_repo("acme/web"), cluster.machines[0].run
+        queues, seeded = ({}, {}) if SHORT else add_queues(github, stack.enter_context(FakeTrunk()))
         own_token = github.add_token("ada")
         for budget in [*github.installation_on(repo).budgets.values(), *github.tokens[own_token].budgets.values()]:
             budget.limit = 1_000_000
         (key := folder / "app.pem").write_text(github.app.private_key)
-        app = {"COMPASS_GITHUB_APP_ID": str(github.app.id), "COMPASS_GITHUB_PRIVATE_KEY_FILE": str(key)}
+        app = seeded | {"COMPASS_GITHUB_APP_ID": str(github.app.id), "COMPASS_GITHUB_PRIVATE_KEY_FILE": str(key)}
         created, _ = together(
             lambda: run("create_user", "ada", "--admin", "--json"),
             lambda: run("seed_forges", "--github-repos", "acme/api,acme/web", COMPASS_GITHUB_API_URL=github.url, **app),
@@ -67,7 +70,21 @@ def world():
         def agent(name):
             return ada.post("agents", {"handle": name})["token"]
 
-        yield SimpleNamespace(cluster=cluster, repo=repo, unmirrored=unmirrored, owner=owner, agent=agent)
+        yield SimpleNamespace(
+            cluster=cluster, repo=repo, unmirrored=unmirrored, queues=queues, owner=owner, agent=agent
+        )
+
+
+def add_queues(github, trunk):
+    """Returns a repository for each kind of actor, and the variables that `seed_forges` needs for them."""
+    queues = {GitHubEnqueuer: github.add_repo("acme/queued"), TrunkEnqueuer: github.add_repo("acme/trunk")}
+    queues[GitHubEnqueuer].has_merge_queue = True
+    trunk.add_queue("acme/trunk")
+    return queues, {
+        "COMPASS_TRUNK_API_URL": trunk.api_url,
+        "COMPASS_TRUNK_TOKEN": trunk.token,
+        "COMPASS_FORGE_MERGE_QUEUES": "acme/queued=github:main,acme/trunk=trunk:main",
+    }
 
 
 @contextmanager
@@ -171,6 +188,7 @@ def test_nothing_acknowledged_is_lost_doubled_or_wrongly_allowed_and_everything_
         Approver(agent("hooked"), owner),
         Team([agent(name) for name in ("t1", "t2", "t3")], owner, world.unmirrored),
         Merger(agent("author"), owner, world.repo, patient=not SHORT),
+        *(kind(agent(repo.name), owner, repo, patient=True) for kind, repo in world.queues.items()),
     ]
     watchers = [Watcher(owner, url) for url in cluster.urls]
 
