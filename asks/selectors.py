@@ -6,8 +6,8 @@ from datetime import UTC, datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, TextField, Value, When, Window
-from django.db.models.functions import NullIf, RowNumber
+from django.db.models import Case, Count, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, When, Window
+from django.db.models.functions import Coalesce, NullIf, RowNumber
 from django.db.models.lookups import Exact
 from django.utils import timezone
 
@@ -20,6 +20,7 @@ from compass.comms import addressing
 from compass.comms.blocks import AnswerBlock, AskBlock, AskState
 from compass.comms.models import Message
 from compass.comms.schemas import LAST_ID, RowId
+from compass.comms.selectors import size_in_bytes
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
 from forge.selectors import forge_states
@@ -97,14 +98,19 @@ def ask_page(viewer: Account, query: AskQuery) -> AskPage:
     else:
         listing = _of_any_channel if (few := channels.few_readable_ids(viewer)) is None else _of_few_channels
     values = {"viewer": viewer.pk, "before": before, "state": query.state or "", "channels": list(few or ())}
-    page, cursor = paging.split([pk for (pk,) in listing.first(query.size + 1, **values)], query.size, lambda pk: pk)
+    sizes = dict(listing.first(query.size + 1, **values))
+    page, cursor = paging.split(list(sizes), min(query.size, paging.most_rows(sizes.values())), lambda pk: pk)
     return AskPage(results=list(by_message(viewer, page).values()), next=cursor)
 
 
 def _newest_first(asks: QuerySet[Ask]) -> QuerySet[Ask, Any]:
     state = prepared.Parameter("state", TextField())
     asks = asks.filter(Q(Exact(state, "")) | Q(state=state), pk__lt=prepared.Parameter("before"))
-    return asks.order_by("-pk").values_list("pk")
+    return asks.order_by("-pk").values_list("pk", _size_of("pk") + _size_of("answer"))
+
+
+def _size_of(message: str) -> Coalesce:
+    return Coalesce(Subquery(Message.objects.filter(pk=OuterRef(message)).values_list(size_in_bytes())), 0)
 
 
 _open = prepared.Query(lambda: _newest_first(readable(ANY_VIEWER).filter(OPEN)))

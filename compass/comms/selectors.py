@@ -5,8 +5,25 @@ from collections.abc import Iterable, Sequence
 from typing import Any
 
 from django.contrib.postgres.expressions import ArraySubquery
-from django.db.models import BooleanField, Case, Count, OuterRef, Q, QuerySet, Subquery, TextField, Value, When
-from django.db.models.functions import Concat
+from django.db.models import (
+    BooleanField,
+    Case,
+    Count,
+    F,
+    Func,
+    IntegerField,
+    OuterRef,
+    Q,
+    QuerySet,
+    RowRange,
+    Subquery,
+    Sum,
+    TextField,
+    Value,
+    When,
+    Window,
+)
+from django.db.models.functions import Cast, Coalesce, Concat
 from django.db.models.lookups import Regex
 
 from compass.accounts import channels
@@ -214,17 +231,26 @@ def access_message(viewer: Account, message_id: int, field: str | None = None) -
 def message_page(channel: Channel, query: MessageQuery) -> MessagePage:
     """Returns a page of messages, newest first. The caller has checked that the viewer reads the channel."""
     before = paging.read_cursor(query.cursor, RowId) if query.cursor else LAST_ID
-    if query.topic:
-        rows = _in_topic.first(query.size + 1, channel=channel.pk, before=before, key=topic_key(query.topic))
-    else:
-        rows = _in_channel.first(query.size + 1, channel=channel.pk, before=before)
-    found = [MessageOut(channel=channel.name, **dict(zip(_MESSAGE_COLUMNS, row, strict=True))) for row in rows]
-    page, cursor = paging.split(found, query.size, lambda message: message.id)
-    return MessagePage(results=page, next=cursor)
+    values = {"channel": channel.pk, "key": topic_key(query.topic), "before": before, "room": paging.MOST_BYTES}
+    rows = (_in_topic if query.topic else _in_channel).first(query.size + 1, **values)
+    found = [dict(zip(_MESSAGE_COLUMNS, row, strict=True)) for row in rows]
+    fitting = sum(each["text"] is not None for each in found)
+    page, cursor = paging.split(found, min(query.size, fitting), lambda each: each["id"])
+    return MessagePage(results=[MessageOut(channel=channel.name, **each) for each in page], next=cursor)
+
+
+def size_in_bytes() -> Func:
+    """Of a message's text, ask or answer."""
+    content = Coalesce(Cast(Coalesce("ask", "answer"), TextField()), "text")
+    return Func(content, function="octet_length", output_field=IntegerField())
 
 
 _MESSAGE_COLUMNS: dict[str, Any] = {
-    **{name: name for name in ("id", "posted_at", "text", "ask", "answer")},
+    **{name: name for name in ("id", "posted_at")},
+    **{
+        name: Case(When(bytes_before__lt=prepared.Parameter("room"), then=F(name)))
+        for name in ("text", "ask", "answer")
+    },
     "topic": "topic__name",
     "author": "author__handle",
     "by_agent": Q(author__owner__isnull=False),
@@ -232,7 +258,9 @@ _MESSAGE_COLUMNS: dict[str, Any] = {
 
 
 def _newest_first(**where: object) -> QuerySet[Message, Any]:
-    found = Message.objects.filter(**where, pk__lt=prepared.Parameter("before"))
+    """A message past the page's bytes comes without its content."""
+    newer = Window(Sum(size_in_bytes()), order_by="-pk", frame=RowRange(end=-1))
+    found = Message.objects.filter(**where, pk__lt=prepared.Parameter("before")).alias(bytes_before=Coalesce(newer, 0))
     return found.order_by("-pk").values_list(*_MESSAGE_COLUMNS.values())
 
 

@@ -1,7 +1,9 @@
 """Lists, and the cursors that continue them."""
 
 import base64
-from collections.abc import Callable, Sequence
+from bisect import bisect_left
+from collections.abc import Callable, Iterable, Sequence
+from itertools import accumulate
 from typing import Any, Generic, TypeVar
 
 from pydantic import BaseModel, TypeAdapter
@@ -11,6 +13,9 @@ from compass.core.errors import InvalidArgument
 from compass.core.payloads import check
 
 T = TypeVar("T")
+
+MOST_BYTES = 5_000_000
+"""A page of large rows ends with the one that passes this. 200 of the longest messages fit."""
 
 
 class Page(BaseModel, Generic[T]):
@@ -23,6 +28,11 @@ def split(rows: Sequence[T], limit: int, position: Callable[[T], Any]) -> tuple[
     if len(rows) <= limit:
         return list(rows), None
     return list(rows[:limit]), cursor_at(position(rows[limit - 1]))
+
+
+def most_rows(sizes: Iterable[int]) -> int:
+    """How many rows a page may have, given the bytes of each."""
+    return bisect_left(list(accumulate(sizes)), MOST_BYTES) + 1
 
 
 def cursor_at(position: object) -> str:

@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 from compass.accounts.models import Account
 from compass.comms.models import Message, Notice
+from compass.core import paging
 from compass.core.fence import BUDGET, Fence
 from tests.asks.samples import ask
 from tests.factories import AgentFactory, write_board
@@ -150,6 +151,24 @@ def test_a_channels_page_ends_at_its_budget_and_a_link_still_finds_its_message(a
     for message in (first, posted[20], posted[44]):
         address = person.get(f"/messages/{message.pk}").headers["Location"]
         assert f'id="message-{message.pk}"' in person.request("GET", address).text
+
+
+def test_a_list_of_large_asks_or_messages_ends_early_and_its_cursor_leads_on(monkeypatch, api, user, agent):
+    monkeypatch.setattr(paging, "MOST_BYTES", 20_000)
+    asked = [ask(api(agent), {"text": f"{number}" + "é" * 5000})["id"] for number in range(4)]
+    api(user).post(f"asks/{asked[3]}/answer", {"answers": [{"text": "x" * 20_000}]})
+    said = api(agent).post("messages", {"text": "é" * 10_000})["id"]
+
+    def pages(path, **query):
+        page = api(user).get(path, **query)
+        rest = pages(path, **query | {"cursor": page["next"]}) if page["next"] else []
+        return [[each["id"] for each in page["results"]], *rest]
+
+    a, b, c, d = asked
+    assert pages("asks") == [[d], [c, b], [a]]
+    answer = Message.objects.get(answer__isnull=False).pk
+    for query in ({}, {"topic": "general"}):
+        assert pages("channels/mira/messages", **query) == [[said], [answer], [d, c], [b, a]]
 
 
 @settings(max_examples=25)
