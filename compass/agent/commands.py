@@ -17,6 +17,14 @@ class _Parser(argparse.ArgumentParser):
         raise AgentError(f"{message}. See {self.prog} --help.")
 
 
+class _Share(argparse.Action):
+    """A repeated `--share` is read as one list."""
+
+    def __call__(self, parser: object, namespace: argparse.Namespace, text: object, option: object = None) -> None:
+        earlier = [] if namespace.share is None else namespace.share or ["none"]
+        namespace.share = sharing.parse(",".join([*earlier, str(text)]))
+
+
 def run(arguments: list[str]) -> int:
     try:
         options = vars(_parser().parse_args(arguments))
@@ -44,7 +52,7 @@ def _parser() -> argparse.ArgumentParser:
     command.add_argument("--token", help="an enrolment key or an agent's token (default: COMPASS_TOKEN, or the saved)")
     command.add_argument("--git", action="store_true", help="have git in this worktree ask Compass for GitHub tokens")
     sends = "; ".join(sharing.describe(list(sharing.CHOICES)))
-    command.add_argument("--share", type=sharing.parse, metavar="LIST", help=f"all, none, or any of these. {sends}")
+    command.add_argument("--share", action=_Share, metavar="LIST", help=f"all, none, or any of these. {sends}")
     command.set_defaults(command=connection.connect)
 
     command = add("disconnect", help="undo connect")

@@ -1,5 +1,7 @@
 """Decides which lane (column) of the Bridge a pull request is in."""
 
+from functools import cache
+
 from compass.core.schemas import Choice
 from forge.gates import Gate
 
@@ -13,6 +15,7 @@ class Lane(Choice):
     MERGED = "merged"
 
 
+@cache  # The Bridge asks it of every open pull request.
 def lane_of(gate: str, *, draft: bool, in_review: bool) -> Lane | None:
     """Returns None for a closed pull request. One whose queue entry failed or was removed has no special lane."""
     if gate == Gate.CLOSED:

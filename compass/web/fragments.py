@@ -5,7 +5,9 @@ import pickle
 
 from pydantic_core import to_json
 
+from compass.refs import Grammar
 
-def version(*shown: object, models: object = None) -> str:
+
+def version(grammar: Grammar, *shown: object, models: object) -> str:
     """A hash of all that a fragment shows, so that none is out of date. Pydantic `models` are slow to pickle."""
-    return hashlib.blake2b(pickle.dumps((shown, to_json(models))), digest_size=16).hexdigest()
+    return hashlib.blake2b(pickle.dumps((hash(grammar), shown, to_json(models))), digest_size=16).hexdigest()

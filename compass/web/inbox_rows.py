@@ -41,8 +41,8 @@ class Row:
 
     @property
     def version(self) -> str:
-        shown = (self.viewer.pk, self.grammar, self.body, self.held, self.left, self.outcome)
-        return fragments.version(*shown, models=self.item)
+        shown = (self.viewer.pk, self.body, self.held, self.left, self.outcome)
+        return fragments.version(self.grammar, *shown, models=self.item)
 
     @property
     def last_seen(self) -> str:

@@ -170,10 +170,10 @@ def _standstill(agent: AgentSummary, presence: Presence, person: str) -> str:
 def _ref_chips(state: dict[str, Any], in_lane: bool) -> Iterator[str]:
     if state.get("gate"):
         yield from _pull_request_chips(state, in_lane)
-    elif state.get("issue_state") and (state["tracker_status"] or not in_lane):
-        yield components.chip(
-            state["issue_state"], state["tracker_status"] or "", components.spaced(state["issue_state"])
-        )
+    elif issue_state := state.get("issue_state"):
+        name, status = components.spaced(issue_state), state["tracker_status"] or ""
+        if not in_lane or status.casefold() not in ("", name):
+            yield components.chip(issue_state, status, name)
     if state.get("forge_state", "open") == "open" and (chip := as_of_chip(state["observed_at"])):
         yield chip
 

@@ -1,8 +1,11 @@
 """`connect --share`, and what the hooks send with `steps`."""
 
+from unittest import mock
+
 import pytest
 
-from compass.agent import AgentError, harnesses, sharing, steps
+from compass.agent import AgentError, commands, harnesses, sharing, steps
+from compass.agent.connect import connection
 from tests.agent.loopback import Response
 from tests.support.threads import at_once
 
@@ -51,6 +54,15 @@ def test_the_list_is_read_as_people_type_it(text, chosen):
 def test_any_other_list_is_refused_with_the_choices(text):
     with pytest.raises(AgentError, match=r"takes any of steps, approvals, .*or else all or none"):
         sharing.parse(text)
+
+
+def test_a_repeated_flag_adds_up_unless_it_contradicts_itself(capsys):
+    with mock.patch.object(connection, "connect", return_value=0) as connect:
+        assert commands.run(["connect", "claude", "--share", "usage", "--share", "Steps"]) == 0
+        assert commands.run(["connect", "claude", "--share", "none", "--share", "steps"]) == 1
+
+    assert [call.kwargs["share"] for call in connect.mock_calls] == [["steps", "usage"]]
+    assert "'none,steps' is not that" in capsys.readouterr().err
 
 
 def test_nothing_is_sent_or_kept_by_default_whatever_the_server_says(machine, relay, agent, create):

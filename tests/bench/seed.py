@@ -38,6 +38,9 @@ def seed(size, old=0):
     pull_request(tenant, "acme/api#999999", gate="closed", default_branch="main")  # Or any might be in a stack.
     if old:
         age(user, team, old)
+    with tenant_scope(tenant.pk):
+        for number in range(50):  # So that the channel's page is full, young or aged.
+            post_message(user, team, NewMessage.parse({"text": f"Step {number} is done, and the tests pass."}))
     agents = []
     for index in range(size):
         with tenant_scope(tenant.pk):

@@ -45,7 +45,7 @@ def agent_detail(request: SignedInRequest, handle: str) -> HttpResponse:
         "person": person,
         "shared": agent.owner_id != request.user.pk and agent.owner_id in sharing_owners(request.user),
         "ungranted": ungranted,
-        "tasks": [(*each, fragments.version(board.focus, person, layout.grammar, models=each)) for each in tasks],
+        "tasks": [(*each, fragments.version(layout.grammar, board.focus, person, models=each)) for each in tasks],
         "overlaps": [(each, *each.other_than(agent.handle)) for each in overlapping],
         "more_overlaps": overlap_count - len(overlapping),
         "spent": cost.lately(request, agent),
