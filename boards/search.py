@@ -5,13 +5,13 @@ from functools import partial
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.aggregates import ArrayAgg
-from django.db.models import Q, QuerySet, Subquery, TextField, Value
+from django.db.models import Func, IntegerField, Q, QuerySet, Subquery, TextField, Value
 from django.db.models.functions import Coalesce
 
 from boards import full_text, selectors, storage
 from boards.inputs import Filters, Moment
 from boards.models import IndexedTask, NamedRef
-from boards.paging import in_use_first
+from boards.paging import AMONG_DORMANT, in_use_first
 from boards.patching import tidy_ref
 from boards.refs import queries
 from boards.schemas import BoardPage, WaitingOn
@@ -36,6 +36,8 @@ class Match(NamedTuple):
     """1970 for a board that was never written."""
     task_keys: list[str]
     """The tasks that match the filters on tasks. Empty where there is no such filter."""
+    size: int = 0
+    """Of its stored tasks, in bytes."""
 
 
 def search(viewer: Account, filters: Filters, handles: list[str], field: str = "agent") -> JsonData[BoardPage]:
@@ -52,11 +54,14 @@ def search(viewer: Account, filters: Filters, handles: list[str], field: str = "
         keys = _matching(viewer, named or _listed(viewer, dormant=dormant), filters, refs, grammar)
         latest = _LATEST[None if named else dormant]
         rows = latest.first(count, agents=list(keys), before=before if after else _FUTURE, after=after) if keys else []
-        return [Match(account_from(row), written_at, keys[row[0]]) for written_at, *row in rows]
+        return [Match(account_from(row), written_at, keys[row[0]], size or 0) for written_at, size, *row in rows]
 
     found, mark = in_use_first(
         viewer, filters.model_copy(update={"dormant": False}) if named else filters, handle, read
     )
+    if (fitting := paging.most_rows(match.size for match in found)) < len(found):
+        found = found[:fitting]
+        mark = AMONG_DORMANT if found[-1].agent.dormant_since and not named else ""
     stored = storage.read([match.agent.pk for match in found])
     boards = selectors.boards(viewer, [match.agent for match in found], grammar, stored)
     for match, board in zip(found, boards, strict=True):
@@ -103,7 +108,8 @@ def _latest(which: Q) -> QuerySet[Account, Any]:
     agents = agents.annotate(written_at=Coalesce("board__written_at", _NEVER))
     before, after = prepared.Parameter("before"), prepared.Parameter("after")
     later = Q(written_at__lte=before) & (Q(handle__gt=after) | Q(written_at__lt=before))
-    return agents.filter(later).order_by("-written_at", "handle").values_list("written_at", *ACCOUNT_COLUMNS)
+    size = Func("board__tasks", function="octet_length", output_field=IntegerField())
+    return agents.filter(later).order_by("-written_at", "handle").values_list("written_at", size, *ACCOUNT_COLUMNS)
 
 
 _LATEST = {

@@ -4,6 +4,7 @@ import json
 import re
 
 import pytest
+from django.utils import timezone
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
@@ -169,6 +170,17 @@ def test_a_list_of_large_asks_or_messages_ends_early_and_its_cursor_leads_on(mon
     answer = Message.objects.get(answer__isnull=False).pk
     for query in ({}, {"topic": "general"}):
         assert pages("channels/mira/messages", **query) == [[said], [answer], [d, c], [b, a]]
+
+
+def test_a_list_of_large_boards_ends_early_among_dormant_agents_too(monkeypatch, api, user):
+    monkeypatch.setattr(paging, "MOST_BYTES", 1000)
+    for handle in "abcdef":
+        write_board(AgentFactory(owner=user, handle=handle), tasks=[{"key": "k", "title": "t", "note": "n" * 500}])
+    Account.objects.filter(handle__in="def").update(dormant_since=timezone.now())
+    pages = [api(user).get("boards")]
+    while pages[-1]["next"]:
+        pages.append(api(user).get("boards", cursor=pages[-1]["next"]))
+    assert ["".join(board["agent"] for board in page["results"]) for page in pages] == ["cb", "af", "ed"]
 
 
 @settings(max_examples=25)
