@@ -7,6 +7,7 @@ from django.conf import settings
 from django.db.models import BigIntegerField, Exists, Func, OuterRef, Q, QuerySet
 
 from asks.models import OPEN, Ask
+from compass.comms import topic_counts
 from compass.comms.models import Message, Notice, Topic
 from compass.comms.services import topic_lock
 from compass.core import tenancy
@@ -64,6 +65,7 @@ class Messages(_Writing):
         topics = set(rows.values_list("topic", flat=True))
         rows.delete()
         Message.objects.filter(pk__in=answers).delete()
+        topic_counts.forget(topics)
         empty = Topic.objects.filter(~Exists(Message.objects.filter(topic=OuterRef("pk"))), pk__in=topics)
         for channel_id, key in empty.values_list("channel", "key"):
             tenancy.lock(topic_lock(channel_id, key))

@@ -61,7 +61,8 @@ def test_no_read_touches_the_rows_that_old_agents_left(
     agent = AgentFactory(owner=user, handle="agent0")
     api(user).post("channels/team/members", {"handle": "agent0"})
     write_board(agent, tasks=[{"key": "a", "title": "Rework the importer", "primary_ref": "acme/api#1"}])
-    pull_request(tenant, "acme/api#1", gate="awaiting_review", owner=agent)
+    for number in range(1, 6):  # Enough for a page of the inbox to be looked for in a window.
+        pull_request(tenant, f"acme/api#{number}", gate="awaiting_review", owner=agent)
     ask(api(agent))
     own_database.execute(f"SET default_statistics_target = {STATISTICS_TARGET}")
     own_database.execute("VACUUM ANALYZE")
@@ -87,7 +88,7 @@ def test_no_read_touches_the_rows_that_old_agents_left(
         "board": lambda: api(user).get("boards/agent0"),
         "post": lambda: api(agent).post("channels/team/messages", {"text": "Done."}),
         **{route: partial(api(user).get, route) for route in ROUTES},
-        **{f"{route} as an agent": partial(api(agent).get, route) for route in ROUTES if route != "inbox"},
+        **{f"{route} as an agent": partial(api(agent).get, route) for route in ROUTES if "inbox" not in route},
         **{name: partial(tools(agent).call, name, **arguments) for name, arguments in TOOLS.items()},
         **{path: partial(page, person, path) for path in PAGES},
         **{name: partial(page, administrator, f"/settings/{name}") for name in ("people", "repositories")},

@@ -20,6 +20,9 @@ class Topic(TenantModel):
     """In the spelling of the first message that used it."""
     key = models.TextField(db_collation="C")
     """The name without regard to case, from `topic_key`."""
+    counted = models.BigIntegerField(db_default=0, default=0)
+    counted_until = models.BigIntegerField(db_default=0, default=0)
+    """It has `counted` messages with ids up to this one, so a read counts only the later ones. See topic_counts.py."""
 
     class Meta:
         constraints = [models.UniqueConstraint(fields=["channel", "key"], name="topic_key")]

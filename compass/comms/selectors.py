@@ -8,7 +8,6 @@ from django.contrib.postgres.expressions import ArraySubquery
 from django.db.models import (
     BooleanField,
     Case,
-    Count,
     F,
     Func,
     IntegerField,
@@ -166,9 +165,9 @@ _one_topic = prepared.Query(lambda: _counted().filter(key=prepared.Parameter("ke
 def _counted() -> QuerySet[Any, Any]:
     """With subqueries, so that PostgreSQL counts the messages of only the topics that it returns."""
     own = Message.objects.filter(topic=OuterRef("pk"))
-    latest = own.order_by("-pk")[:1]
+    latest, uncounted = own.order_by("-pk")[:1], own.filter(pk__gt=OuterRef("counted_until"))
     topics = Topic.objects.filter(channel=prepared.Parameter("channel")).annotate(
-        message_count=Subquery(own.values("topic").annotate(count=Count("*")).values("count")),
+        message_count=F("counted") + Subquery(uncounted.values_list(Func("topic", function="count")), IntegerField()),
         last_message_id=Subquery(latest.values("pk")),
         last_posted_at=Subquery(latest.values("posted_at")),
     )

@@ -11,7 +11,14 @@ LIVE, OLD = 30, 3000
 ROUTES = [
     *("roster", "inbox", "boards", "boards?query=quokka", "boards?query=importer", "overlaps", "usage", "issues"),
     # A page of each of these is full on both fleets.
-    *("channels?limit=20", "asks?limit=3", "asks?state=open", "pull-requests?limit=50", "history?limit=50"),
+    *(
+        "channels?limit=20",
+        "asks?limit=3",
+        "asks?state=open",
+        "inbox?limit=3",
+        "pull-requests?limit=50",
+        "history?limit=50",
+    ),
     *("channels/team/messages?limit=1", "channels/team/messages?limit=1&topic=general", "channels/team/topics"),
     "report?since=2d",  # Old agents' work ends before that.
 ]

@@ -6,15 +6,17 @@ import pytest
 from django.utils import timezone
 
 from asks.models import Ask
+from compass.comms import topic_counts
 from compass.comms.models import Message, Notice, Topic
 from compass.comms.schemas import NewMessage
 from compass.comms.services import post_message
+from compass.comms.tasks import count_old_messages
 from compass.core.tenancy import tenant_scope
 from mirroring.models import Mirror
 from tests.asks.samples import answer, ask
 from tests.mirroring.forges import sweep, with_worker
 from tests.support.pruning import prune
-from tests.support.tasks import discard, run_held
+from tests.support.tasks import discard, run, run_held
 
 
 @pytest.fixture
@@ -51,6 +53,22 @@ def test_old_messages_go_with_their_topic_and_an_ask_only_with_its_answer(api, v
     for page in ("/", "/channels", "/channels/mira", "/agents/mira", "/history"):
         person.get(page)
     answer(api(user), still_open)
+
+
+def test_a_topics_count_stays_exact_as_old_messages_are_counted_and_pruned(api, tenant, agent, days_pass, monkeypatch):
+    def counts():
+        run(count_old_messages, tenant.pk)
+        return api(agent).get("channels/mira/topics")["results"][0]["message_count"], Topic.objects.get().counted
+
+    monkeypatch.setattr(topic_counts, "MANY", 1)
+    say(api(agent)), say(api(agent))
+    assert counts() == (2, 0)
+    days_pass(6), say(api(agent)), say(api(agent))
+    assert counts() == (4, 2)
+    days_pass(1)
+    assert counts() == (4, 4)
+    days_pass(4), say(api(agent))
+    assert counts() == (3, 2)
 
 
 def test_what_an_agent_has_yet_to_be_told_stays(api, user, agent, days_pass):

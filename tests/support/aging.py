@@ -10,6 +10,7 @@ from asks.schemas import NewAnswers, NewAsk
 from asks.services import answer_ask, post_ask
 from boards.services import record_worked_branch
 from compass.accounts.models import Account
+from compass.comms import topic_counts
 from compass.comms.schemas import NewMessage
 from compass.comms.services import post_message
 from compass.core.models import TenantModel
@@ -46,6 +47,7 @@ def age(owner, channel, agents):
             last_seen_at=F("created_at"), dormant_since=F("created_at")
         )
         Account.objects.filter(pk__in=[agent.pk for agent in old[1::RETIRED]]).update(retired_at=F("created_at"))
+        topic_counts.catch_up()
 
 
 def _live(owner, channel):
