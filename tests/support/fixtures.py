@@ -253,15 +253,23 @@ def browser():
 
 @pytest.fixture
 def open_page(browser, server):
-    """open_page(user, "/fleet") is a signed-in Chromium page whose socket is live. A console error fails the test."""
+    """open_page(user, "/fleet") is a signed-in Chromium page whose socket is live. A console error fails the test.
+
+    A test that will call `page.route` passes `routed=True`.
+    """
     errors = []
     with ExitStack() as stack:
 
-        def visit(user, path, **options):
+        def visit(user, path, *, routed=False, **options):
             page = stack.enter_context(browser.new_context(base_url=server.url, **options)).new_page()
             page.on("pageerror", lambda error: errors.append(str(error)))
             page.on("console", lambda message: message.type == "error" and errors.append(message.text))
             page.console_errors = errors
+            if routed:
+                # An open page's first route takes effect only a moment after the call. This one is first, and early.
+                page.route("**/nothing", lambda route: route.fallback())
+            else:
+                page.route = _refuse_to_route
             page.request.get(sign_in_path(user), headers=NAVIGATION, max_redirects=0)  # Without drawing the inbox.
             page.goto(path)
             if not path.startswith("/admin"):
@@ -270,3 +278,7 @@ def open_page(browser, server):
 
         yield visit
         assert errors == []
+
+
+def _refuse_to_route(*arguments, **options):
+    raise AssertionError("Open the page with routed=True, or a request may slip past the route.")

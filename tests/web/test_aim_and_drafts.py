@@ -283,7 +283,7 @@ def test_secrets_are_not_stored(open_page, user):
 
 
 def test_what_is_typed_while_a_message_is_sent_stays_with_the_topic(open_page, user, agent):
-    page, held = open_page(user, "/channels/mira"), []
+    page, held = open_page(user, "/channels/mira", routed=True), []
     page.route("**/post", lambda route: held.append(route))
     page.get_by_label("Topic", exact=True).fill("Plan")
     message = page.get_by_label("Message", exact=True)

@@ -69,7 +69,7 @@ def test_an_unexpected_failure_is_5xx_and_tells_nothing_of_itself(visitor, user,
 
 
 def test_the_page_shows_the_message_as_text_and_keeps_what_was_typed(open_page, user, agent):
-    page = open_page(user, "/channels")
+    page = open_page(user, "/channels", routed=True)
     name, members, output = page.get_by_label("Name"), page.get_by_label("Members"), page.locator("output")
     for typed_name, typed_members, status, message in [
         ("mira", "ada", 409, "is taken"),

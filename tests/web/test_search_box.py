@@ -28,7 +28,7 @@ def test_it_opens_the_board_at_the_task(open_page, user, agent):
 
 
 def test_typing_overtakes_a_slow_answer_without_an_error(open_page, user):
-    page = open_page(user, "/fleet")
+    page = open_page(user, "/fleet", routed=True)
     hold_the_first_search(page)
     page.keyboard.type("sett\n")
     expect(page).to_have_url(re.compile("/settings$"))
@@ -36,19 +36,21 @@ def test_typing_overtakes_a_slow_answer_without_an_error(open_page, user):
 
 
 def test_closing_the_box_takes_back_an_enter_that_waits(open_page, user):
-    page = open_page(user, "/fleet")
-    page.route(SEARCH, lambda route: None)
+    page, held = open_page(user, "/fleet", routed=True), []
+    page.route(SEARCH, lambda route: held.append(route))
     page.keyboard.type("/sett\n")
     page.mouse.click(700, 700)
     expect(page.locator("#search")).to_be_hidden()
-    page.unroute(SEARCH)  # Which lets the held requests go on.
+    page.unroute(SEARCH)
+    for route in held:
+        route.continue_()
     expect(page.locator("#results a")).to_have_text(["Settings"])
     page.wait_for_timeout(300)
     assert page.url.endswith("/fleet")
 
 
 def test_a_search_that_fails_says_so_and_enter_tries_again(open_page, user):
-    page = open_page(user, "/fleet")
+    page = open_page(user, "/fleet", routed=True)
     page.route(SEARCH, lambda route: route.fulfill(status=503, body="<h1>Down</h1>"))
     page.keyboard.type("/sett")
     expect(page.locator("#results")).to_contain_text("Compass did not answer")
@@ -59,7 +61,7 @@ def test_a_search_that_fails_says_so_and_enter_tries_again(open_page, user):
 
 
 def test_once_signed_out_it_leads_to_the_sign_in_page(open_page, user):
-    page = open_page(user, "/fleet")
+    page = open_page(user, "/fleet", routed=True)
     hold_the_first_search(page)
     page.context.clear_cookies()
     page.keyboard.type("sett")
