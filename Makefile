@@ -13,14 +13,14 @@ demo: servers
 
 # The tests start many processes, which under PYTHONDONTWRITEBYTECODE would each compile Compass again.
 # Reordering would undo the order from tests/support/selection.py.
-# A third worker keeps two cores busy while a test waits for a timeout or a page.
-PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --numprocesses 3 --dist loadfile --no-loadscope-reorder
+PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadfile --no-loadscope-reorder
 
+# More workers than two cores, since the slow tests spend a third of their time waiting for a timeout or a page.
 test: servers
-	$(PYTEST) $(ARGS)
+	$(PYTEST) --numprocesses 4 $(ARGS)
 
 test-fast: servers
-	$(PYTEST) -m "not slow and not slow_harness" $(ARGS)
+	$(PYTEST) --numprocesses 3 -m "not slow and not slow_harness" $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

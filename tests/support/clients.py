@@ -134,12 +134,21 @@ class Visitor(Http):
 class Socket:
     """An open /ws/events that has been told `ready`."""
 
+    MARK = "mark"
+    """The type of an event that only tests send. `next` passes over it."""
+
     def __init__(self, url, **options):
         self.connection = connect(f"{url.replace('http', 'ws')}/ws/events", proxy=None, **options).__enter__()
         assert self.next() == {"type": "ready"}
 
     def next(self, timeout=20):
-        return json.loads(self.connection.recv(timeout))
+        while (event := json.loads(self.connection.recv(timeout)))["type"] == self.MARK:
+            pass
+        return event
+
+    def skip_to(self, mark):
+        while json.loads(self.connection.recv(20)).get("mark") != mark:
+            pass
 
     def until(self, type, **fields):
         """Every event up to and including the first of that kind."""

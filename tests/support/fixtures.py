@@ -1,5 +1,6 @@
 import asyncio
 import os
+import secrets
 import shutil
 import tempfile
 from contextlib import ExitStack
@@ -11,7 +12,7 @@ from playwright.sync_api import expect, sync_playwright
 
 from compass.accounts import tokens
 from compass.accounts.models import Token
-from compass.accounts.selectors import only_the_account
+from compass.accounts.selectors import everyone
 from compass.core import events
 from compass.core.tenancy import tenant_scope
 from compass.environment import Environment
@@ -217,7 +218,7 @@ def on_the_tests_servers(database, settings):
 
 
 @pytest.fixture
-def open_socket(server):
+def open_socket(server, tenant):
     with ExitStack() as stack:
 
         def connect(account=None, **options):
@@ -225,18 +226,18 @@ def open_socket(server):
                 options["additional_headers"] = {"Authorization": f"Bearer {account.token}"}
             socket = Socket(server.url, **options)
             stack.callback(socket.connection.close)
-            if account is not None:
-                skip_earlier_events(socket, account)
+            skip_earlier_events(socket, tenant.pk if account is None else account.tenant_id)
             return socket
 
         yield connect
 
 
-def skip_earlier_events(socket, account):
+def skip_earlier_events(socket, tenant_id):
     """Those of a test's set-up may still be on their way. Events arrive in order, so this sends one after them."""
-    with tenant_scope(account.tenant_id):
-        events.publish("end_of_set_up", to=only_the_account, subject=account.pk)
-    socket.until("end_of_set_up")
+    mark = secrets.token_hex(8)
+    with tenant_scope(tenant_id):
+        events.publish(Socket.MARK, to=everyone, subject=tenant_id, mark=mark)
+    socket.skip_to(mark)
 
 
 @pytest.fixture(scope="session")
