@@ -15,6 +15,7 @@ _, pages = get_resolver().namespace_dict["web"]
 FIRST_SEGMENTS = {str(route.pattern).partition("/")[0] for route in pages.url_patterns} - {""}
 PAGE_ADDRESS = re.compile(rf"""(?:^|["'`(]|(?i:url)\}}|\}}\}})/(?:{"|".join(FIRST_SEGMENTS)})(?![\w-])""")
 ROOT_ADDRESS = re.compile(r"""(?:href=|action=|hx-\w+=|redirect\(|assign\(|fetch\()["'`]/""")
+MAY_HOLD_ONE = re.compile(rf"""["'`]/|/(?:{"|".join(FIRST_SEGMENTS)})""")
 
 
 def literal_addresses(source):
@@ -23,7 +24,8 @@ def literal_addresses(source):
 
 def test_no_source_file_spells_out_a_page_address():
     sources = {file: file.read_text() for pattern in ("*.html", "*.js") for file in WEB.rglob(pattern)}
-    sources |= {file: ast.unparse(ast.parse(file.read_text())) for file in product_modules()}  # Without comments.
+    suspects = [file for file in product_modules() if MAY_HOLD_ONE.search(file.read_text())]
+    sources |= {file: ast.unparse(ast.parse(file.read_text())) for file in suspects}  # Without comments.
     assert {file: found for file, source in sources.items() if (found := literal_addresses(source))} == {}
 
 

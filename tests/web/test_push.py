@@ -1,5 +1,6 @@
 import json
 import shutil
+import time
 
 import pytest
 from playwright.sync_api import expect
@@ -104,6 +105,7 @@ def test_the_site_installs_and_a_push_leads_to_its_item_until_the_browser_change
     assert worker.evaluate(SHOWN) == []
 
     turn_on(), deliver(message)
+    page.clock.pause_at(time.time() + 60)  # Or signing out would stop waiting for a slow browser after a second.
     page.get_by_role("button", name="Sign out").click()
     expect(page.get_by_role("heading", name="Sign in")).to_be_visible()
     assert (page.evaluate("localStorage.subscription"), worker.evaluate(SHOWN)) == (None, [])
