@@ -137,7 +137,7 @@ def announce_settings(user_id: int) -> None:
 
 def announce_to_admins() -> None:
     """Tells the tenant admins' open pages that something which they manage has changed, such as a user."""
-    for admin_id in Account.objects.filter(IN_USE, owner=None, is_admin=True).values_list("pk", flat=True):
+    for (admin_id,) in _admins():
         announce_settings(admin_id)
 
 
@@ -159,3 +159,8 @@ def _save(agent: Account, *, changed: bool = False) -> None:
 def _lock() -> QuerySet[Account, Any]:
     agent = Account.objects.filter(pk=prepared.Parameter("agent"))
     return agent.select_for_update(no_key=True).values_list(*queries.LOCKED_FIELDS)
+
+
+@prepared.Query
+def _admins() -> QuerySet[Account, Any]:
+    return Account.objects.filter(IN_USE, owner=None, is_admin=True).values_list("pk")

@@ -1,6 +1,7 @@
 """Prunes rows that have had their time. Each app declares its lifetimes in its `lifetimes.py`."""
 
 from datetime import datetime, timedelta
+from functools import cache
 from typing import Any, ClassVar, TypeVar
 
 from django.db import OperationalError, transaction
@@ -87,6 +88,7 @@ def register(lifetime: _Class) -> _Class:
     return lifetime
 
 
+@cache
 def registered() -> dict[str, Lifetime]:
     autodiscover_modules("lifetimes")
     return _registered

@@ -4,9 +4,11 @@ A grant covers a whole repository, so whoever may read one pull request of a sta
 """
 
 from copy import copy
+from typing import Any
 
-from django.db.models import Q
+from django.db.models import Q, QuerySet
 
+from compass.core import prepared
 from compass.refs import Ref
 from forge.models import PullRequest, Repository
 from forge.models.rows import OPEN
@@ -35,10 +37,8 @@ def set_default_branch(repository: Repository, branch: str) -> None:
 def restack(repository: Repository) -> None:
     """Writes and announces only the places that changed."""
     lock_rows()
-    stored = PullRequest.objects.filter(repository=repository)
-    upper = OPEN & Q(base_protected=False) & ~Q(base_branch=repository.default_branch)
-    lower = OPEN & Q(head_branch__in=stored.filter(upper).values("base_branch"))
-    rows = list(stored.filter(upper | lower | Q(stack_position__isnull=False)))
+    ids = [pk for (pk,) in _may_be_stacked(repository=repository.pk, default_branch=repository.default_branch)]
+    rows = list(PullRequest.objects.filter(pk__in=prepared.Ids(ids))) if ids else []
     places = find_stacks(_layer(row, repository) for row in rows if row.is_open)
     for before in rows:
         row, place = copy(before), places.get(Ref(before.repo, before.number))
@@ -48,6 +48,14 @@ def restack(repository: Repository) -> None:
         if any(getattr(row, name) != getattr(before, name) for name in PLACE_COLUMNS):
             row.save(update_fields=PLACE_COLUMNS)
             announce(row, before)
+
+
+@prepared.Query
+def _may_be_stacked() -> QuerySet[PullRequest, Any]:
+    stored = PullRequest.objects.filter(repository=prepared.Parameter("repository"))
+    upper = OPEN & Q(base_protected=False) & ~Q(base_branch=prepared.Parameter("default_branch"))
+    lower = OPEN & Q(head_branch__in=stored.filter(upper).values("base_branch"))
+    return stored.filter(upper | lower | Q(stack_position__isnull=False)).values_list("pk")
 
 
 def _layer(row: PullRequest, repository: Repository) -> Layer:
