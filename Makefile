@@ -19,8 +19,9 @@ PYTEST = PYTHONDONTWRITEBYTECODE= $(BIN)/pytest --dist loadfile --no-loadscope-r
 test: servers
 	$(PYTEST) --numprocesses 4 $(ARGS)
 
+# Hypothesis's plugin reads every module as the tests are collected, and none of these uses it.
 test-fast: servers
-	$(PYTEST) --numprocesses 3 -m "not slow and not slow_harness" $(ARGS)
+	$(PYTEST) --numprocesses 3 -p no:hypothesispytest -m "not slow and not slow_harness" $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

@@ -1,6 +1,8 @@
 import json
 from functools import cache
 
+import pytest
+
 from forge.models import PendingRefresh
 from forge.providers.github import manifest
 from forge.providers.github.webhooks import subject_of
@@ -38,6 +40,7 @@ def test_a_new_app_subscribes_to_exactly_the_events_that_compass_reads():
     assert {event for event, payload in samples() if subject_of(event, payload)} == set(manifest.EVENTS)
 
 
+@pytest.mark.slow
 def test_every_sample_webhook_is_accepted_and_names_the_right_object(application, tenant, repo):
     for name in {payload["repository"]["full_name"].lower() for _, payload in samples() if "repository" in payload}:
         subscribe(tenant, name)

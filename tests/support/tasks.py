@@ -22,7 +22,7 @@ def route(*arguments, **options):
 def take():
     """Empties the queue. Each entry is (task name, arguments, the time it was to wait for or None)."""
     taken = []
-    with app.connection_for_read() as broker, broker.SimpleQueue(HELD, no_ack=True) as queue, suppress(Empty):
+    with app.connection_or_acquire() as broker, broker.SimpleQueue(HELD, no_ack=True) as queue, suppress(Empty):
         while True:
             message = queue.get_nowait()
             taken.append((message.headers["task"], message.payload[0], message.headers["eta"]))
