@@ -71,6 +71,35 @@ def test_a_wait_or_a_halt_gets_no_item_where_its_cause_is_on_another_page(api, t
     assert (one_by_one, later) == (whole, [])
 
 
+def test_a_page_knows_that_a_pull_requests_owner_is_present_although_it_has_no_grant(api, tenant, user, time_machine):
+    owner, helper = AgentFactory(owner=user), AgentFactory(owner=user)
+    grant(helper)
+    row = pull_request(tenant, gate="conflicts", owner=owner)
+    api(helper).patch("boards/me", {"tasks": [{"key": "a", "title": "A", "refs": [row.ref]}]})
+    time_machine.move_to(timedelta(hours=2))
+
+    def kinds():
+        with tenant_scope(tenant.pk):
+            return [[item.kind for item in selectors.own_items(user, window=each)] for each in (None, Window())]
+
+    assert kinds() == [["unattended"], ["unattended"]]
+    api(owner).get("boards/me")
+    assert kinds() == [[], []]
+
+
+def test_two_pull_requests_from_one_branch_block_the_same_on_any_page(tenant, user, agent):
+    grant(user)
+    pull_request(tenant, "acme/api#1")
+    pull_request(tenant, "acme/api#2", owner=agent, head_branch="shared")
+    pull_request(tenant, "acme/api#3", owner=agent, head_branch="shared", base_branch="change-1")
+    pull_request(tenant, "acme/api#4", base_branch="shared")
+
+    whole, one_by_one = alone(user)
+
+    assert [item.blocks for item in whole] == [["acme/api#4"], ["acme/api#4"]]
+    assert one_by_one == whole
+
+
 def test_a_page_reads_only_its_own_agents_and_looks_past_the_pull_requests_of_others(api, tenant, user):
     stranger = UserFactory(tenant=tenant)
     grant(user), grant(stranger)

@@ -24,8 +24,6 @@ KIND_BY_GATE: dict[str, Kind] = {
     Gate.QUEUE_FAILED: Kind.QUEUE,
     Gate.QUEUE_REMOVED: Kind.QUEUE,
 }
-
-
 _ACTIONS = (Action.REVIEW, Action.MERGE)
 
 
@@ -69,12 +67,12 @@ def _waiting(scope: Scope) -> list[LinkedPullRequest]:
 
 
 def meet_agents(scope: Scope, rows: Sequence[LinkedPullRequest]) -> dict[int, Account]:
-    """Includes in the scope the agents that have any of these.
+    """Includes in the scope the agents that have any of these, and their owners, which without a grant have no link.
 
     Returns, by id, the viewer's dormant and retired ones among them, whose pull requests still need a person.
     """
     linked = {link.agent_id for row in rows for link in row.links}
-    scope.include(linked)
+    scope.include(linked.union(row.owner_id for row in rows if row.owner_id))
     others = linked - {agent.id for agent in scope.fleet}
     return scope.viewer.agents.exclude(IN_USE).in_bulk(others) if others and not scope.team else {}
 
@@ -118,12 +116,11 @@ def _item(row: LinkedPullRequest, handle: str, blocks: list[str]) -> Item:
 
 def _stacked_on(waiting: Sequence[LinkedPullRequest]) -> dict[str, list[str]]:
     """Returns, by ref, the open pull requests in the same repository that are stacked on each of these."""
-    heads = {(row.repo, row.stack_branch): row.ref for row in waiting if row.stack_branch and row.readable}
-    above = defaultdict(list)
+    heads = {row.ref: (row.repo, row.stack_branch) for row in waiting if row.stack_branch and row.readable}
+    by_base = defaultdict(list)
     for repo, base_branch, ref in _stacked() if heads else []:
-        if below := heads.get((repo, base_branch)):
-            above[below].append(ref)
-    return above
+        by_base[repo, base_branch].append(ref)
+    return {ref: by_base[head] for ref, head in heads.items()}
 
 
 @prepared.Query

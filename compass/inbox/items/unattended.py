@@ -45,12 +45,14 @@ def _pull_requests(scope: Scope, covered: set[str]) -> Iterator[Item]:
     if not found:
         return
     unused, present = meet_agents(scope, found), _present(scope, covered)
-    has_an_item = {item.ref for item in scope.found.values() if item.kind == Kind.REVIEW}
+    has_an_item = {(item.ref, item.since) for item in scope.found.values() if item.kind == Kind.REVIEW}
     absent = {agent.id: (agent.handle, "offline") for agent in _gone(scope, covered)}
     absent |= {pk: (agent.handle, "retired" if agent.retired_at else "dormant") for pk, agent in unused.items()}
     only_waiting = {(agent.id, entry["ref"]) for agent in scope.fleet for entry in agent.summary["agent_waits"]}
     for row in found:
-        if (row.readable or not scope.team) and row.ref not in has_an_item and row.owner_id not in present:
+        if (row.ref, row.gate_since) in has_an_item or row.owner_id in present:
+            continue
+        if row.readable or not scope.team:
             links = standing_links(row, unused)
             makers = [link.agent_id for link in links if link.named_as is None]
             authors = makers or [link.agent_id for link in links if link not in only_waiting]
