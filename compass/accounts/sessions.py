@@ -29,6 +29,10 @@ _TENANT = "tenant"
 class SessionStore(db.SessionStore):
     """Django's store, with a prepared statement for the read that every page makes."""
 
+    def __init__(self, session_key: str | None = None) -> None:
+        """A damaged cookie, which may hold what PostgreSQL refuses, is the same as none."""
+        super().__init__(session_key if session_key and session_key.isalnum() else None)
+
     def load(self) -> dict[str, Any]:
         for (data,) in _session_data(key=self.session_key, now=timezone.now()):
             return self.decode(data)

@@ -131,6 +131,11 @@ def test_processes_share_a_count_to_within_a_hundredth_of_the_limit(agent, time_
         throttling.count_call(f"of {agent.tenant_id}", 1000)
 
 
+def test_a_damaged_cookie_leads_to_signing_in(visitor, user):
+    damaged = {"Cookie": r'compass_session="abcdefgh\000"'}
+    assert visitor(user).request("GET", "/fleet", headers=damaged).status_code == 302
+
+
 def test_the_cookie_writes_only_with_its_csrf_token(visitor, user):
     person = visitor(user)
     assert person.request("POST", "/api/v1/enrolment-keys").json()["code"] == "permission_denied"
