@@ -41,7 +41,8 @@ _sql = partial(
 )
 
 # `fleet` is the user whose fleet is the viewer's own. Most rows are granted to that user, and so to the viewer and to
-# every agent of the fleet at once. `may_read` on it comes first below, and spares the checks of each of those.
+# every agent of the fleet at once. Such a row is `held`, which is tested first and spares the two other tests: that it
+# is `granted` to the agent, and may be `shown` to the viewer. An admin's right does not count, as agents lack it.
 _VIEWER = """
     (SELECT {id}::bigint AS id, {owner_id}::bigint AS owner_id, {is_admin}::boolean AS is_admin) viewer,
     LATERAL (SELECT coalesce(viewer.owner_id, viewer.id) AS id, NULL::bigint AS owner_id, false AS is_admin) fleet
@@ -87,6 +88,7 @@ _FROM_AGENTS = """
         SELECT {issue_columns} FROM {issues} item WHERE id = link.issue_id OFFSET 0
     ) item
 """
+# A row that a task names comes by the first branch above, so the others can skip it.
 _ON_NO_TASK = SQL("""(ref = ANY(task_refs COLLATE "C")) IS NOT true""")
 
 _LINKS = """LATERAL (
@@ -97,6 +99,7 @@ _LINKS = """LATERAL (
     SELECT item.owner_id, NULL WHERE {is_open} AND item.owner_id IS NOT NULL
     {by_branch}
 ) link"""
+# `branch IS NOT NULL` is always true. It ties the lookup of the repository to a branch that has been found.
 _BY_BRANCH = """
     UNION ALL
     SELECT agent_id, NULL FROM {worked_branches}
@@ -131,7 +134,8 @@ def refs_by_agent(
 ) -> defaultdict[int, list[BoardRef]]:
     """Returns what the viewer may read of each agent's board. A row appears once for each reason that it is there.
 
-    Without `every_reason`, one that a task names appears only for that. Unprepared, this takes twice the time.
+    Without `every_reason`, a ref that a task names gives only the row that it leads to, and gives it once.
+    Unprepared, this takes twice the time.
     """
     by_agent = defaultdict(list)
     for row in prepared.rows(_refs_by_agent(every_reason), agents=list(agent_ids), **_values(viewer)):
@@ -172,6 +176,7 @@ def pull_requests_of_the_absent(
 
 
 def _linked(rows: list[Any]) -> list[LinkedPullRequest]:
+    """A row's links are None where its owner will do, and empty if it is on no board."""
     at = LinkedPullRequest._fields.index("owner_id")
     return [
         LinkedPullRequest._make((*row, [Link(int(pk), name) for pk, name in links or [(row[at], None)]]))

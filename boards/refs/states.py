@@ -50,7 +50,7 @@ class Link(NamedTuple):
 
 
 class LinkedPullRequest(NamedTuple):
-    """An open pull request, with every board that it is on."""
+    """An open pull request, with the boards that it is on."""
 
     ref: str
     repo: str

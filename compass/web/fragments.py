@@ -9,5 +9,5 @@ from compass.refs import Grammar
 
 
 def version(grammar: Grammar, *shown: object, models: object) -> str:
-    """A hash of all that a fragment shows, so that none is out of date. Pydantic `models` are slow to pickle."""
+    """A hash of all that a fragment shows, so only an age in it can lag. Pydantic `models` are slow to pickle."""
     return hashlib.blake2b(pickle.dumps((hash(grammar), shown, to_json(models))), digest_size=16).hexdigest()

@@ -3,6 +3,7 @@
 from collections import Counter
 from dataclasses import dataclass
 from datetime import datetime
+from functools import lru_cache
 from operator import attrgetter
 
 from django.conf import settings
@@ -54,10 +55,16 @@ class Layout:
             resting=[item for item in found if item.rest],
             waiting=Counter(item.agent for item in items),
             channels=channels.named_channels(user),
-            grammar=forge.grammar(),
+            grammar=_interned(forge.grammar()),
             demo=settings.DEMO,
         )
 
     @property
     def tree(self) -> list[tuple[int, AgentSummary]]:
         return list(as_tree(self.fleet, attrgetter("id"), attrgetter("parent_id")))
+
+
+@lru_cache(maxsize=100)
+def _interned(grammar: Grammar) -> Grammar:
+    """Caches of HTML have it in their keys. Each entry would else keep its own copy of every repository's name."""
+    return grammar
