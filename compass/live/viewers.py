@@ -6,7 +6,6 @@ from typing import Any
 
 from django.conf import settings
 from django.contrib import auth
-from django.contrib.sessions.backends.db import SessionStore
 from django.contrib.sessions.models import Session
 from django.db.models import QuerySet
 from django.http import HttpRequest, parse_cookie
@@ -78,7 +77,7 @@ def _with_valid_sessions(people: list[Viewer]) -> set[Viewer]:
 def _by_session(session_key: str) -> Viewer:
     throttling.count_call(session_key)
     request = HttpRequest()
-    request.session = SessionStore(session_key)
+    request.session = sessions.SessionStore(session_key)
     if (tenant_id := sessions.tenant_of(request.session)) is not None:
         with tenant_scope(tenant_id):
             if isinstance(user := auth.get_user(request), Account):
