@@ -70,13 +70,13 @@ _FROM_AGENTS = """
         SELECT named_as, pull_request_id, issue_id FROM unnest(named_refs) named_as,
             LATERAL (SELECT * FROM {ref_names} WHERE ref = named_as COLLATE "C" OFFSET 0) name
         UNION ALL
-        SELECT NULL, id, NULL FROM {pull_requests} WHERE owner_id = agent.id AND {is_open} AND {unnamed}
+        SELECT NULL, id, NULL FROM {pull_requests} WHERE owner_id = agent.id AND {is_open} AND {pull_request_is}
         UNION ALL
-        SELECT NULL, NULL, id FROM {issues} WHERE owner_id = agent.id AND {is_open} AND {unnamed}
+        SELECT NULL, NULL, id FROM {issues} WHERE owner_id = agent.id AND {is_open} AND {issue_is}
         UNION ALL
         SELECT NULL, found.id, NULL FROM {worked_branches} worked, LATERAL (
             SELECT id FROM {pull_requests}
-            WHERE (head_repo, head_branch) = (worked.repo, worked.branch) AND {is_open} AND {unnamed}
+            WHERE (head_repo, head_branch) = (worked.repo, worked.branch) AND {is_open} AND {pull_request_is}
                 AND head_branch <> (SELECT default_branch FROM {repositories} WHERE id = repository_id)
             OFFSET 0
         ) found
@@ -88,6 +88,7 @@ _FROM_AGENTS = """
         SELECT {issue_columns} FROM {issues} item WHERE id = link.issue_id OFFSET 0
     ) item
 """
+_ANY, _NONE = SQL("true"), SQL("false")
 # A row that a task names comes by the first branch above, so the others can skip it.
 _ON_NO_TASK = SQL("""(ref = ANY(task_refs COLLATE "C")) IS NOT true""")
 
@@ -238,14 +239,14 @@ def _composed_once(compose: Callable[P, Composable]) -> Callable[P, str]:
 
 @_composed_once
 def _refs_by_agent(every_reason: bool) -> Composable:
-    unnamed = SQL("true") if every_reason else _ON_NO_TASK
-    return _sql("SELECT agent.id, link.named_as, item.* {source}", source=_from_agents_for_a_viewer(unnamed))
+    wanted = _ANY if every_reason else _ON_NO_TASK
+    return _sql("SELECT agent.id, link.named_as, item.* {source}", source=_for_a_viewer(_from_agents(wanted, wanted)))
 
 
 @_composed_once
 def _agents_with_open_pull_requests() -> Composable:
     template = "SELECT DISTINCT agent.id FROM {source} WHERE {granted} AND item.gate IS NOT NULL AND {is_open}"
-    return _sql(template, source=_from_agents(_ON_NO_TASK), granted=may_read("agent", "item"))
+    return _sql(template, source=_from_agents(_ANY, _NONE), granted=may_read("agent", "item"))
 
 
 @_composed_once
@@ -267,7 +268,8 @@ def _pull_requests_of_the_absent(gates: tuple[str, ...]) -> Composable:
 
 @_composed_once
 def _count_waiting_on_operator(*, of_some: bool) -> Composable:
-    from_agents = SQL(" AND ").join([_from_agents_for_a_viewer(_ON_NO_TASK), _at_gates(WAITING_ON_OPERATOR)])
+    waiting = _at_gates(WAITING_ON_OPERATOR)
+    from_agents = SQL(" AND ").join([_for_a_viewer(_from_agents(waiting, _NONE)), waiting])
     template = "SELECT agent.id, count(DISTINCT item.ref), array_agg(link.named_as) {source} GROUP BY agent.id"
     return _sql(template, source=from_agents if of_some else _from_waiting_rows())
 
@@ -279,21 +281,23 @@ def _agents_by_row(model: type[Row], was_open: bool) -> Composable:
         FROM (SELECT * FROM {rows} WHERE id = ANY(%(rows)s::bigint[]) OFFSET 0) item, {links}, {agent}
         WHERE {granted} GROUP BY item.id
     """
-    links = _links(model, **({"is_open": SQL("true")} if was_open else {}))
+    links = _links(model, **({"is_open": _ANY} if was_open else {}))
     return _sql(template, rows=model, links=links, agent=_AGENT_OF_LINK, granted=may_read("agent", "item"))
 
 
-def _from_agents(unnamed: Composable) -> Composable:
-    return _sql(_FROM_AGENTS, unnamed=unnamed, pull_request_columns=_PULL_REQUEST_COLUMNS, issue_columns=_ISSUE_COLUMNS)
+def _from_agents(pull_request_is: Composable, issue_is: Composable) -> Composable:
+    """The two conditions narrow the rows that an agent owns or works on. Those that its board names all come."""
+    columns = {"pull_request_columns": _PULL_REQUEST_COLUMNS, "issue_columns": _ISSUE_COLUMNS}
+    return _sql(_FROM_AGENTS, pull_request_is=pull_request_is, issue_is=issue_is, **columns)
 
 
-def _from_agents_for_a_viewer(unnamed: Composable) -> Composable:
+def _for_a_viewer(from_agents: Composable) -> Composable:
     """The agent's grant puts a row on its board. Whoever looks at the board needs a grant of their own."""
     template = """
         FROM {viewer}, {source}
         WHERE CASE WHEN agent.owner_id = fleet.id AND {held} THEN true ELSE {granted} AND {shown} END
     """
-    return _sql(template, viewer=_viewer(), source=_from_agents(unnamed), **_grants())
+    return _sql(template, viewer=_viewer(), source=from_agents, **_grants())
 
 
 def _from_waiting_rows(viewer: Account | None = None) -> Composable:
@@ -302,7 +306,7 @@ def _from_waiting_rows(viewer: Account | None = None) -> Composable:
 
 
 def _linked_pull_requests(condition: Composable, *, owner_will_do: bool = False) -> Composable:
-    settled = _sql(_OWNED_IN_THE_FLEET) if owner_will_do else SQL("false")
+    settled = _sql(_OWNED_IN_THE_FLEET) if owner_will_do else _NONE
     return _sql(_LINKED_PULL_REQUESTS, owner_will_do=settled, **_from_rows(condition))
 
 
