@@ -21,7 +21,7 @@ test: servers
 
 # Hypothesis's plugin reads every module as the tests are collected, and none of these uses it.
 test-fast: servers
-	$(PYTEST) --numprocesses 3 -p no:hypothesispytest -m "not slow and not slow_harness" $(ARGS)
+	$(PYTEST) --numprocesses logical --maxprocesses 8 -p no:hypothesispytest -m "not slow and not slow_harness" $(ARGS)
 
 check: .venv/installed
 	$(BIN)/ruff check

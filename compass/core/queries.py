@@ -21,8 +21,7 @@ def set_tenant(tenant_id: int | None) -> None:
 
 def take_advisory_lock(tenant_id: int, name: str, *, shared: bool = False) -> None:
     function = "pg_advisory_xact_lock_shared" if shared else "pg_advisory_xact_lock"
-    with connection.cursor() as cursor:
-        cursor.execute(f"SELECT {function}(%s, hashtext(%s))", [tenant_id, name])
+    prepared.rows(f"SELECT {function}(%(tenant)s::integer, hashtext(%(name)s))", tenant=tenant_id, name=name)
 
 
 def limit_lock_waits(longest: timedelta) -> None:

@@ -67,6 +67,7 @@ def test_of_two_decisions_at_once_one_counts_and_wakes_the_hook(prompted, api, u
         assert waiting.result()["state"] == won.json()["state"]
 
 
+@pytest.mark.slow
 def test_waiting_hooks_hold_no_thread_or_connection(prompted, user, database):
     hooks = [prompted(of=agent) for agent in AgentFactory.create_batch(2, owner=user) for _ in range(15)]
     opened = timezone.now()

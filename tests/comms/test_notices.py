@@ -79,6 +79,7 @@ def test_an_event_is_a_sentence_outside_the_fence_and_anyones_text_inside(tools,
     assert opening.endswith('by="kit">')
 
 
+@pytest.mark.slow
 def test_a_flood_arrives_as_the_newest_few_with_peoples_words_first_and_a_count(api, tools, user, agent):
     peer = AgentFactory(owner=user, handle="kit")
     ChannelFactory(creator=user, name="core", members=[user, agent, peer])

@@ -1,8 +1,11 @@
+import pytest
+
 from tests.contracts.vendors import graphql_violations, rest_violations
 from tests.fakes.linear.world import Label, User
 from tests.forge.tool_calls import every_call
 
 
+@pytest.mark.slow
 def test_every_tools_requests_and_their_replies_fit_githubs_schemas(github, repo, log_storage, writer, api, agent):
     calls = every_call(repo, log_storage)
     for tool, arguments in calls.items():

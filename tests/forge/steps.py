@@ -2,8 +2,10 @@
 
 from concurrent.futures import ThreadPoolExecutor
 
+from django.utils import timezone
+
 from forge import refreshes, sweeps
-from forge.models import PendingRefresh, RefName, Subscription
+from forge.models import Intent, PendingRefresh, RefName, Subscription
 from tests.fakes import faults
 from tests.support.clients import Http
 from tests.support.threads import elsewhere
@@ -52,3 +54,8 @@ def stored(item):
         ref=item if isinstance(item, str) else getattr(item, "identifier", None) or item.ref.lower()
     )
     return name.pull_request or name.issue
+
+
+def let_it_settle():
+    """Skips the seconds for which a write in doubt holds back its retry."""
+    Intent.objects.update(held_until=timezone.now())

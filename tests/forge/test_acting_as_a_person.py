@@ -14,7 +14,7 @@ from merge_queue.schemas import Merge
 from tests.fakes import faults
 from tests.fakes.github.rest.comment_routes import comments
 from tests.forge.factories import connect
-from tests.forge.steps import run_refreshes, stored
+from tests.forge.steps import let_it_settle, run_refreshes, stored
 from tests.forge.tool_calls import every_call
 from tests.merge_queue.test_sweep import use_queues
 from tests.support.clients import Api
@@ -143,6 +143,7 @@ def test_trunks_queue_is_joined_by_the_persons_own_comment(tenant, reviewer, rep
     seen["head_sha"] = pr.head_sha
     with repo.fake.inject(faults.drop(), when=posting):
         assert reviewer.refused("POST", MERGE, seen)["code"] == "unavailable"
+    let_it_settle()
     assert [reviewer.post(MERGE, seen)["repeat"] for _ in "12"] == [False, True]
     assert said()[2:] == [("ann", "merge")]
     queue.set(pr.number, "failed", sha=pr.head_sha), run_refreshes(tenant)

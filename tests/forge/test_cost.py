@@ -2,6 +2,7 @@
 
 import os
 
+import pytest
 import time_machine
 from django.utils import timezone
 
@@ -16,6 +17,7 @@ from tests.forge.steps import run_refreshes, sweep
 SWEPT = int(os.environ.get("SWEPT_REPOSITORIES", 1))
 
 
+@pytest.mark.slow
 def test_twenty_quiet_repositories_with_200_open_pull_requests_cost_under_1000_requests_an_hour(tenant, github, repo):
     """At their most expensive: each has a merge queue, and half of its pull requests are stacked."""
     for each in [repo, *(github.add_repo(f"acme/app-{index}") for index in range(1, SWEPT))]:

@@ -15,6 +15,7 @@ def tail(api, agent, writer):
     return lambda run, **more: api(agent).get("forge/check-log", repo="acme/api", check_run_id=run.id, **more)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("ranges", [True, False])
 def test_the_tail_of_a_huge_log_takes_little_memory_and_no_credentials(pr, log_storage, tail, ranges):
     run, log_storage.ranges = pr.check("test", "failure"), ranges

@@ -14,6 +14,7 @@ from forge import tasks
 from forge.models import AuditEntry, Intent, Issue, PullRequest
 from tests.fakes import faults
 from tests.fakes.github.rest.comment_routes import add_comment, comments
+from tests.forge.steps import let_it_settle
 from tests.forge.tool_calls import over_rest
 from tests.support.clients import eventually
 from tests.support.server import Server
@@ -55,10 +56,6 @@ def owned_by(agent):
 @pytest.fixture(params=KINDS)
 def write(request, repo, team):
     return Write(request.param, repo, team)
-
-
-def let_it_settle():
-    Intent.objects.update(held_until=timezone.now())
 
 
 def lose_reply_and_go_dark(write):
@@ -131,6 +128,7 @@ def test_a_retry_does_not_overtake_an_attempt_that_is_on_its_way(write, writer):
     assert write.count() == 1
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("write", ["comment"], indirect=True)
 def test_a_write_that_lands_after_its_error_page_is_not_sent_again(write, writer):
     behind_the_proxy = []

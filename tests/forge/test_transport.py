@@ -87,6 +87,7 @@ def test_a_secondary_limit_that_names_no_time_is_left_alone_for_ever_longer(gith
         assert api.rest("GET", "acme/api", "")
 
 
+@pytest.mark.slow
 def test_a_short_rate_limit_is_waited_out(github, api):
     github.inject(secondary_rate_limit(1))
     assert api.rest("GET", "acme/api", "").status == 200

@@ -2,6 +2,8 @@
 
 from unittest import mock
 
+import pytest
+
 from asks import services
 from asks.models import Ask
 from asks.schemas import NewAsk
@@ -47,6 +49,7 @@ def test_simultaneous_repeats_are_one_ask_and_one_notice(api, user, agent):
     assert (Ask.objects.count(), Notice.objects.count()) == (1, 1)
 
 
+@pytest.mark.slow
 def test_past_fifty_open_asks_a_new_one_is_refused_and_those_stored_still_work(api, tools, visitor, user, agent):
     with mock.patch.object(services, "MOST_OPEN", 100):
         ids = open_asks(agent, 51)

@@ -54,6 +54,7 @@ def fill_board(agent, tasks=30):
     write_board(agent, tasks=[task(number) for number in range(tasks)])
 
 
+@pytest.mark.slow
 def test_a_board_at_every_limit_comes_in_parts_and_hides_no_other(tools, user, agent):
     before, large, after = (AgentFactory(owner=user, handle=handle) for handle in ("before", "large", "after"))
     write_board(after), fill_board(large), write_board(before)

@@ -71,6 +71,7 @@ def test_an_error_keeps_the_last_entry_and_fails_no_refresh(tenant, trunk, queue
     assert [each.service for each in Connection.objects.all() if each.is_failing] == ["trunk"]
 
 
+@pytest.mark.slow
 def test_trunk_is_asked_in_fifties_and_only_about_its_branch(tenant, trunk, repo, queue):
     for _ in range(51):
         repo.open_pull_request()
