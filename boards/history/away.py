@@ -1,9 +1,10 @@
 """Knows when a user was away from the pages, and sums up what their own agents did meanwhile."""
 
 from datetime import UTC, datetime, timedelta
+from functools import partial
 from typing import Any, NamedTuple
 
-from django.db.models import Count, F, OuterRef, Q, QuerySet, Subquery, TextField, Value, Window
+from django.db.models import F, Func, IntegerField, OuterRef, Q, QuerySet, Subquery, TextField, Value, Window
 from django.db.models.functions import Cast, Coalesce, NullIf, RowNumber
 from django.utils import timezone
 
@@ -14,10 +15,13 @@ from boards.schemas import HaltKind, TaskState
 from boards.usage import selectors as usage
 from boards.usage.schemas import GroupBy, UsageRow
 from compass.accounts.models import Account
+from compass.accounts.selectors import ANY_VIEWER
 from compass.core import prepared
 from compass.core.periods import Period
 from compass.core.schemas import Choice
+from forge import grants
 from forge.gates import Gate
+from forge.grants import GrantScope
 from forge.models import PullRequest
 from forge.models.rows import OPEN
 
@@ -86,14 +90,16 @@ def _attendance() -> QuerySet[Attendance, Any]:
 
 
 def summary(user: Account, period: Period) -> list[Line]:
-    """Returns a line for each kind of news of which there is any."""
-    within, lines = _of_own_agents(user, period), []
+    """Returns a line for each kind of news of which there is any.
+
+    An open inbox asks at every event, and building these queries takes three times as long as running them.
+    """
+    values, lines = {"stuck": _still_stuck(user, period), **period.bounds()}, []
     for news in News:
-        found = _select(user, within, news)
-        if total := found.aggregate(total=Count("subject", distinct=True))["total"]:
-            latest = found.order_by(*_LATEST_FIRST).values_list("subject", "agent__handle", "title")
+        ((total,),) = _TOTAL[news](user, **values)
+        if total:
             examples: dict[object, tuple[str, str]] = {}
-            for subject, handle, title in latest[:_READ_FOR_EXAMPLES]:
+            for subject, handle, title in _LATEST[news].first(_READ_FOR_EXAMPLES, user, **values):
                 examples.setdefault(subject, (handle, title))
             lines.append(Line(news, total, list(examples.values())[:EXAMPLES]))
     return lines
@@ -101,7 +107,9 @@ def summary(user: Account, period: Period) -> list[Line]:
 
 def entries(user: Account, period: Period, news: News) -> QuerySet[HistoryEntry]:
     """Returns the entries that a line of the summary counts."""
-    return HistoryEntry.objects.filter(pk__in=_one_each(_select(user, _of_own_agents(user, period), news), "subject"))
+    within = selectors.readable(user, user.agents.all()).filter(period.holds("at"))
+    found = _select(within, news, _still_stuck(user, period) if news == News.STUCK else [])
+    return HistoryEntry.objects.filter(pk__in=_one_each(found, "subject"))
 
 
 def spent_by_task(user: Account, period: Period) -> list[UsageRow]:
@@ -118,16 +126,32 @@ def _absent_since(attendance: Attendance, now: datetime) -> datetime | None:
     return attendance.left_at if attendance.left_at and not attendance.summary_seen else attendance.present_at
 
 
-def _of_own_agents(user: Account, period: Period) -> QuerySet[HistoryEntry]:
-    return selectors.readable(user, user.agents.all()).filter(period.holds("at"))
+def _within(scope: GrantScope) -> QuerySet[HistoryEntry]:
+    """For a prepared query: the entries of the viewer's own agents in the period."""
+    own, (since, until) = Account.objects.filter(owner=ANY_VIEWER.pk), map(prepared.Parameter, Period._fields)
+    return selectors.allowed(ANY_VIEWER, scope).filter(agent__in=own, at__gte=since, at__lt=until)
 
 
-def _select(user: Account, within: QuerySet[HistoryEntry], news: News) -> QuerySet[Any]:
+def _select(within: QuerySet[HistoryEntry], news: News, stuck: list[int] | prepared.IdList) -> QuerySet[Any]:
     """Each entry comes with its `subject`: the pull request, piece of work or agent that is to count once."""
     if news == News.STUCK:
-        return within.filter(pk__in=_still_stuck(user, within)).annotate(subject=_THE_WORK)
+        return within.filter(pk__in=stuck).annotate(subject=_THE_WORK)
     kind, subject = _COUNTED[news]
     return within.filter(kind=kind).annotate(subject=F(subject))
+
+
+def _total(news: News, scope: GrantScope) -> QuerySet[Any]:
+    count = Func("subject", template="count(DISTINCT %(expressions)s)", output_field=IntegerField())
+    return _select(_within(scope), news, prepared.IdList("stuck")).values_list(count)
+
+
+def _latest(news: News, scope: GrantScope) -> QuerySet[Any]:
+    found = _select(_within(scope), news, prepared.IdList("stuck"))
+    return found.order_by(*_LATEST_FIRST).values_list("subject", "agent__handle", "title")
+
+
+_TOTAL = {news: grants.Query(partial(_total, news)) for news in News}
+_LATEST = {news: grants.Query(partial(_latest, news)) for news in News}
 
 
 def _one_each(found: QuerySet[HistoryEntry], subject: str) -> QuerySet[HistoryEntry, int]:
@@ -135,20 +159,42 @@ def _one_each(found: QuerySet[HistoryEntry], subject: str) -> QuerySet[HistoryEn
     return found.alias(place=place).filter(place=1).values_list("pk", flat=True)
 
 
-def _still_stuck(user: Account, within: QuerySet[HistoryEntry]) -> list[int]:
+def _still_stuck(user: Account, period: Period) -> list[int]:
     """Returns the entry with which each got stuck. Little is stuck at a time, so it starts from what is stuck now."""
-    blocked = IndexedTask.objects.filter(agent__owner=user, state=TaskState.BLOCKED).values_list("uid", flat=True)
+    found = _halts(user, **period.bounds())
+    if blocked := [uid for (uid,) in _blocked_tasks(viewer=user.pk)]:
+        found += _becoming_blocked(user, blocked=blocked, **period.bounds())
+    if failing := [ref for (ref,) in _failing_refs()]:
+        found += _beginning_to_fail(user, failing=failing, **period.bounds())
+    return [pk for (pk,) in found]
+
+
+@prepared.Query
+def _blocked_tasks() -> QuerySet[IndexedTask, Any]:
+    return IndexedTask.objects.filter(agent__owner=ANY_VIEWER.pk, state=TaskState.BLOCKED).values_list("uid")
+
+
+@grants.Query
+def _becoming_blocked(scope: GrantScope) -> QuerySet[HistoryEntry, int]:
     becoming = Q(kind__in=[EntryKind.TASK_ADDED, EntryKind.TASK_STATE_CHANGED], state=TaskState.BLOCKED)
-    tasks = within.filter(becoming, task_id__in=list(blocked))
+    return _one_each(_within(scope).filter(becoming, task_id__in=prepared.UuidList("blocked")), "task_id")
 
-    failing = PullRequest.objects.filter(OPEN, gate__in=_STUCK_GATES).values_list("names__ref", flat=True)
+
+@prepared.Query
+def _failing_refs() -> QuerySet[PullRequest, Any]:
+    return PullRequest.objects.filter(OPEN, gate__in=_STUCK_GATES).values_list("names__ref")
+
+
+@grants.Query
+def _beginning_to_fail(scope: GrantScope) -> QuerySet[HistoryEntry, int]:
     # The index of refs leaves out the empty one, so PostgreSQL uses it only if the query does too.
-    pull_requests = within.filter(
-        ~Q(ref=""), kind__in=PULL_REQUEST_KINDS, state__in=_STUCK_GATES, ref__in=list(failing)
-    )
+    failing = ~Q(ref="") & Q(kind__in=PULL_REQUEST_KINDS, state__in=_STUCK_GATES, ref__in=prepared.TextList("failing"))
+    return _one_each(_within(scope).filter(failing), "ref")
 
-    lately = within.filter(kind=EntryKind.HALTED).values("agent")
+
+@grants.Query
+def _halts(scope: GrantScope) -> QuerySet[Board, Any]:
+    lately = _within(scope).filter(kind=EntryKind.HALTED).values("agent")
     halted = Board.objects.filter(agent__in=lately, halt__kind__in=_STUCK_HALTS, halt__cleared_at=None)
     own_halts = HistoryEntry.objects.filter(agent=OuterRef("agent"), kind=EntryKind.HALTED).order_by("-at", "-pk")
-    halts = halted.values_list(Subquery(own_halts.values("pk")[:1]), flat=True)
-    return [*_one_each(tasks, "task_id"), *_one_each(pull_requests, "ref"), *halts]
+    return halted.values_list(Subquery(own_halts.values("pk")[:1]))

@@ -38,11 +38,11 @@ def readable(viewer: Account, agents: Agents | None = None, *, homes: Collection
 
     `homes` is for reading thousands: the home channels of these agents are checked once, and not for each entry.
     """
-    entries = _allowed(viewer, GrantScope.of(viewer), homes)
+    entries = allowed(viewer, GrantScope.of(viewer), homes)
     return entries.filter(agent__in=_visible(viewer) if agents is None else agents)
 
 
-def _allowed(viewer: Account, scope: GrantScope, homes: Collection[int] = ()) -> QuerySet[HistoryEntry]:
+def allowed(viewer: Account, scope: GrantScope, homes: Collection[int] = ()) -> QuerySet[HistoryEntry]:
     """Applies every rule but that the viewer sees the agent."""
     granted = Repository.objects.filter(scope.covers(OuterRef("service"), OuterRef("name")))
     its_channels = channels.readable(viewer)
@@ -82,7 +82,7 @@ def timeline(viewer: Account, agent: Account, limit: int) -> HistoryPage:
 
 @grants.Query
 def _timeline(scope: GrantScope) -> QuerySet[HistoryEntry, Any]:
-    entries = _allowed(ANY_VIEWER, scope).filter(agent=prepared.Parameter("agent")).exclude(kind=EntryKind.TASK_LINKED)
+    entries = allowed(ANY_VIEWER, scope).filter(agent=prepared.Parameter("agent")).exclude(kind=EntryKind.TASK_LINKED)
     return entries.order_by("-at", "-pk").values_list(*prepared.columns(HistoryEntry))
 
 

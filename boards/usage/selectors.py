@@ -91,7 +91,13 @@ def _by_model() -> QuerySet[Usage, Any]:
 
 
 def of_own_agents(owner: Account, period: Period) -> Spent | None:
-    return total(Usage.objects.filter(period.holds("at"), agent__owner=owner))
+    return _spent(_of_own_agents(owner=owner.pk, **period.bounds())).get(owner.pk)
+
+
+@prepared.Query
+def _of_own_agents() -> QuerySet[Usage, Any]:
+    within = Usage.objects.filter(at__gte=Parameter("since"), at__lt=Parameter("until"))
+    return _rows_by(within.filter(agent__owner=Parameter("owner")), "agent__owner")
 
 
 def of_tasks(viewer: Account, agent: Account) -> dict[UUID | None, Spent]:

@@ -41,6 +41,11 @@ class Period(NamedTuple):
         ends = {f"{field}__gte": self.since, f"{field}__lt": self.until}
         return Q(**{lookup: moment for lookup, moment in ends.items() if moment})
 
+    def bounds(self) -> dict[str, datetime]:
+        """`since` and `until` for a prepared query, which needs both."""
+        earliest, latest = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+        return {"since": self.since or earliest, "until": self.until or latest}
+
 
 def read_moment(text: str, now: datetime, zone: tzinfo = UTC, *, end: bool = False) -> datetime:
     """Returns the moment in UTC, or raises `ValueError`. A date means its first moment, or with `end` its last."""

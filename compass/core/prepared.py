@@ -67,15 +67,18 @@ class Parameter(Expression):
 class IdList(Parameter):
     """A list of ids, for an `__in` lookup."""
 
-    def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        return f"(SELECT unnest(<<{self.name}>>::bigint[]))", []
-
-
-class TextList(Parameter):
-    """A list of texts, for an `__in` lookup."""
+    type = "bigint"
 
     def as_sql(self, compiler: Any, connection: Any) -> tuple[str, Any]:
-        return f"(SELECT unnest(<<{self.name}>>::text[]))", []
+        return f"(SELECT unnest(<<{self.name}>>::{self.type}[]))", []
+
+
+class TextList(IdList):
+    type = "text"
+
+
+class UuidList(IdList):
+    type = "uuid"
 
 
 class Ids(Func):
