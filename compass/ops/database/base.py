@@ -56,6 +56,7 @@ class DatabaseWrapper(base.DatabaseWrapper):
         """Has `compass.core.prepared` prepare its statements where that is safe. Django's own cursors never do."""
         is_safe = settings.POOLER_KEEPS_STATEMENTS or not pooler.is_behind_one(connection)
         connection.prepare_threshold = 0 if is_safe else None
+        connection.prepared_max = 200  # Compass has more statements than the 100 that psycopg would keep.
         super()._configure_connection(connection)  # type: ignore[misc]
         return True  # There may be a transaction to commit.
 
