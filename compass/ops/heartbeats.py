@@ -27,6 +27,8 @@ def last(job: str) -> float | None:
 class Scheduler(beat.Scheduler):
     """Keeps its schedule in memory, since every sweep is safe to run early or twice."""
 
+    max_interval = 2  # So that it is heard from soon after Redis has been emptied.
+
     def tick(self, *arguments: Any, **named: Any) -> float:
         record("beat")
         return super().tick(*arguments, **named)

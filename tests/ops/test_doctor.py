@@ -1,3 +1,4 @@
+import threading
 from datetime import timedelta
 
 from django.utils import timezone
@@ -28,6 +29,12 @@ def test_it_passes_only_while_a_worker_and_the_scheduler_run(server, tenant):
     assert "ok    Worker" in result.stdout
     heartbeats.record("beat")
     assert server.run("doctor").returncode == 0
+
+
+def test_a_scheduler_that_redis_has_forgotten_gets_time_to_be_heard_from(server, tenant):
+    redis.client().delete("compass:heartbeat:beat")
+    threading.Timer(heartbeats.Scheduler.max_interval, heartbeats.record, ["beat"]).start()
+    assert found(servers.background)["Scheduler"] == "ok It is running."
 
 
 def test_servers_that_do_not_answer_are_findings(installation):

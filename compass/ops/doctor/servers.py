@@ -46,7 +46,7 @@ def secret_key(environment: Environment) -> Finding:
 
 def background() -> Iterator[Finding]:
     try:
-        silent, beat = _queues_without_an_answer(), heartbeats.last("beat")
+        silent, beat = _queues_without_an_answer(), _last_beat()
     except (RedisError, OperationalError) as error:
         yield fail(
             "Redis", str(error), "Start it, or correct COMPASS_REDIS_URL. Until then no background work is done."
@@ -63,6 +63,14 @@ def background() -> Iterator[Finding]:
     else:
         mend = "Run `compass serve`, or `compass serve --only beat` with the same COMPASS_REDIS_URL."
         yield fail("Scheduler", "It is not running, so nothing is swept or retried.", mend)
+
+
+def _last_beat() -> float | None:
+    """A Redis that has just restarted has no record yet."""
+    deadline = time.monotonic() + WORKER_SECONDS
+    while (beat := heartbeats.last("beat")) is None and time.monotonic() < deadline:
+        time.sleep(0.1)
+    return beat
 
 
 def _pooler() -> list[Finding]:
