@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Collection, Sequence
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 from typing import Any, NamedTuple
 
 from django.contrib.postgres.expressions import ArraySubquery
@@ -23,12 +23,13 @@ from compass.comms.schemas import LAST_ID, RowId
 from compass.comms.selectors import size_in_bytes
 from compass.core import paging, prepared
 from compass.core.errors import NotFound
+from compass.core.periods import EARLIEST, LATEST
 from forge.selectors import forge_states
 from mirroring import selectors as mirrors
 from mirroring.models import Mirror
 
 MOST_ON_A_BOARD = 20
-_EVER = (datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC))
+_EVER = (EARLIEST, LATEST)
 ANSWERED_STAY = timedelta(hours=24)
 LEFT_TO_THE_AGENT = timedelta(minutes=30)
 """How long an ask to another agent stays out of people's inboxes."""

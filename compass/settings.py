@@ -219,8 +219,8 @@ ALLOWED_HOSTS = ["127.0.0.1", "localhost", "[::1]", *_environment.allowed_hosts]
 if PUBLIC_URL:
     ALLOWED_HOSTS.append(urlsplit(PUBLIC_URL).hostname or "")
 CSRF_TRUSTED_ORIGINS = [PUBLIC_URL] if PUBLIC_URL else []
-# Browsers share cookies between the ports of a host, so Django's default names would clash with other projects.
 SESSION_ENGINE = "compass.accounts.sessions"
+# Browsers share cookies between the ports of a host, so Django's default names would clash with other projects.
 SESSION_COOKIE_NAME = "compass_session"
 CSRF_COOKIE_NAME = "compass_csrf"
 CSRF_FAILURE_VIEW = "compass.web.failures.csrf_failure"

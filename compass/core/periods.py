@@ -29,6 +29,9 @@ _NOT_QUITE_ISO = [
 # PostgreSQL takes these names for fixed offsets, and would put an hour of each summer's day into the day before.
 _WITH_SUMMER_TIME = {"cet": "Europe/Brussels", "met": "Europe/Brussels", "eet": "Europe/Athens", "wet": "Europe/Lisbon"}
 
+EARLIEST, LATEST = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
+"""For an open end, where a query needs a time."""
+
 
 class Period(NamedTuple):
     """From `since`, up to but not including `until`. None is an open end."""
@@ -43,8 +46,7 @@ class Period(NamedTuple):
 
     def bounds(self) -> dict[str, datetime]:
         """`since` and `until` for a prepared query, which needs both."""
-        earliest, latest = datetime.min.replace(tzinfo=UTC), datetime.max.replace(tzinfo=UTC)
-        return {"since": self.since or earliest, "until": self.until or latest}
+        return {"since": self.since or EARLIEST, "until": self.until or LATEST}
 
 
 def read_moment(text: str, now: datetime, zone: tzinfo = UTC, *, end: bool = False) -> datetime:

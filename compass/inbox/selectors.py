@@ -9,6 +9,7 @@ from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.selectors import sharing_owners
 from compass.core import paging
+from compass.core.periods import EARLIEST
 from compass.inbox import items, rests
 from compass.inbox.items import pull_requests
 from compass.inbox.items.scope import Scope, Window
@@ -51,7 +52,7 @@ def _windows(query: InboxQuery, after: Position | None) -> Iterator[Window | Non
     Most of a large inbox is pull requests, so the first is as long as those alone need to fill the page.
     """
     if query.limit and query.order == Order.WAIT and not query.resting:
-        since, count = after[2] if after else Window().since, query.limit + 2
+        since, count = after[2] if after else EARLIEST, query.limit + 2
         while count <= MOST_IN_A_WINDOW and (until := pull_requests.time_of_nth(count, since)):
             yield Window(since, until)
             count *= 4

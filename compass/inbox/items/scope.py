@@ -1,7 +1,7 @@
 """What the rules are given: one reading of one person's inbox."""
 
 from collections.abc import Collection, Iterable, Sequence
-from datetime import UTC, datetime
+from datetime import datetime
 from typing import NamedTuple
 
 from django.utils import timezone
@@ -10,14 +10,15 @@ from boards import summaries
 from boards.summaries import AgentSummary
 from compass.accounts.models import Account
 from compass.accounts.presence import Presence
+from compass.core.periods import EARLIEST, LATEST
 from compass.inbox.schemas import Item
 
 
 class Window(NamedTuple):
     """The times, both included, between which the wanted items began to wait."""
 
-    since: datetime = datetime.min.replace(tzinfo=UTC)
-    until: datetime = datetime.max.replace(tzinfo=UTC)
+    since: datetime = EARLIEST
+    until: datetime = LATEST
 
 
 class Scope:

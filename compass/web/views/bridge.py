@@ -3,7 +3,7 @@
 import itertools
 from collections import defaultdict
 from collections.abc import Callable, Collection, Iterable
-from datetime import UTC, datetime, timedelta
+from datetime import timedelta
 from typing import Any
 
 from django.db.models import OuterRef, Q, QuerySet
@@ -18,6 +18,7 @@ from boards.refs import queries
 from compass.accounts.models import Account
 from compass.accounts.sessions import signed_in
 from compass.core import prepared
+from compass.core.periods import LATEST
 from compass.web import overlaps
 from compass.web.bridge_cards import Card
 from compass.web.bridge_lanes import Lane, lane_of
@@ -51,7 +52,7 @@ class _Reads:
 
     def _build_recent(self, scope: grants.GrantScope) -> QuerySet[Any, Any]:
         # With two ends, PostgreSQL takes a range for a narrow one without seeing its values.
-        lately = Q(closed_at__gt=prepared.Parameter("since"), closed_at__lte=datetime.max.replace(tzinfo=UTC))
+        lately = Q(closed_at__gt=prepared.Parameter("since"), closed_at__lte=LATEST)
         rows = self.model.objects.filter(OPEN | lately, scope.covers(OuterRef("service"), OuterRef("repo")))
         return rows.exclude(forge_state=ForgeState.DELETED).order_by(self._newest, "pk").values_list(*self._lane)
 
